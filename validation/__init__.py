@@ -1,0 +1,1 @@
+"""Checks of refal against the papers and against other programs. Run `python -m validation --help`."""

@@ -1,0 +1,66 @@
+"""The tables that the checks run on. Their credits are in data/README.md."""
+
+from importlib.resources import files
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from refal.arrays import Array
+from refal.errors import InputError
+
+SHIPPED_DIRS = (Path(__file__).parent / "data", Path(str(files("refal") / "cli")))
+
+
+class MissingTableError(InputError):
+    """A table is neither shipped nor in the directory given."""
+
+
+class Task(NamedTuple):
+    """A two-class problem cut from a table of many classes."""
+
+    table: str
+    positive: tuple[str, ...]
+    negative: tuple[str, ...]
+
+
+TASKS = {
+    "letter_MvN": Task("letter", ("M",), ("N",)),
+    "letter_VvY": Task("letter", ("V",), ("Y",)),
+    "segment_binary": Task("segment", ("brickface", "foliage", "grass", "window"), ("cement", "path", "sky")),
+}
+TWO_CLASS = ("australian", "breast", "german", "heart", "ionosphere", "sonar", "splice", "wdbc", *TASKS)
+
+
+def load(name: str, extra_dir: Path | str | None = None) -> tuple[Array, NDArray[Any]]:
+    """Return the unscaled features and the labels of a table, or of one of the `TASKS`.
+
+    Labels are ±1.0 where there are two classes, and class names otherwise. `extra_dir` is searched for the
+    tables that are not shipped.
+    """
+    if name in TASKS:
+        task = TASKS[name]
+        X, y = load(task.table, extra_dir)
+        kept = np.isin(y, task.positive + task.negative)
+        return X[kept], np.where(np.isin(y[kept], task.positive), 1.0, -1.0)
+    path = _find(f"{name}.csv", extra_dir)
+    try:
+        cells = np.loadtxt(path, dtype=str, delimiter=",", skiprows=1, ndmin=2, encoding="utf-8-sig")
+        X, y = cells[:, :-1].astype(np.float64), cells[:, -1]
+    except ValueError as error:
+        raise InputError(f"{path} must hold a header, then rows of numbers and a label: {error}") from error
+    return X, np.where(y == "1", 1.0, -1.0) if set(y) == {"0", "1"} else y
+
+
+def two_class_tables() -> dict[str, tuple[Array, Array]]:
+    """Return every shipped two-class table by name: unscaled features, and labels of ±1."""
+    return {name: load(name) for name in TWO_CLASS}
+
+
+def _find(file_name: str, extra_dir: Path | str | None) -> Path:
+    directories = SHIPPED_DIRS if extra_dir is None else (*SHIPPED_DIRS, Path(extra_dir))
+    for directory in directories:
+        if (directory / file_name).is_file():
+            return directory / file_name
+    raise MissingTableError(f"{file_name} is not shipped; give a directory that holds it with --data")
