@@ -25,6 +25,24 @@ class Task(NamedTuple):
     negative: tuple[str, ...]
 
 
+class Source(NamedTuple):
+    """A two-class table that a paper used, with its size, so that no other file can stand in for it."""
+
+    name: str
+    rows: int
+    features: int
+
+    def load(self, extra_dir: Path | None) -> tuple[Array, Array]:
+        """Return the unscaled features, and labels of ±1."""
+        X, y = load(self.name, extra_dir)
+        if X.shape != (self.rows, self.features) or y.dtype != np.float64:
+            raise InputError(
+                f"{self.name}.csv has {len(X)} rows and {X.shape[1]} features; the paper's table has "
+                f"{self.rows} and {self.features}, with the labels 0 and 1. See validation/data/README.md"
+            )
+        return X, y
+
+
 TASKS = {
     "letter_MvN": Task("letter", ("M",), ("N",)),
     "letter_VvY": Task("letter", ("V",), ("Y",)),

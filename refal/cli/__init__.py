@@ -1,0 +1,12 @@
+"""The `refal` command. Each entry of `COMMANDS` is a module of this package."""
+
+from collections.abc import Sequence
+
+from .dispatch import dispatch
+
+COMMANDS = {"compare": "compare strategies on a labelled table, by simulated labelling"}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run a command and return its exit status."""
+    return dispatch("refal", "Active learning with every fit proved optimal.", __name__, COMMANDS, argv)

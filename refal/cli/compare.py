@@ -1,0 +1,203 @@
+"""`refal compare`: which strategy would have learnt a labelled table from the fewest labels?"""
+
+import argparse
+import json
+from dataclasses import asdict, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from .. import experiment
+from ..arrays import Array
+from ..errors import InputError
+from ..experiment import Curves, Metric, Protocol
+from ..strategies import NAMES, Strategy, matched, strategy
+from .plot import check_plot_path, plot_curves
+from .table import Table, read_table
+from .terminal import align, progress_line
+
+EXAMPLE = Path(__file__).with_name("breast.csv")
+EXAMPLE_NAME = "Breast Cancer Wisconsin"
+EXAMPLE_CREDIT = "W. H. Wolberg, UCI, CC BY 4.0"
+DEFAULT_STRATEGIES = ("svm-rand", "uncertain", "alhs-svm")
+DEFAULT_ROUNDS = 30
+
+Report = dict[str, Any]
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = (
+        "examples:\n  refal compare\n"
+        "  refal compare mail.csv --label kind --budget 100 --batch 10 --metric f1 --plot curves.png"
+    )
+    add = parser.add_argument
+    add("file", nargs="?", type=Path, help="a CSV file with a header and every label (default: an example)")
+    add("--label", metavar="COLUMN", help='the column of labels (default: "label", or else the last)')
+    add(
+        "--strategies",
+        nargs="+",
+        metavar="NAME",
+        help=f"of: {', '.join(NAMES)}; the first is the baseline (default: {' '.join(DEFAULT_STRATEGIES)})",
+    )
+    add(
+        "--budget", type=int, metavar="N", help=f"labels to ask for (default: {DEFAULT_ROUNDS} rounds' worth)"
+    )
+    add("--batch", type=int, metavar="N", default=1, help="labels asked for in a round (default: 1)")
+    add("--repeats", type=int, metavar="N", default=20, help="random splits (default: 20)")
+    add("--seed", type=int, metavar="N", default=0, help="fixes every random choice (default: 0)")
+    add("--metric", choices=("accuracy", "f1"), default="accuracy", help="the score (default: accuracy)")
+    add("--positive", metavar="LABEL", help="F1's class (default: the later of two; the mean over more)")
+    add("--plot", type=Path, metavar="FILE", help="draw the learning curves to a .png, .svg or .pdf file")
+    add("--json", action="store_true", help="print every figure as JSON in place of the table")
+
+
+def run(args: argparse.Namespace) -> int:
+    if args.plot:
+        check_plot_path(args.plot)
+    table = read_table(args.file or EXAMPLE, args.label)
+    strategies = _strategies(table, args.strategies)
+    protocol = _protocol(table, args.budget, args.batch)
+    metric_name, metric = _metric(table, args.metric, args.positive)
+    with progress_line("comparing") as progress:
+        curves = experiment.run(
+            table.X,
+            table.labels,
+            strategies,
+            protocol,
+            repeats=args.repeats,
+            seed=args.seed,
+            metric=metric,
+            progress=progress,
+        )
+    report = {
+        "table": _describe_table(table, args.file),
+        "protocol": {
+            **asdict(protocol),
+            "test_rows": protocol.test_size(len(table.X)),
+            "repeats": args.repeats,
+            "seed": args.seed,
+        },
+        "metric": metric_name,
+        "asked": curves.asked.tolist(),
+        "baseline": strategies[0].name,
+        "strategies": [_describe_strategy(chosen, strategies[0], curves) for chosen in strategies],
+        "certified_fits": curves.fits,
+    }
+    print(json.dumps(report, allow_nan=False) if args.json else _as_text(report), flush=True)
+    if args.plot:
+        spread = f"mean ± standard error of {args.repeats} repeats" if args.repeats > 1 else "one repeat"
+        name = args.file.name if args.file else EXAMPLE_NAME
+        plot_curves(curves, args.plot, f"{name}: {spread}", f"test {metric_name}")
+    return 0
+
+
+def _strategies(table: Table, typed: list[str] | None) -> list[Strategy]:
+    if typed:
+        return matched(",".join(typed).replace(",", " ").split())
+    two_classes = len(table.classes) <= 2
+    return matched(name for name in DEFAULT_STRATEGIES if two_classes or strategy(name).multiclass)
+
+
+def _protocol(table: Table, budget: int | None, batch: int) -> Protocol:
+    if len(table.classes) > max(2, len(table.X) / 4):
+        raise InputError(
+            f"column {table.label_column!r} has {len(table.classes)} different values in {len(table.X)} "
+            "rows, too many to be classes; name the column of labels with --label"
+        )
+    protocol = Protocol(budget=1, batch=batch)
+    if budget is None:
+        largest = protocol.largest_budget(len(table.X), len(table.classes))
+        budget = max(1, min(DEFAULT_ROUNDS * batch, largest))
+    return replace(protocol, budget=budget)
+
+
+def _metric(table: Table, name: str, positive: str | None) -> tuple[str, Metric]:
+    if name == "accuracy":
+        if positive is not None:
+            raise InputError("--positive names the class for F1; add --metric f1")
+        return name, experiment.accuracy
+    classes = table.classes
+    if positive is None and len(classes) > 2:
+        return "mean F1 of the classes", experiment.f1
+    label = classes[-1] if positive is None else table.find_label(positive)
+    if label is None:
+        raise InputError(f"--positive {positive} is no class; choose from: {', '.join(map(str, classes))}")
+    return f"F1 of class {label}", partial(experiment.f1, positive=label)
+
+
+def _describe_table(table: Table, file: Path | None) -> Report:
+    return {
+        "name": str(file) if file else f"{EXAMPLE_NAME} ({EXAMPLE_CREDIT})",
+        "rows": len(table.X),
+        "features": table.feature_columns,
+        "left_out": table.row_number_columns,
+        "label": table.label_column,
+        "classes": {str(label): table.labels.count(label) for label in table.classes},
+    }
+
+
+def _describe_strategy(chosen: Strategy, baseline: Strategy, curves: Curves) -> Report:
+    scores, overall = curves.scores[chosen.name], curves.overall(chosen.name)
+    testable = chosen is not baseline and len(scores) > 1
+    test = experiment.paired_test(overall, curves.overall(baseline.name)) if testable else None
+    return {
+        "name": chosen.name,
+        "model": chosen.model,
+        "settings": dict(chosen.settings),
+        "curve": _summarise(scores),
+        "overall": _summarise(overall),
+        "against_baseline": asdict(test) if test else None,
+        "scores": scores.tolist(),
+    }
+
+
+def _summarise(scores: Array) -> Report:
+    error = experiment.standard_error(scores).tolist() if len(scores) > 1 else None
+    return {"mean": scores.mean(axis=0).tolist(), "standard_error": error}
+
+
+def _as_text(report: Report) -> str:
+    table, protocol = report["table"], report["protocol"]
+    classes = ", ".join(f"{label} ({count})" for label, count in table["classes"].items())
+    lines = [
+        table["name"],
+        f"Rows: {table['rows']}. Features: {len(table['features'])}. "
+        f"Classes in {table['label']!r}: {classes}.",
+        *(f"Column {name!r} only numbers the rows, and is left out." for name in table["left_out"]),
+        f"Paired repeats: {protocol['repeats']}, each with {protocol['test_rows']} rows held out.",
+        f"Labels: one per class to start, then {protocol['budget']} asked in batches of {protocol['batch']}.",
+        "",
+        f"Test {report['metric']} in %" + (", mean ± standard error" if protocol["repeats"] > 1 else ""),
+        align(_score_rows(report), text_columns=2),
+        "",
+    ]
+    if tested := [entry for entry in report["strategies"] if entry["against_baseline"]]:
+        lines.append(f"Against {report['baseline']} over all rounds, by paired t-test at 95%")
+        lines += [align([_test_row(entry) for entry in tested], text_columns=2), ""]
+    return "\n".join([*lines, f"All {report['certified_fits']} fits were certified optimal."])
+
+
+def _score_rows(report: Report) -> list[list[str]]:
+    asked = report["asked"]
+    shown = sorted(
+        {-(-(len(asked) - 1) * third // 3) for third in (1, 2, 3)}
+    )  # Thirds of the run, rounded up.
+    rows = [["strategy", "model", *(f"{asked[i]} asked" for i in shown), "all rounds"]]
+    for entry in report["strategies"]:
+        scores = np.array(entry["scores"])
+        summaries = [*(_summarise(scores[:, i]) for i in shown), entry["overall"]]
+        rows.append([entry["name"], entry["model"], *(_percent(**summary) for summary in summaries)])
+    return rows
+
+
+def _percent(mean: float, standard_error: float | None) -> str:
+    return f"{100 * mean:.1f}" + ("" if standard_error is None else f" ± {100 * standard_error:.1f}")
+
+
+def _test_row(entry: Report) -> list[str]:
+    test = entry["against_baseline"]
+    difference = f"{100 * test['difference']:+.2f} ± {100 * test['standard_error']:.2f}"
+    p_value = "p < 0.001" if test["p_value"] < 0.001 else f"p = {test['p_value']:.3f}"
+    return [entry["name"], test["outcome"], difference, p_value]

@@ -1,0 +1,22 @@
+"""`python -m validation`. Each entry of `COMMANDS` is a module of this package."""
+
+import sys
+from collections.abc import Sequence
+
+from refal.cli.dispatch import dispatch
+
+COMMANDS = {
+    "reproduce": "rerun the papers' experiments and set the results beside the printed ones",
+    "benchmark": "time refal beside its peers",
+    "agreement": "check refal's fits on the shipped tables against scikit-learn",
+}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run a command and return its exit status."""
+    description = "Check refal against the papers and against other programs."
+    return dispatch("python -m validation", description, "validation", COMMANDS, argv)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
