@@ -28,7 +28,8 @@ Outcome = Literal["win", "tie", "loss"]
 
 def accuracy(truth: ArrayLike, predicted: ArrayLike) -> float:
     """The share of rows that are predicted correctly."""
-    return float(np.mean(np.equal(*_label_pair(truth, predicted))))
+    true, guessed = _label_pair(truth, predicted)
+    return float(np.mean(true == guessed))
 
 
 def f1(truth: ArrayLike, predicted: ArrayLike, positive: object = None) -> float:

@@ -120,7 +120,7 @@ def _metric(table: Table, name: str, positive: str | None) -> tuple[str, Metric]
         return name, experiment.accuracy
     classes = table.classes
     if positive is None and len(classes) > 2:
-        return "mean F1 of the classes", experiment.f1
+        return "macro F1", experiment.f1
     label = classes[-1] if positive is None else table.find_label(positive)
     if label is None:
         raise InputError(f"--positive {positive} is no class; choose from: {', '.join(map(str, classes))}")

@@ -80,7 +80,7 @@ def test_a_small_table_gets_a_budget_that_fits(compare, mail):
 def test_more_classes_get_the_strategies_that_take_them(compare):
     report = json.loads(compare(*QUICK, "--label", "mitoses", "--metric", "f1", "--json")[1])
     assert [entry["name"] for entry in report["strategies"]] == ["svm-rand", "uncertain"]
-    assert report["metric"] == "mean F1 of the classes"
+    assert report["metric"] == "macro F1"
 
 
 def test_a_column_of_measurements_is_not_taken_for_classes(compare, tmp_path):
