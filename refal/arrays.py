@@ -1,10 +1,64 @@
-"""Names for the array types, and the precision that every tolerance is a multiple of."""
+"""The array types, and the few operations that dense and sparse tables spell differently."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, TypeAlias
 
 import numpy as np
+import scipy  # Its subpackages load on first use, which keeps `import refal` quick.
 from numpy.typing import NDArray
 
-Array = NDArray[np.float64]
-Indices = NDArray[np.intp]
-Mask = NDArray[np.bool_]
+Array: TypeAlias = NDArray[np.float64]
+Indices: TypeAlias = NDArray[np.intp]
+Mask: TypeAlias = NDArray[np.bool_]
+Matrix: TypeAlias = Any  # A numpy array or a scipy.sparse.csr_array, one row per point.
 
 UNIT_ROUNDOFF = 2.0**-53
+TILE_ENTRIES = 2**16  # A tile and its temporaries stay in the processor's cache.
+
+
+def tiles(rows: int, width: int) -> Iterator[slice]:
+    """Cut `rows` rows of `width` entries into slices of bounded size."""
+    height = max(32, TILE_ENTRIES // max(1, width))
+    return (slice(first, first + height) for first in range(0, rows, height))
+
+
+def spaced(rows: int, at_most: int) -> slice:
+    """Select at most `at_most` evenly spaced rows."""
+    return slice(0, rows, max(1, -(-rows // at_most)))
+
+
+def stored_width(X: Matrix) -> int:
+    """Return the number of entries stored per row, on average."""
+    return int(X.size // max(1, X.shape[0])) + 1
+
+
+def dense(X: Matrix) -> Array:
+    return X if isinstance(X, np.ndarray) else X.toarray()  # type: ignore[no-any-return]
+
+
+def squared_norms(X: Matrix) -> Array:
+    return np.asarray(np.einsum("ij,ij->i", X, X) if isinstance(X, np.ndarray) else (X * X).sum(axis=1))
+
+
+def stack_rows(parts: Sequence[Matrix]) -> Matrix:
+    if all(isinstance(part, np.ndarray) for part in parts):
+        return np.concatenate(parts)
+    return scipy.sparse.csr_array(scipy.sparse.vstack([scipy.sparse.csr_array(part) for part in parts]))
+
+
+def append_columns(X: Matrix, columns: Array) -> Matrix:
+    if isinstance(X, np.ndarray):
+        return np.concatenate([X, columns], axis=1)
+    return scipy.sparse.csr_array(scipy.sparse.hstack([X, scipy.sparse.csr_array(columns)]))
+
+
+def shift_and_scale(X: Matrix, shift: Array, factor: Array | float) -> Matrix:
+    """Return (X − shift)·factor in float64. Sparse columns with no shift stay sparse."""
+    if isinstance(X, np.ndarray):
+        moved = np.subtract(X, shift, order="C")
+        moved *= factor
+        return moved
+    sparse = scipy.sparse.csr_array
+    moved = X - sparse(np.ones((X.shape[0], 1))) @ sparse(shift[None, :])
+    moved.data *= np.broadcast_to(factor, shift.shape)[moved.indices]
+    return moved

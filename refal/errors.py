@@ -9,6 +9,10 @@ class InputError(RefalError, ValueError):
     """An argument cannot be used. The message names it and the remedy."""
 
 
+class InputTypeError(InputError, TypeError):
+    """An argument holds something of a type that cannot be used."""
+
+
 class NotFittedError(InputError, AttributeError):
     """A model was asked for a result before it had what it needs to give one."""
 

@@ -1,0 +1,158 @@
+"""Proofs of optimality, restated from the primal problems.
+
+Nothing here is shared with the solvers or with the builders of their duals. A model is
+f(x) = Σ coef_i·K(x_i, x) + bias, and every check recomputes f from the kernel.
+
+With u the unit roundoff, rounding in f is about u·S, where S = 1 + max √K_ii · Σ √K_jj·|coef_j|.
+Every limit is a small multiple of that, so it is as tight as float64 allows at any scale.
+"""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+
+from .arrays import UNIT_ROUNDOFF, Array
+from .errors import ConvergenceError
+
+MAX_ROUNDING = 1e-3  # Above this u·S, even the exact answer has too few right digits to be of use.
+
+
+class GramMatrix(Protocol):
+    """All that a certificate asks of K."""
+
+    def __matmul__(self, coef: Array, /) -> Any: ...
+    def diagonal(self) -> Any: ...
+
+
+class Check(NamedTuple):
+    """One condition: its residual must not exceed its limit. `row` is where it is worst."""
+
+    name: str
+    residual: float
+    limit: float
+    row: int | None = None
+
+    @property
+    def ok(self) -> bool:
+        """Whether the condition holds. It does not if the residual is NaN."""
+        return self.residual <= self.limit
+
+    def __str__(self) -> str:
+        where = "" if self.row is None else f" at row {self.row}"
+        return f"{self.name}: {self.residual:.3g}{where} (limit {self.limit:.3g})"
+
+
+class Certificate(NamedTuple):
+    """The checks on one fit, with its primal and dual values. The checks decide; the gap is a report."""
+
+    checks: tuple[Check, ...]
+    primal: float
+    dual: float
+
+    @property
+    def ok(self) -> bool:
+        """Whether every check holds."""
+        return all(check.ok for check in self.checks)
+
+    @property
+    def gap(self) -> float:
+        """The most by which the primal value can exceed the optimum."""
+        return self.primal - self.dual
+
+    @property
+    def relative_gap(self) -> float:
+        """The gap as a share of the primal value."""
+        return self.gap / self.primal if self.primal else self.gap
+
+    def require(self) -> "Certificate":
+        """Return the certificate if it holds, and raise `ConvergenceError` if not."""
+        if self.ok:
+            return self
+        failed = [check for check in self.checks if not check.ok]
+        cause = "float64 cannot hold the answer" if failed[0].name == "rounding" else "a check failed"
+        raise ConvergenceError(
+            f"The fit cannot be certified, as {cause}: {'; '.join(map(str, failed))}. "
+            "Scale the columns, or regularise more (a lower C, a higher penalty)."
+        )
+
+    def __str__(self) -> str:
+        verdict = "certified" if self.ok else "NOT certified"
+        head = f"{verdict}: primal {self.primal:.12g}, dual {self.dual:.12g}, gap {self.gap:.3g}"
+        return "\n  ".join([head, *map(str, self.checks)])
+
+
+def jointly(certificates: Sequence[Certificate]) -> Certificate:
+    """Return the certificate of independent fits together: each check at its worst, the values summed."""
+    if len(certificates) == 1:
+        return certificates[0]
+    checks = tuple(
+        max(same, key=lambda check: (not check.ok, check.residual / (check.limit or 1.0)))
+        for same in zip(*(certificate.checks for certificate in certificates), strict=True)
+    )
+    return Certificate(checks, sum(c.primal for c in certificates), sum(c.dual for c in certificates))
+
+
+def rounding_scale(K: GramMatrix, coef: Array, growth: float) -> float:
+    """Return S. `growth` is how many times the usual rounding the entries of K carry."""
+    lengths = np.sqrt(np.abs(K.diagonal()))
+    return 1.0 + growth * float(lengths[lengths.argmax()] * lengths.dot(np.abs(coef)))
+
+
+def worst(name: str, residuals: Array, limit: float) -> Check:
+    """Return the check on the largest of the rows' residuals. A NaN counts as largest."""
+    row = int(residuals.argmax())
+    return Check(name, residuals.item(row), limit, row)
+
+
+def hintsvm_certificate(
+    K: GramMatrix,
+    y: Array,
+    costs: Array,
+    coef: Array,
+    bias: float,
+    hint_costs: Array | None = None,
+    epsilon: float = 0.0,
+    growth: float = 1.0,
+    roundoff: float = UNIT_ROUNDOFF,
+) -> Certificate:
+    """Check a model against (3.1) of Li et al. 2015. Without hints that is the plain SVM.
+
+        minimise ½‖w‖² + Σ_i Cl·(1 − y_i·f(x_i))₊ + Σ_j Ch·(|f(x_j)| − ε)₊
+
+    K and `coef` cover the labelled rows and then the hints. Each term is cost·(slack)₊, and the model
+    is optimal exactly when Σ coef = 0 and each term's multiplier is its cost where the slack is
+    positive, 0 where it is negative, and between the two where it is 0.
+    """
+    n = len(y)
+    g = K @ coef
+    f = g + bias
+    multiplier, slack, cost = y * coef[:n], 1.0 - y * f[:n], costs
+    linear_part = multiplier.sum()
+    box, optimality, loss = _hinge_terms(multiplier, slack, cost)
+    if hint_costs is not None:
+        # A positive coefficient holds f up to −ε (slack ξ*), and a negative one holds it down to ε (ξ).
+        below = _hinge_terms(np.maximum(coef[n:], 0.0), -f[n:] - epsilon, hint_costs)
+        above = _hinge_terms(np.maximum(-coef[n:], 0.0), f[n:] - epsilon, hint_costs)
+        box = np.concatenate([box, np.maximum(below[0], above[0])])
+        optimality = np.concatenate([optimality, np.maximum(below[1], above[1])])
+        loss += below[2] + above[2]
+        linear_part -= epsilon * np.abs(coef[n:]).sum()
+
+    S = rounding_scale(K, coef, growth)
+    checks = (
+        Check("rounding", roundoff * S, MAX_ROUNDING),
+        worst("box", box, 0.0),
+        Check("equality", abs(float(coef.sum())), 64 * roundoff * float(np.abs(coef).sum())),
+        worst("optimality", optimality, 32 * roundoff * (S + abs(bias))),
+    )
+    half_norm = float(coef.dot(g)) / 2  # ½‖w‖²
+    return Certificate(checks, half_norm + loss, float(linear_part) - half_norm)
+
+
+def _hinge_terms(multiplier: Array, slack: Array, cost: Array) -> tuple[Array, Array, float]:
+    """Return how far each multiplier is outside [0, cost], each unexplained slack, and Σ cost·(slack)₊."""
+    unpaid = np.maximum(slack, 0.0)
+    outside = np.maximum(-multiplier, multiplier - cost)
+    unexplained = np.maximum(unpaid * (multiplier < cost), -slack * (multiplier > 0))
+    return outside, unexplained, float(cost.dot(unpaid))

@@ -1,0 +1,182 @@
+"""What the estimators share: parameters, input checks, and the model Σ coef_i·K(x_i, z) + b."""
+
+import inspect
+from collections.abc import Sequence
+from typing import Any, NamedTuple, Protocol, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..arrays import Array, Indices, Matrix, stack_rows
+from ..certificates import Certificate, jointly
+from ..errors import InputError, NotFittedError
+from ..gram import Gram
+from ..inputs import check_choice, check_matrix, check_weights
+from ..kernel_settings import KernelSettings
+from ..kernels import Linear
+from ..labels import count_labels, encode, too_many_classes
+from ..multiclass import one_against_rest, side_by_side, winners
+
+Self = TypeVar("Self", bound="KernelClassifier")
+
+
+class Fitted(Protocol):
+    """The result of any solver here."""
+
+    @property
+    def coef(self) -> Array: ...
+    @property
+    def bias(self) -> float: ...
+    @property
+    def certificate(self) -> Certificate: ...
+
+
+class Training(NamedTuple):
+    """Checked input. K covers the rows of X that have weight, and then the further tables."""
+
+    K: Gram
+    signs: list[Array]  # The ±1 labels of each one-against-the-rest model.
+    weights: Array
+    further_rows: list[int]
+    classes: NDArray[Any]
+    kept: Indices  # Where K's rows are among all the rows given.
+    shape: tuple[int, int]  # Of all the rows given.
+
+
+class KernelClassifier:
+    """The base of every estimator.
+
+    Parameters
+    ----------
+    kernel : "rbf", "linear", "poly", "precomputed" or a function of two tables
+        With "precomputed", each row of every table lists K against all the training rows, in order.
+    gamma : float or None
+        For "rbf", exp(−γ‖x − z‖²), and "poly". None is 1 / (the sum of X's column variances).
+    degree, coef0
+        For "poly", (γ·xᵀz + coef0)^degree.
+
+    Attributes
+    ----------
+    classes_ : the labels in order. With two, the decision function is positive for the later one.
+    dual_coef_, intercept_ : f(z) = Σ dual_coef_[i]·K(x_i, z) + intercept_; a row each for more classes.
+    support_ : the training rows whose coefficient is not zero.
+    certificate_ : the proof that the fit is optimal.
+    """
+
+    kernel: Any
+    gamma: float | None
+    degree: int
+    coef0: float
+    _multiclass = True
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """Return the constructor's arguments."""
+        return {name: getattr(self, name) for name in inspect.signature(type(self)).parameters}
+
+    def set_params(self: Self, **params: Any) -> Self:
+        """Change some of the constructor's arguments."""
+        for name in params:
+            check_choice(name, f"A parameter of {type(self).__name__}", self.get_params())
+        vars(self).update(params)
+        return self
+
+    def __repr__(self) -> str:
+        defaults = inspect.signature(type(self)).parameters
+        changed = [f"{k}={v!r}" for k, v in self.get_params().items() if repr(v) != repr(defaults[k].default)]
+        return f"{type(self).__name__}({', '.join(changed)})"
+
+    def decision_function(self, X: Any) -> Array:
+        """Return f for each row: a vector for two classes, and a column per class for more."""
+        if not hasattr(self, "certificate_"):
+            raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
+        Z = check_matrix(X, "X", empty=True)
+        if Z.shape[0] == 0:
+            return np.zeros((0, *self._coef.shape[1:]))
+        if Z.shape[1] != self.n_features_in_:
+            raise InputError(
+                f"X has {Z.shape[1]} features, but {type(self).__name__} is expecting "
+                f"{self.n_features_in_} features as input. Give the columns that it was fitted on."
+            )
+        return self._kernel.evaluate(Z, self._points, self._coef) + self._bias  # type: ignore[no-any-return]
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """Return the predicted label of each row."""
+        codes = winners(self.decision_function(X))
+        return self.classes_[codes]
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Return the share of rows predicted rightly."""
+        predicted = self.predict(X)
+        classes, codes = _encode_all(y, len(predicted))
+        weights = check_weights(sample_weight, len(predicted))
+        return float(np.average(predicted.astype(object) == classes.astype(object)[codes], weights=weights))
+
+    def _prepare(
+        self, X: Any, y: Any, sample_weight: Any, free_bias: bool = True, **further: Any
+    ) -> Training:
+        settings = KernelSettings(self.kernel, self.gamma, self.degree, self.coef0)
+        X = check_matrix(X, "X")
+        n, columns = X.shape
+        tables: list[Matrix] = [
+            X[:0] if table is None else check_matrix(table, name, columns, empty=True)
+            for name, table in further.items()
+        ]
+        classes, codes = _encode_all(y, n)
+        weights = check_weights(sample_weight, n)
+        self._check_classes(classes, codes, weights)
+
+        rows = stack_rows([X, *tables]) if tables else X
+        kernel = settings.build(rows if self.kernel == "precomputed" else X, None, weights, free_bias)
+        weighty = weights > 0
+        kept = np.concatenate([np.flatnonzero(weighty), np.arange(n, rows.shape[0])])
+        points = kernel.lift(rows)
+        K = Gram(kernel, points if weighty.all() else points[kept])
+        signs = one_against_rest(codes[weighty], len(classes))
+        return Training(K, signs, weights[weighty], [t.shape[0] for t in tables], classes, kept, rows.shape)
+
+    def _check_classes(self, classes: NDArray[Any], codes: Indices, weights: Array) -> None:
+        if len(classes) < 2:
+            raise InputError(f"y has one class, {count_labels(classes, codes)}. Give rows of at least two.")
+        if len(classes) > 2 and classes.dtype.kind == "f" and (classes % 1).any():
+            raise InputError("Unknown label type: y is continuous. Give classes as text or whole numbers.")
+        if len(classes) > 2 and not self._multiclass:
+            raise too_many_classes(type(self).__name__, classes, codes)
+        weightless = classes[np.bincount(codes, weights) == 0].tolist()
+        if weightless:
+            raise InputError(
+                f"sample_weight is zero on all of class {weightless[0]!r}. Give it weight, or drop its rows."
+            )
+
+    def _keep(self, training: Training, fits: Sequence[Fitted]) -> Any:
+        """Store the fits, and return the number that turns a solver's bias into `intercept_`."""
+        K = training.K
+        coef = side_by_side([fit.coef for fit in fits])
+        support = np.flatnonzero(coef if coef.ndim == 1 else coef.any(axis=1))
+        self._kernel, self._points, self._coef = K.kernel, K.points[support], coef[support]
+        self._bias = side_by_side([fit.bias for fit in fits])
+        # A linear kernel was centred on c, and wᵀ(z − c) + b = wᵀz + (b − wᵀc).
+        offset = 0.0
+        if isinstance(K.kernel, Linear):
+            self.coef_ = (self._points.T @ self._coef).T
+            offset = -self.coef_ @ K.kernel.scaling.shift
+        else:
+            vars(self).pop("coef_", None)
+        self.classes_, self.n_features_in_ = training.classes, training.shape[1]
+        self.dual_coef_ = np.zeros((*coef.shape[1:], training.shape[0]))
+        self.dual_coef_[..., training.kept] = coef.T
+        self.intercept_ = float(self._bias + offset) if coef.ndim == 1 else self._bias + offset
+        self.support_ = training.kept[support]
+        self.certificate_ = jointly([fit.certificate for fit in fits])
+        return offset
+
+
+def _encode_all(y: Any, rows: int) -> tuple[NDArray[Any], Indices]:
+    if y is None:
+        raise InputError("A classifier requires y to be passed, but the target y is None. Give the labels.")
+    classes, codes = encode(y, rows)
+    if (codes < 0).any():
+        raise InputError(
+            f"y has no label (None or NaN) at row {codes.argmin()}. Give labelled rows only, "
+            "or use ActiveLearner to choose rows to label."
+        )
+    return classes, codes

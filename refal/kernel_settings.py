@@ -1,0 +1,113 @@
+"""From the caller's choice of kernel and a table to a checked `Kernel`."""
+
+import warnings
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import scipy
+
+from .arrays import Array, Matrix, dense, spaced
+from .errors import InputError, RefalWarning
+from .inputs import check_choice, check_count, check_number
+from .kernels import RBF, Custom, Kernel, Linear, Polynomial, Precomputed
+from .scaling import Scaling, centre, fit_scaling, moments
+
+PER_FEATURE = "1/features"
+
+
+@dataclass(frozen=True)
+class KernelSettings:
+    """`gamma` is a number, "1/features", or None for 1 / (the sum of the column variances)."""
+
+    kernel: Any = "rbf"
+    gamma: float | str | None = None
+    degree: int = 3
+    coef0: float = 1.0
+
+    def __post_init__(self) -> None:
+        if not callable(self.kernel):
+            check_choice(self.kernel, "kernel (unless a function)", ["rbf", "linear", "poly", "precomputed"])
+        if self.gamma is not None and not (isinstance(self.gamma, str) and self.gamma == PER_FEATURE):
+            check_number(self.gamma, "gamma")
+        check_number(check_count(self.degree, "degree"), "degree", at_most=100)
+        check_number(self.coef0, "coef0", zero=True)  # A negative one makes no positive semidefinite kernel.
+
+    def __str__(self) -> str:
+        if self.kernel not in ("rbf", "poly"):
+            return "custom kernel" if callable(self.kernel) else str(self.kernel)
+        return f"{self.kernel}, gamma={'1/variance' if self.gamma is None else self.gamma}"
+
+    def build(
+        self, X: Matrix, scale: str | None = None, weights: Array | None = None, free_bias: bool = True
+    ) -> Kernel:
+        """Return the kernel on X's columns, scaled as `scale` says.
+
+        Columns are centred wherever that cannot change the answer: always for RBF, and for the linear
+        kernel of a model with a `free_bias`. That keeps them accurate under a large offset.
+        """
+        check_choice(scale, "scale", ["standard", "unit", None])
+        if self.kernel == "precomputed":
+            return Precomputed(check_gram(dense(X), "X, a precomputed kernel,"))
+        scaling = fit_scaling(X, scale)
+        if callable(self.kernel):
+            custom = Custom(scaling, self.kernel)
+            sample = custom.lift(X[spaced(X.shape[0], 200)])
+            check_gram(custom.between(sample, sample), "kernel(X, X)")
+            return custom
+        centred = Scaling(centre(X if weights is None or weights.all() else X[weights > 0]), scaling.factor)
+        if self.kernel == "linear":
+            return Linear(centred if free_bias else scaling)
+        gamma = self._gamma(X, scaling, weights)
+        if self.kernel == "poly":
+            return Polynomial(scaling, gamma, int(self.degree), float(self.coef0))
+        rbf = RBF(centred, gamma)
+        if self.gamma is not None:
+            _warn_if_blind(rbf, X)
+        return rbf
+
+    def _gamma(self, X: Matrix, scaling: Scaling, weights: Array | None) -> float:
+        if self.gamma == PER_FEATURE:
+            return float(1 / X.shape[1])
+        if self.gamma is not None:
+            return float(self.gamma)
+        spread = float((moments(X, weights)[1] * scaling.factor**2).sum())
+        return 1 / spread if spread > 1e-300 else 1.0
+
+
+def check_gram(K: Matrix, name: str) -> Array:
+    """Return K, made exactly symmetric, if it is a Gram matrix up to rounding."""
+    n = K.shape[0]
+    if K.shape != (n, n):
+        raise InputError(f"{name} is not square: its shape is {K.shape}. Give K between all pairs of rows.")
+    K = np.asarray(K, dtype=np.float64)
+    noise = 1e-12 * n * (np.abs(K).max() or 1.0)
+    i, j = divmod(int(np.argmax(K - K.T)), n)
+    if K[i, j] - K[j, i] > noise:
+        raise InputError(
+            f"{name} is not symmetric: row {i}, column {j} is {K[i, j]:.17g}, but row {j}, column {i} is "
+            f"{K[j, i]:.17g}. Compute it in float64, between the same rows on both sides."
+        )
+    symmetric: Array = np.ascontiguousarray((K + K.T) / 2)
+    shifted = symmetric.copy()
+    shifted.flat[:: n + 1] += noise
+    if scipy.linalg.lapack.dpotrf(shifted.T, lower=True, clean=False, overwrite_a=True)[1]:
+        least = scipy.linalg.eigvalsh(symmetric, subset_by_index=(0, 0))[0]
+        raise InputError(
+            f"{name} is not positive semidefinite: it has the eigenvalue {least:.3g}. Give similarities, "
+            f"not distances, computed in float64; or add {-2 * least:.3g} to its diagonal."
+        )
+    return symmetric
+
+
+def _warn_if_blind(rbf: RBF, X: Matrix) -> None:
+    points = rbf.lift(X[spaced(X.shape[0], 2048)])
+    K = rbf.between(points[spaced(points.shape[0], 8)], points)
+    if not ((K > 1e-9) & (K < 1 - 1e-9)).any() and moments(X)[1].any():
+        size, remedy = ("small", "Raise") if K.min() > 0.5 else ("large", "Lower")
+        warnings.warn(
+            f"gamma={rbf.gamma:g} is so {size} that the kernel cannot tell rows apart. "
+            f"{remedy} it, scale the columns, or pass gamma=None to derive it from the data.",
+            RefalWarning,
+            stacklevel=5,
+        )

@@ -1,0 +1,65 @@
+"""A strategy: a kernel, a querying rule and a learning model, configured as one."""
+
+from dataclasses import dataclass, fields, is_dataclass, replace
+from typing import Any
+
+from ..inputs import check_choice
+from ..kernel_settings import KernelSettings
+from .models import Model
+from .rules import Rule
+
+
+@dataclass(frozen=True, repr=False)
+class Strategy:
+    """Make one with `refal.strategy`. A setting reaches every part that has a field of its name."""
+
+    name: str
+    kernel: KernelSettings
+    rule: Rule
+    learner: Model
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """Every setting and its value."""
+        return _settings(self.kernel) | _settings(self.rule) | _settings(self.learner)
+
+    @property
+    def model(self) -> str:
+        """The model that makes the predictions, in words."""
+        return self.learner.describe(str(self.kernel))
+
+    @property
+    def multiclass(self) -> bool:
+        """Whether it is defined for more than two classes."""
+        return self.rule.multiclass and self.learner.multiclass
+
+    def configured(self, **settings: Any) -> "Strategy":
+        """Return a copy with some settings changed."""
+        for name in settings:
+            check_choice(name, f"A setting of {self.name}", self.settings)
+        parts = (_configured(part, settings) for part in (self.kernel, self.rule, self.learner))
+        return Strategy(self.name, *parts)
+
+    def __repr__(self) -> str:
+        return f"strategy({', '.join([repr(self.name), *(f'{k}={v!r}' for k, v in self.settings.items())])})"
+
+
+def _is_part(value: Any) -> bool:
+    return is_dataclass(value) and not callable(value)  # A caller's kernel function may be a dataclass.
+
+
+def _settings(part: Any) -> dict[str, Any]:
+    settings: dict[str, Any] = {}
+    for field in fields(part):
+        value = getattr(part, field.name)
+        settings |= _settings(value) if _is_part(value) else {field.name: value}
+    return settings
+
+
+def _configured(part: Any, settings: dict[str, Any]) -> Any:
+    values = {field.name: getattr(part, field.name) for field in fields(part)}
+    changes = {
+        name: _configured(value, settings) if _is_part(value) else settings.get(name, value)
+        for name, value in values.items()
+    }
+    return replace(part, **changes)

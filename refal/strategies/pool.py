@@ -1,0 +1,92 @@
+"""What a strategy sees: the rows, their kernel, and the labels so far."""
+
+from typing import Any, Protocol, TypeVar
+
+import numpy as np
+
+from ..arrays import Array, Indices, Matrix
+from ..gram import DENSE_ROWS, Gram, GramLike, LiftedOnDemand
+from ..kernels import Kernel, Precomputed
+from ..labels import Label, sorted_classes
+
+LIFTED_ENTRIES = 2**25  # A larger pool is lifted a tile at a time, never whole.
+
+Result = TypeVar("Result")
+
+
+class Fittable(Protocol[Result]):
+    """Hashable settings from which something is fitted to a pool."""
+
+    def fit(self, pool: "Pool", previous: Result | None) -> Result:
+        """Fit to the pool's labels. `previous`, from fewer labels, may speed that up but not change it."""
+
+
+class Pool:
+    """The state of one labelling run. Labelled rows are kept in the order told."""
+
+    def __init__(self, X: Matrix, kernel: Kernel, seed: int) -> None:
+        self.X, self.seed, self.size = X, seed, int(X.shape[0])
+        whole = X.size <= LIFTED_ENTRIES or isinstance(kernel, Precomputed)
+        self.gram = Gram(kernel, kernel.lift(X) if whole else LiftedOnDemand(kernel, X))
+        self.labels: dict[int, Label] = {}
+        self.classes: list[Label] = []
+        self.labelled: Indices = np.zeros(0, np.intp)
+        self.codes: Indices = np.zeros(0, np.intp)  # Each labelled row's position in `classes`.
+        self.is_unlabelled = np.ones(self.size, bool)
+        self.starting_labels = 0  # How many there were when a second class appeared.
+        self.fits = 0
+        self._code: dict[Label, int] = {}
+        self._K, self._K_rows = np.empty((0, 0)), 0
+        self._fitted: dict[object, tuple[int, Any]] = {}
+
+    def add(self, labels: dict[int, Label]) -> None:
+        """Take the labels of rows that had none."""
+        if not self._code.keys() >= set(labels.values()):
+            classes = sorted_classes([*self.classes, *labels.values()], "labels")
+            if len(self.classes) < 2:
+                self.starting_labels = len(self.labels) + len(labels)
+            self.classes, self._code = classes, {label: code for code, label in enumerate(classes)}
+            self.codes = np.array([self._code[label] for label in self.labels.values()], np.intp)
+            self._fitted.clear()
+        rows = np.array(list(labels), np.intp)
+        self.labels.update(labels)
+        self.labelled = np.concatenate([self.labelled, rows])
+        self.codes = np.concatenate([self.codes, np.array([self._code[v] for v in labels.values()], np.intp)])
+        self.is_unlabelled[rows] = False
+
+    @property
+    def unlabelled(self) -> Indices:
+        return self.is_unlabelled.nonzero()[0]
+
+    @property
+    def round(self) -> int:
+        """The paper's r: 1 at the starting labels, and one more for each label since."""
+        return 1 + len(self.labels) - self.starting_labels
+
+    def random(self) -> np.random.Generator:
+        """Return this round's generator. It depends on the seed and the number of labels alone."""
+        return np.random.default_rng([self.seed, len(self.labels)])
+
+    def labelled_gram(self) -> GramLike:
+        """Return K between the labelled rows, extending last round's."""
+        known, m = self._K_rows, len(self.labelled)
+        if m > 2 * DENSE_ROWS:
+            return self.gram.on(self.labelled)
+        if m > len(self._K):
+            grown: Array = np.empty((m + 64, m + 64))
+            grown[:known, :known] = self._K[:known, :known]
+            self._K = grown
+        if m > known:
+            new = self.gram.block(self.labelled[known:], self.labelled, keep=True)
+            self._K[known:m, :m] = new
+            self._K[:known, known:m] = new[:, :known].T
+            self._K_rows = m
+        return self._K[:m, :m]
+
+    def fitted(self, model: Fittable[Result]) -> Result:
+        """Return the model fitted to the labels so far. Equal models share one fit."""
+        labels, result = self._fitted.get(model, (-1, None))
+        if result is None or labels != len(self.labels):
+            result = model.fit(self, result)
+            self._fitted[model] = len(self.labels), result
+        return result
