@@ -9,6 +9,7 @@ COMMANDS = {
     "reproduce": "rerun the papers' experiments and set the results beside the printed ones",
     "benchmark": "time refal beside its peers",
     "agreement": "check refal's fits on the shipped tables against scikit-learn",
+    "fuzz": "fit random awkward problems, each of which must be certified or refused",
 }
 
 

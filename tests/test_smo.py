@@ -1,0 +1,73 @@
+"""SMO alone, at tol = 1e-12, meets the closed forms to 1e-9."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+
+from refal import ConvergenceError, smo, solver
+from tests.reference import blobs, close, column, enumerate_active_sets, linear, rbf, seeds
+
+
+def svm_dual(seed, rows=20):
+    X, y = blobs(seed, rows)
+    return smo.dual(rbf(X, X), y, -1.0, np.ones(rows))
+
+
+@pytest.mark.parametrize(("C", "alpha", "reach"), [(10.0, 0.5, 0.0), (0.1, 0.1, 0.8)])
+def test_two_points(C, alpha, reach):
+    X = column(1, -1)
+    solution = smo.solve(smo.dual(linear(X, X), X[:, 0], -1.0, np.full(2, C)), tol=1e-12)
+    close([*solution.beta, *solution.bias_interval], [alpha, -alpha, -reach, reach])
+
+
+def test_the_two_copies_of_a_hint():
+    X, signs, p = column(1, -1, 3, 3), np.array([1.0, -1, 1, -1]), np.array([-1, -1, 0.1, 0.1])
+    solution = smo.solve(smo.dual(linear(X, X), signs, p, np.ones(4)), tol=1e-12)
+    close([*signs * solution.beta, solution.bias], [1, 0.56875, 0, 0.43125, -0.725])
+
+
+def test_equal_rows_have_no_curvature():
+    solution = smo.solve(smo.dual(np.zeros((2, 2)), np.array([-1.0, 1.0]), -1.0, np.ones(2)), tol=1e-12)
+    close([*solution.beta, *solution.bias_interval], [-1, 1, -1, 1])
+
+
+@given(seeds)
+def test_both_solvers_solve_the_general_dual(seed):
+    X, signs = blobs(seed, 4, columns=5)
+    rng = np.random.default_rng(seed)
+    parts = rbf(X, X), signs, rng.normal(size=4) - 1, rng.uniform(0.1, 3, 4)
+    expected = enumerate_active_sets(*parts)[1]
+    close(smo.solve(smo.dual(*parts), tol=1e-12).beta, expected)
+    close(solver.solve(smo.dual(*parts)).beta, expected)
+    close(solver.solve(smo.dual(*parts), (10 * rng.normal(size=4), 3.0)).beta, expected)
+
+
+def test_each_step_shown_moves_the_second_order_pair_downhill():
+    problem, steps = svm_dual(0), []
+    K, t, lo, hi = problem
+    solution = smo.solve(problem, tol=1e-4, callback=steps.append)
+    beta = np.zeros(20)
+    for i, j, size, violation, after in steps:
+        r = t - K @ beta
+        partners = np.flatnonzero((beta > lo) & (r < r[i]))
+        gains = (r[i] - r[partners]) ** 2 / (2 - 2 * K[i, partners])
+        close([r[i], violation], [r[beta < hi].max(), r[i] - r[beta > lo].min()])
+        assert gains[partners == j].item() == pytest.approx(gains.max(), rel=1e-6)
+        close(after - beta, size * (np.eye(20)[i] - np.eye(20)[j]))
+        assert ((lo <= after) & (after <= hi)).all()
+        assert after @ K @ after / 2 - t @ after < beta @ K @ beta / 2 - t @ beta
+        beta = after
+    assert len(steps) > 5
+    close(beta, solution.beta, 0)
+
+
+def test_a_start_at_the_optimum_takes_no_step():
+    problem, steps = svm_dual(1), []
+    best = smo.solve(problem, tol=1e-12).beta
+    close(smo.solve(problem, start=best, callback=steps.append).beta, best, 0)
+    assert not steps
+
+
+def test_running_out_of_steps_is_an_error():
+    with pytest.raises(ConvergenceError, match="max_steps"):
+        smo.solve(svm_dual(2), max_steps=3)
