@@ -3,6 +3,7 @@
 import difflib
 import math
 from collections.abc import Iterable
+from contextlib import suppress
 from numbers import Integral, Real
 from typing import Any
 
@@ -56,13 +57,15 @@ def _dense_table(X: Any, name: str) -> Matrix:
         raise InputError(f"Complex data not supported: give {name} as real numbers.")
     if table.dtype in (np.float64, np.float32) or table.dtype.kind in "iu":
         return table  # Scaling converts to float64 a tile at a time, so a memory map stays on disk.
+    if table.dtype.kind in "mM":  # A missing date or duration would be cast to −2⁶³.
+        return np.where(np.isnat(table), np.nan, table.astype(np.float64))
     try:
         return table.astype(np.float64)
-    except (TypeError, ValueError):
+    except (TypeError, ValueError, OverflowError):
         for position, cell in np.ndenumerate(table):
             try:
                 float(cell)
-            except (TypeError, ValueError) as error:
+            except (TypeError, ValueError, OverflowError) as error:
                 where = "row {}, column {}".format(*position) if table.ndim == 2 else f"index {position}"
                 kind = InputTypeError if isinstance(error, TypeError) else InputError
                 raise kind(f"{name} has {cell!r} at {where} ({error}). Encode it as a number.") from None
@@ -96,8 +99,9 @@ def check_count(value: Any, name: str, minimum: int = 1) -> int:
 def check_number(value: Any, name: str, *, zero: bool = False, at_most: float = math.inf) -> float:
     """Return `value` if it is a positive number up to `at_most`, or 0 where `zero` allows that."""
     is_number = isinstance(value, float | Real) and not isinstance(value, bool)
-    if is_number and ((zero and value == 0) or 1 / LARGEST <= float(value) <= min(at_most, LARGEST)):
-        return float(value)
+    with suppress(OverflowError):  # A whole number can be too large for a float.
+        if is_number and ((zero and value == 0) or 1 / LARGEST <= float(value) <= min(at_most, LARGEST)):
+            return float(value)
     span = f"from {1 / LARGEST:g} to {min(at_most, LARGEST):g}"
     raise InputError(f"{name} must be {'0 or ' if zero else ''}a positive number ({span}), not {value!r}.")
 
@@ -117,7 +121,7 @@ def check_weights(weights: Any, rows: int, name: str = "sample_weight") -> Array
         return np.ones(rows)
     try:
         values = np.array(weights, dtype=np.float64)
-    except (TypeError, ValueError):
+    except (TypeError, ValueError, OverflowError):
         raise InputError(f"{name} must be a list of numbers, one per row.") from None
     if values.shape != (rows,):
         raise InputError(f"{name} has shape {values.shape}, but there are {rows} rows. Give one per row.")
@@ -132,7 +136,7 @@ def check_weights(weights: Any, rows: int, name: str = "sample_weight") -> Array
 def check_rows(rows: Any, size: int, name: str = "rows") -> Indices:
     """Return `rows`, one position or several, as positions in a table of `size` rows."""
     try:
-        positions = np.asarray(sorted(rows) if isinstance(rows, set | frozenset) else rows)
+        positions = np.asarray(rows)
     except ValueError:
         raise InputError(f"{name} must be a flat list of row positions.") from None
     if positions.ndim > 1 or (positions.size and positions.dtype.kind not in "iu"):

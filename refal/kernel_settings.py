@@ -55,7 +55,7 @@ class KernelSettings:
             sample = custom.lift(X[spaced(X.shape[0], 200)])
             check_gram(custom.between(sample, sample), "kernel(X, X)")
             return custom
-        centred = Scaling(centre(X if weights is None or weights.all() else X[weights > 0]), scaling.factor)
+        centred = Scaling(centre(X, weights), scaling.factor)
         if self.kernel == "linear":
             return Linear(centred if free_bias else scaling)
         gamma = self._gamma(X, scaling, weights)

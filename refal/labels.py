@@ -1,6 +1,6 @@
 """The caller's labels. Any text or whole number is a class; only None, NaN and empty text mean "unknown"."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -50,6 +50,12 @@ def sorted_classes(labels: Iterable[Label | None], name: str = "y") -> list[Labe
             "and None or NaN for a row with no label."
         )
     return sorted(classes)
+
+
+def refuse_continuous(classes: Sequence[Label]) -> None:
+    """Raise if y looks like a measurement, which would make a class of every row."""
+    if len(classes) > 2 and any(isinstance(label, float) and label % 1 for label in classes):
+        raise InputError("Unknown label type: y is continuous. Give classes as text or whole numbers.")
 
 
 def encode(y: Any, rows: int, name: str = "y") -> tuple[NDArray[Any], Indices]:

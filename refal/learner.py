@@ -9,7 +9,7 @@ from . import strategies
 from .arrays import Array, Indices
 from .errors import InputError, NotFittedError
 from .inputs import check_count, check_matrix, check_rows
-from .labels import Label, as_labels, encode, sorted_classes, too_many_classes
+from .labels import Label, as_labels, encode, refuse_continuous, sorted_classes, too_many_classes
 from .multiclass import winners
 from .strategies import Query, Strategy
 from .strategies.pool import Pool
@@ -44,7 +44,7 @@ class ActiveLearner:
         self.strategy = strategy if isinstance(strategy, Strategy) else strategies.strategy(strategy)
         X, seed = check_matrix(X, "X"), check_count(seed, "seed", minimum=0)
         labels = [] if y is None else as_labels(y, X.shape[0])
-        sorted_classes(labels)
+        refuse_continuous(sorted_classes(labels))
         kernel = self.strategy.kernel.build(X, scale, free_bias=self.strategy.learner.free_bias)
         self._pool = Pool(X, kernel, seed)
         self._add({row: label for row, label in enumerate(labels) if label is not None})
@@ -106,7 +106,9 @@ class ActiveLearner:
             )
         if Z is None:
             return np.asarray(pool.fitted(self.strategy.learner).on_pool(pool))
-        Z = check_matrix(Z, "Z", pool.X.shape[1])
+        Z = check_matrix(Z, "Z", pool.X.shape[1], empty=True)
+        if Z.shape[0] == 0:
+            return self.decision_function()[:0]
         return np.asarray(pool.fitted(self.strategy.learner).on_new(pool, Z))
 
     def predict(self, Z: Any = None) -> NDArray[Any]:
@@ -120,6 +122,10 @@ class ActiveLearner:
     def _open_rows(self, candidates: Any) -> Indices:
         if candidates is None:
             return self._pool.unlabelled
+        if isinstance(
+            candidates, set | frozenset
+        ):  # `tell` takes no set: its rows pair with labels by order.
+            candidates = list(candidates)
         rows = np.unique(check_rows(candidates, self._pool.size, "candidates"))
         return rows[self._pool.is_unlabelled[rows]]
 

@@ -18,11 +18,13 @@ class Scaling(NamedTuple):
         return shift_and_scale(X, self.shift, self.factor)
 
 
-def centre(X: Matrix) -> Array:
-    """Return a point amid the rows: each column's median over a sample.
+def centre(X: Matrix, weights: Array | None = None) -> Array:
+    """Return a point amid the rows that have weight: each column's median over a sample.
 
     Outliers do not move it, and a column that is mostly zero gets zero, so sparse data stays sparse.
     """
+    if weights is not None and not weights.all():
+        X = X[weights > 0]
     sample = np.sort(dense(X[spaced(X.shape[0], 31)]), axis=0)
     return sample[len(sample) // 2].astype(np.float64)
 
@@ -31,7 +33,7 @@ def moments(X: Matrix, weights: Array | None = None) -> tuple[Array, Array]:
     """Return each column's mean and variance. A column that varies by rounding alone has variance 0."""
     rows = X.shape[0]
     share = np.full(rows, 1 / rows) if weights is None else weights / weights.sum()
-    middle = centre(X)
+    middle = centre(X, weights)
     first, second = np.zeros((2, X.shape[1]))
     for tile in tiles(rows, stored_width(X)):
         deviation = shift_and_scale(X[tile], middle, 1.0)

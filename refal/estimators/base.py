@@ -14,7 +14,7 @@ from ..gram import Gram
 from ..inputs import check_choice, check_matrix, check_weights
 from ..kernel_settings import KernelSettings
 from ..kernels import Linear
-from ..labels import count_labels, encode, too_many_classes
+from ..labels import count_labels, encode, refuse_continuous, too_many_classes
 from ..multiclass import one_against_rest, side_by_side, winners
 
 Self = TypeVar("Self", bound="KernelClassifier")
@@ -137,8 +137,7 @@ class KernelClassifier:
     def _check_classes(self, classes: NDArray[Any], codes: Indices, weights: Array) -> None:
         if len(classes) < 2:
             raise InputError(f"y has one class, {count_labels(classes, codes)}. Give rows of at least two.")
-        if len(classes) > 2 and classes.dtype.kind == "f" and (classes % 1).any():
-            raise InputError("Unknown label type: y is continuous. Give classes as text or whole numbers.")
+        refuse_continuous(classes.tolist())
         if len(classes) > 2 and not self._multiclass:
             raise too_many_classes(type(self).__name__, classes, codes)
         weightless = classes[np.bincount(codes, weights) == 0].tolist()
