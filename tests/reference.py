@@ -62,3 +62,9 @@ def enumerate_active_sets(K, signs, p, costs):
         if feasible and value < best[0]:
             best = value, signs * alpha
     return best
+
+
+def pool_p():
+    """Return 40 rows, their classes, and the labels known: 7 of each class, on every third row."""
+    X, t = blobs(2, 40)
+    return X, t.astype(int), every_third(t.astype(int))

@@ -43,7 +43,7 @@ def test_rbf_is_accurate_under_a_large_offset(container):
 
 @pytest.mark.parametrize("apart", [20, 1e3, 1e6])
 def test_rbf_is_accurate_within_far_clusters(apart):
-    X = blobs(0, 50, apart=apart)[0]
+    X = np.round(blobs(0, 50, apart=apart)[0] * 2**20) / 2**20  # So centring rounds no coordinate.
     close(matrix(KernelSettings("rbf", 0.5), X), rbf(X, X), 1e-12)
 
 

@@ -2,13 +2,14 @@
 
 import argparse
 import time
+import warnings
 from collections import Counter
 from typing import NamedTuple
 
 import numpy as np
 
 from refal.arrays import Array
-from refal.errors import ConvergenceError
+from refal.errors import ConvergenceError, RefalWarning
 from refal.gram import DENSE_ROWS, Gram
 from refal.hintsvm import Fit, hintsvm, svm
 from refal.inputs import check_count
@@ -103,7 +104,9 @@ def solve(problem: Problem) -> Fit:
     if settings.kernel == "precomputed":
         centred = X - X.mean(axis=0)
         X = centred @ centred.T
-    kernel = settings.build(X)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", RefalWarning)  # Useless settings are meant.
+        kernel = settings.build(X)
     gram = Gram(kernel, kernel.lift(X))
     if len(hint_costs):
         return hintsvm(gram.dense_if_small(), y, costs, hint_costs, epsilon, gram.growth)
