@@ -48,7 +48,7 @@ def _sparse_table(X: Any, name: str) -> Matrix:
 
 def _dense_table(X: Any, name: str) -> Matrix:
     if np.ma.isMaskedArray(X):
-        X = X.astype(np.float64).filled(np.nan)
+        X = np.ma.filled(X.astype(np.float64), np.nan)
     try:
         table = np.asarray(X)
     except ValueError:

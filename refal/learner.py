@@ -15,6 +15,8 @@ from .strategies import Query, Strategy
 from .strategies.pool import Pool
 from .strategies.rules import Random
 
+__all__ = ["ActiveLearner", "Query"]
+
 
 class ActiveLearner:
     """Chooses which rows of a table to label next.

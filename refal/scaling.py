@@ -26,7 +26,7 @@ def centre(X: Matrix, weights: Array | None = None) -> Array:
     if weights is not None and not weights.all():
         X = X[weights > 0]
     sample = np.sort(dense(X[spaced(X.shape[0], 31)]), axis=0)
-    return sample[len(sample) // 2].astype(np.float64)
+    return np.array(sample[len(sample) // 2], dtype=np.float64)
 
 
 def moments(X: Matrix, weights: Array | None = None) -> tuple[Array, Array]:

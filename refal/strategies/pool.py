@@ -85,6 +85,7 @@ class Pool:
 
     def fitted(self, model: Fittable[Result]) -> Result:
         """Return the model fitted to the labels so far. Equal models share one fit."""
+        result: Result | None
         labels, result = self._fitted.get(model, (-1, None))
         if result is None or labels != len(self.labels):
             result = model.fit(self, result)
