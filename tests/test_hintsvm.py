@@ -7,6 +7,7 @@ from refal import SVM, HintSVM, InputError
 from refal.hintsvm import hintsvm, svm
 from refal.scaling import fit_scaling
 from tests.reference import blobs, close, column, enumerate_active_sets, linear, primal, rbf, seeds
+from validation import fuzz
 from validation.agreement import gaps_of
 from validation.datasets import load
 
@@ -159,3 +160,8 @@ def test_a_large_problem_closes_the_gap_cold_and_warm(kernel):
 def test_the_relative_gap_on_real_tables(name, kernel, C):
     X, y = load(name)
     close(gaps_of(fit_scaling(X, "standard")(X), y, kernel, C), 0, 1e-10)
+
+
+@pytest.mark.parametrize("seed", [2608, 2963, 5004, 9607, 11379])
+def test_the_copies_of_a_hint_do_not_cancel_away_its_digits(seed):
+    assert fuzz.solve(fuzz.draw(seed)).certificate.ok
