@@ -165,3 +165,8 @@ def test_the_relative_gap_on_real_tables(name, kernel, C):
 @pytest.mark.parametrize("seed", [2608, 2963, 5004, 9607, 11379])
 def test_the_copies_of_a_hint_do_not_cancel_away_its_digits(seed):
     assert fuzz.solve(fuzz.draw(seed)).certificate.ok
+
+
+@pytest.mark.parametrize("seed", [2237, 7780])
+def test_the_solver_does_not_stall_on_a_linear_problem(seed):
+    assert fuzz.solve(fuzz.draw(seed)).certificate.ok
