@@ -33,7 +33,7 @@ def stored_width(X: Matrix) -> int:
 
 
 def dense(X: Matrix) -> Array:
-    return X if isinstance(X, np.ndarray) else X.toarray()  # type: ignore[no-any-return]
+    return X if isinstance(X, np.ndarray) else X.toarray()
 
 
 def squared_norms(X: Matrix) -> Array:

@@ -13,15 +13,14 @@ import scipy
 from . import smo
 from .arrays import UNIT_ROUNDOFF, Array, Indices
 from .errors import ConvergenceError
-from .gram import submatrix
-from .smo import Dual
+from .gram import GramLike, submatrix
+from .smo import Dual, Solution
 
-COARSE = 0.03  # SMO alone is quick down to about this violation.
-MAX_JUMPS = 8
+MAX_JUMPS = 12
 
 
 class Tolerance(NamedTuple):
-    """The violation that rounding in r can explain: 8u·S, with S = 1 + max √K_ii · Σ √K_jj·|β_j|."""
+    """The violation that rounding in r can explain: 8u·S, with S = 2 + max √K_ii · Σ √K_jj·|β_j|."""
 
     weights: Array
     floor: float
@@ -34,43 +33,42 @@ def rounding_tolerance(problem: Dual, growth: float) -> Tolerance:
     """Return the tolerance for a kernel whose entries carry `growth` times the usual rounding."""
     lengths = np.sqrt(np.abs(problem.K.diagonal()))
     unit = 8 * UNIT_ROUNDOFF
-    return Tolerance(lengths * (unit * growth * lengths.item(lengths.argmax())), unit)
+    return Tolerance(lengths * (unit * growth * lengths.item(lengths.argmax())), 2 * unit)
 
 
 def free_rows(problem: Dual, beta: Array) -> Indices:
     return ((beta > problem.lo) & (beta < problem.hi)).nonzero()[0]
 
 
-def violation(problem: Dual, beta: Array, r: Array) -> float:
-    low, high = smo.bias_interval(problem, beta, r)
-    return low - high
+def feasible(problem: Dual, beta: Array, total: float) -> Array:
+    """Return a point near β in the box with Σβ = `total`. Free rows move first, so that bounds stay exact."""
+    beta = np.minimum(np.maximum(beta, problem.lo), problem.hi)
+    for free_only in (True, False):
+        excess = beta.sum() - total
+        room = beta - problem.lo if excess > 0 else problem.hi - beta
+        if free_only:  # They share the change, so that none moves far.
+            share = np.minimum(room, np.abs(beta)) * ((beta > problem.lo) & (beta < problem.hi))
+            taken = share * min(1.0, abs(excess) / (share.sum() or 1.0))
+        else:  # As few rows as possible leave their bounds.
+            taken = np.clip(abs(excess) - np.append(0.0, room.cumsum()[:-1]), 0.0, room)
+        beta = np.minimum(np.maximum(beta - np.copysign(taken, excess), problem.lo), problem.hi)
+        if _sum_holds(beta, total):
+            break
+    return beta
 
 
-def restore_sum(problem: Dual, beta: Array, total: float) -> None:
-    """Make Σβ equal `total` within the box, in place. Free rows move first, so that bounds stay exact."""
-    excess = beta.sum() - total
-    room = beta - problem.lo if excess > 0 else problem.hi - beta
-    movable = free_rows(problem, beta)
-    if room[movable].sum() < abs(excess):
-        if abs(excess) <= 16 * UNIT_ROUNDOFF * np.abs(beta).sum():
-            return
-        movable = np.flatnonzero(room)
-    for row in movable[np.argsort(-room[movable])]:
-        beta[row] = min(max(beta[row] - excess, problem.lo[row]), problem.hi[row])
-        if room[row] >= abs(excess):
-            return
-        excess -= np.copysign(room[row], excess)
+def _sum_holds(beta: Array, total: float) -> bool:
+    return bool(abs(beta.sum() - total) <= 16 * UNIT_ROUNDOFF * (np.abs(beta).sum() + abs(total)))
 
 
-def _factor(problem: Dual, rows: Indices) -> Array:
+def _factor(K: GramLike, rows: Indices, size: float) -> Array:
     """Return the Cholesky factor of K on `rows`, plus the least ridge that makes it definite."""
-    block = submatrix(problem.K, rows)
-    size = block.diagonal().max() or 1.0
-    block += size  # A multiple of 11ᵀ changes nothing where Σd = 0, and removes a null direction.
     ridge = 4 * UNIT_ROUNDOFF * len(rows) * size
     while ridge < 1e-4 * size:
-        block.flat[:: len(rows) + 1] += ridge
-        L, failed = scipy.linalg.lapack.dpotrf(block.T, lower=True, clean=False)
+        block = submatrix(K, rows)
+        block += size  # A multiple of 11ᵀ changes nothing where Σd is held, and removes a null direction.
+        block.ravel()[:: len(rows) + 1] += ridge
+        L, failed = scipy.linalg.lapack.dpotrf(block.T, lower=True, clean=False, overwrite_a=True)
         if not failed:
             return np.asarray(L)
         ridge *= 100
@@ -88,7 +86,7 @@ def newton_step(problem: Dual, beta: Array, r: Array) -> int:
     m = len(rows)
     if m < 2:
         return m
-    L, trsv = _factor(problem, rows), scipy.linalg.blas.dtrsv
+    L, trsv = _factor(problem.K, rows, problem.K.diagonal()[rows].max() or 1.0), scipy.linalg.blas.dtrsv
     x, lo, hi = beta[rows], problem.lo[rows], problem.hi[rows]
     p = trsv(L, r[rows] - r[rows].mean(), lower=True)
     normals, normal, moving = np.empty((m, m)), np.ones(m), np.ones(m)
@@ -118,55 +116,64 @@ def newton_step(problem: Dual, beta: Array, r: Array) -> int:
     return m
 
 
-def descend(problem: Dual, beta: Array, total: float, tolerance: Tolerance) -> Array:
-    """Bring a feasible β with Σβ = `total` to the optimum, in place, and return its residual."""
+def descend(problem: Dual, beta: Array, total: float, tolerance: Tolerance) -> Solution:
+    """Return the optimum with Σβ = `total`, from any start."""
     K, t, _, _ = problem
+    beta = feasible(problem, beta, total)
     r = t - K @ beta
-    for _ in range(200 + 2 * len(beta)):
-        m = newton_step(problem, beta, r)
-        restore_sum(problem, beta, total)
+    m = len(free_rows(problem, beta))
+    smo.run(
+        problem, beta, r, tolerance(beta), m * m // 1000
+    )  # Many free rows are cheaper to thin out by SMO.
+    for turn in range(400 + 4 * len(beta)):
+        if turn % 2 == 0:
+            m = newton_step(problem, beta, r)
+        else:
+            smo.run(problem, beta, r, tolerance(beta) / 2, 10 + m * m // 500)
+        beta = feasible(problem, beta, total)
         r = t - K @ beta
-        tol = tolerance(beta)
-        if violation(problem, beta, r) <= tol:
-            return r
-        smo.run(problem, beta, r, tol / 2, 10 + m * m // 500)
+        low, high = smo.bias_interval(problem, beta, r)
+        if low - high <= tolerance(beta):
+            return Solution(beta, (low, high))
     raise ConvergenceError(
         "The solver stopped making progress before it reached the optimum. Scale the columns or lower C."
     )
 
 
-def jump(problem: Dual, beta: Array, bias: float, total: float) -> tuple[Array, Array] | None:
-    """Guess which rows are free, solve for them, and repeat. Return β and r once the guess holds.
+def jump(problem: Dual, beta: Array, bias: float, total: float, tolerance: Tolerance) -> Solution | None:
+    """Guess which rows are free, solve for them, and repeat. Return the optimum once the guess holds.
 
     This is Newton's method on the optimality condition β = clip(β + (r − b)/K_ii). Near the optimum it
     needs two or three solves. It may cycle or meet a singular system, and then it returns None.
     """
     K, t, lo, hi = problem
-    scale = K.diagonal().max() or 1.0
-    r, guess = t - K @ beta, b""
+    size = K.diagonal().max() or 1.0
+    r, previous, fewest_changes = t - K @ beta, np.full(len(t), 0.5), np.inf
+    sticky = tolerance(beta) / 4  # Rounding alone must not free a row, or equal rows would take turns.
     for _ in range(MAX_JUMPS):
-        target = (r - bias) / scale + beta
-        above, below = target >= hi, target <= lo
-        if guess == (guess := above.tobytes() + below.tobytes()):
+        target = (r - bias + sticky * previous) / size + beta
+        clipped = np.minimum(np.maximum(target, lo), hi)
+        guess = np.sign(target - clipped)  # 0 where a row is free
+        changes = int(np.count_nonzero(guess != previous))
+        if changes:
+            rows = (guess == 0).nonzero()[0]
+            if len(rows) == 0 or changes > 2 * fewest_changes + 4:
+                return None
+            previous, fewest_changes = guess, min(changes, fewest_changes)
+            L, beta, r = _factor(K, rows, size), clipped, t - K @ clipped
+        else:
             beta = np.minimum(np.maximum(beta, lo), hi)
-            return (beta, r) if abs(beta.sum() - total) <= 16 * UNIT_ROUNDOFF * np.abs(beta).sum() else None
-        rows = (~(above | below)).nonzero()[0]
-        if len(rows) == 0:
-            return None
-        beta = np.minimum(np.maximum(target, lo), hi)
+            low, high = smo.bias_interval(problem, beta, r)
+            if low - high <= tolerance(beta) and _sum_holds(beta, total):
+                return Solution(beta, (low, high))
 
-        # Solve K·d + b·1 = r on the free rows, with Σ(β + d) = total.
-        block = submatrix(K, rows)
-        block += scale
+        # Solve K·d + (change in b) = r − b on the free rows, with Σ(β + d) = total.
         right = np.ones((2, len(rows)))
-        right[0] = (t - K @ beta)[rows]
-        _, d, failed = scipy.linalg.lapack.dposv(block.T, right.T, True, True, True)
-        if failed:
-            return None
-        missing = total - beta.sum()
-        pulls = d.sum(axis=0)
-        bias = (pulls[0] - missing) / pulls[1]
-        beta[rows] += d[:, 0] - bias * d[:, 1]
-        bias += scale * missing
+        right[0] = r[rows] - bias
+        d = scipy.linalg.lapack.dpotrs(L, right.T, True, True)[0]
+        missing, (pull, give) = total - beta.sum(), d.sum(axis=0).tolist()
+        shift = (pull - missing) / give
+        beta[rows] += d.dot((1.0, -shift))
+        bias += shift + size * missing
         r = t - K @ beta
     return None

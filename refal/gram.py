@@ -9,7 +9,7 @@ from .arrays import Array, Indices, Matrix, stored_width, tiles
 from .kernels import Kernel, Linear, Precomputed
 
 CACHE_BYTES = 200 * 2**20
-DENSE_ROWS = 1000  # Up to here the whole matrix is worth making.
+DENSE_ROWS = 500  # Up to here the whole matrix is worth making.
 
 
 class LiftedOnDemand:
@@ -55,6 +55,11 @@ class Gram:
         """See `Kernel.growth`."""
         return max(self.kernel.growth(self.points[part]) for part in self._parts)
 
+    @property
+    def is_thin(self) -> bool:
+        """Whether K = points·pointsᵀ with far fewer columns than rows."""
+        return isinstance(self.kernel, Linear) and self.points.shape[1] < min(len(self) / 2, 1000)
+
     def block(self, rows: Indices, columns: Indices, keep: bool = False) -> Array:
         """Return K[rows, columns]. With `keep`, the rows are new and enter the cache if they all fit."""
         first, last = self._used, self._used + len(rows)
@@ -69,7 +74,9 @@ class Gram:
 
     def dense_if_small(self) -> "GramLike":
         """Return the whole matrix as an array if that is quicker to work with, or else self."""
-        return self.kernel.between(self.points[:], self.points[:]) if len(self) <= DENSE_ROWS else self
+        if len(self) > DENSE_ROWS or self.is_thin:
+            return self
+        return self.kernel.between(self.points[:], self.points[:])
 
     def combine(self, rows: Indices, coef: Array, keep: bool = True) -> Array:
         """Return Σ_j coef[j]·K[rows[j]] for distinct rows. With `keep`, the rows enter the cache."""

@@ -53,8 +53,13 @@ def hintsvm(
     signs = np.concatenate([y, np.ones(hints), -np.ones(hints)])
     linear = np.concatenate([-np.ones(n), np.full(2 * hints, epsilon)])  # p = −1 for labels, ε for hints
     bounds = np.concatenate([costs, hint_costs, hint_costs])  # 0 ≤ α ≤ Cl or Ch
-    solution = solver.solve(smo.dual(_repeat(K, rows), signs, linear, bounds), None, growth)
-
+    if epsilon > 0:
+        problem = smo.dual(_repeat(K, rows), signs, linear, bounds)
+    else:  # The copies are then alike, and could grow and cancel. They join in one box [−Ch, Ch].
+        rows = rows[: n + hints]
+        problem = smo.dual(K, signs[rows], linear[rows], bounds[rows])
+        problem.lo[n:] = -hint_costs
+    solution = solver.solve(problem, None, growth)
     coef = np.asarray(np.bincount(rows, solution.beta), dtype=np.float64)  # A hint's two copies add up.
     certificate = hintsvm_certificate(K, y, costs, coef, _bias(solution), hint_costs, epsilon, growth)
     return _fit(coef, solution, certificate)

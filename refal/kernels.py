@@ -174,7 +174,7 @@ class Precomputed(Kernel):
         return np.arange(X.shape[0])
 
     def between(self, A: Matrix, B: Matrix) -> Array:
-        return self.K[np.ix_(A, B)]
+        return np.asarray(self.K[np.ix_(A, B)])
 
     def diagonal(self, A: Matrix) -> Array:
         return np.asarray(self.K[A, A])

@@ -22,9 +22,10 @@ def as_labels(y: Any, rows: int, name: str = "y") -> list[Label | None]:
     if cells.shape not in ((rows,), (rows, 1)) and (cells.ndim, rows) != (0, 1):
         given = f"{len(cells)} labels" if cells.ndim == 1 else f"shape {cells.shape}"
         raise InputError(f"{name} has {given} for {rows} rows. Give a flat list with one label per row.")
-    if cells.dtype.kind in "biu":
+    if cells.dtype.kind in "biu" or (cells.dtype.kind == "f" and np.isfinite(cells).all()):
         return cells.ravel().tolist()
-    return [_label(cell, row, name) for row, cell in enumerate(cells.ravel().tolist())]
+    listed = enumerate(cells.ravel().tolist())
+    return [cell or None if type(cell) is str else _label(cell, row, name) for row, cell in listed]
 
 
 def _label(cell: Any, row: int, name: str) -> Label | None:

@@ -1,16 +1,18 @@
-"""The exact solver of the dual: SMO and its finish, on working sets when the problem is large."""
+"""The exact solver of the dual: it guesses, then finishes, a working set of rows at a time."""
 
 import numpy as np
 
-from . import finish, smo
+from . import finish, guesses, smo
 from .arrays import UNIT_ROUNDOFF, Array, Indices, spaced
 from .errors import ConvergenceError
 from .finish import Tolerance
-from .gram import DENSE_ROWS, submatrix
+from .gram import Gram, submatrix
 from .smo import Dual, Solution
 
-VIOLATORS, NEAR_MISSES = 384, 96  # These join the free rows in a working set.
-MAX_FREE = 12_000  # The finish factors the block of the free rows, in cubic time.
+# These sizes set the speed alone. Halving or doubling one changes it by about a tenth.
+VIOLATORS, NEAR_MISSES = 256, 64  # At least this many may join the free rows in a working set.
+MAX_FREE = 5000  # More free rows than this take turns, since the finish needs cubic time in them.
+ROUGH, FINE = 0.06, 0.004  # The typical violation at which a guess stops, early on and before the finish.
 
 
 def solve(problem: Dual, start: tuple[Array, float] | None = None, growth: float = 1.0) -> Solution:
@@ -19,91 +21,75 @@ def solve(problem: Dual, start: tuple[Array, float] | None = None, growth: float
     `start` is a guess of β and the bias, which need not be feasible. `growth` is `Kernel.growth`.
     """
     tolerance = finish.rounding_tolerance(problem, growth)
-    if len(problem.t) <= DENSE_ROWS:
-        solution = _solve_dense(problem, start, 0.0, tolerance)
-    else:
-        solution = _solve_by_working_sets(problem, _feasible(problem, start, 0.0), tolerance)
+    solution = None
+    if start is not None and isinstance(problem.K, np.ndarray):
+        solution = finish.jump(problem, *start, 0.0, tolerance)
+    if solution is None:
+        solution = _solve_by_working_sets(problem, start, tolerance)
     return _snap_to_bounds(problem, solution)
 
 
-def _feasible(problem: Dual, start: tuple[Array, float] | None, total: float) -> Array:
-    if start is None:
-        return np.zeros(len(problem.t))
-    beta = np.clip(start[0], problem.lo, problem.hi)
-    finish.restore_sum(problem, beta, total)
-    return beta
-
-
-def _coarse(problem: Dual, beta: Array, r: Array, tol: float) -> float:
-    """Run SMO in place while it is quick, and return the bias so far."""
-    smo.run(problem, beta, r, tol, 2 * len(beta))
-    return Solution(beta, smo.bias_interval(problem, beta, r)).bias
-
-
-def _solve_dense(
-    problem: Dual, start: tuple[Array, float] | None, total: float, tolerance: Tolerance
+def _solve_by_working_sets(
+    problem: Dual, start: tuple[Array, float] | None, tolerance: Tolerance
 ) -> Solution:
-    if start is None:
-        beta = np.zeros(len(problem.t))
-        start = beta, _coarse(problem, beta, problem.t.copy(), finish.COARSE)
-    if landed := finish.jump(problem, *start, total):
-        beta, r = landed
-        low, high = smo.bias_interval(problem, beta, r)
-        if low - high <= tolerance(beta):
-            return Solution(beta, (low, high))
-        start = beta, low
-    beta = _feasible(problem, start, total)
-    _coarse(problem, beta, problem.t - problem.K @ beta, finish.COARSE)
-    r = finish.descend(problem, beta, total, tolerance)
-    return Solution(beta, smo.bias_interval(problem, beta, r))
-
-
-def _working_set(problem: Dual, beta: Array, r: Array, bias: float, tol: float) -> tuple[Indices, bool]:
-    """Return the rows to solve for next, and whether they hold every row that violates optimality."""
-    rises, falls = beta < problem.hi, beta > problem.lo
-    free = np.flatnonzero(rises & falls)
-    if len(free) > MAX_FREE:
-        raise ConvergenceError(
-            f"{len(free):,} rows lie on the margin, and an exact fit takes at most {MAX_FREE:,}. "
-            "Lower gamma or C, or fit on fewer rows."
-        )
-    urge = np.where(rises == falls, -np.inf, np.where(rises, r - bias, bias - r))
-    violators = np.flatnonzero(urge > tol)
-    room = max(VIOLATORS, len(free))
-    misses = np.argpartition(np.where(urge > tol, np.inf, -urge), NEAR_MISSES)[:NEAR_MISSES]
-    worst_pair = [np.where(rises, r, -np.inf).argmax(), np.where(falls, r, np.inf).argmin()]
-    rows = np.unique(np.concatenate([free, violators[spaced(len(violators), room)], misses, worst_pair]))
-    return rows, len(violators) <= room
-
-
-def _solve_by_working_sets(problem: Dual, beta: Array, tolerance: Tolerance) -> Solution:
-    """Solve for a few rows at a time, the others held: coarsely at first, exactly once few are wrong."""
+    """Solve for some rows, the others held: roughly while many rows are wrong, exactly once few are."""
     K, t, lo, hi = problem
-    r, fresh = t - K @ beta, True
-    bias = float(np.median(r))
-    for attempt in range(200 + len(beta) // 10):
+    n, max_free, guessed = len(t), MAX_FREE, False
+    if isinstance(K, Gram) and K.is_thin:
+        start, guessed = guesses.interior_point(problem, K.points), True
+        max_free = 4 * K.points.shape[1] + VIOLATORS  # So many free rows span all the others.
+    beta, bias = (np.zeros(n), 0.0) if start is None else (finish.feasible(problem, start[0], 0.0), start[1])
+    r, exact = t - K @ beta, False
+    for attempt in range(200 + n // 10):
         low, high = smo.bias_interval(problem, beta, r)
         tol = tolerance(beta)
-        if low - high <= 2 * tol:
-            if fresh:
-                return Solution(beta, (low, high))
-            r, fresh = t - K @ beta, True  # The updates below gather rounding.
-            continue
-        rows, complete = _working_set(problem, beta, r, bias if attempt else (low + high) / 2, tol)
-        block, x = submatrix(K, rows), beta[rows]
-        part = Dual(block, r[rows] + block @ x, lo[rows], hi[rows])
-        change = np.zeros(len(beta))
-        if complete or low - high <= 2 * finish.COARSE or attempt > 20 + len(beta) // 100:
-            beta[rows] = 0.0
-            held = Tolerance(tolerance.weights[rows], tolerance(beta))
-            solution = _solve_dense(part, (x, bias), -beta.sum(), held)
-            change[rows], beta[rows], bias = solution.beta - x, solution.beta, solution.bias
+        if (exact and low - high <= 2 * tol) or low - high == -np.inf:
+            return Solution(beta, (low, high))
+
+        rows, nearly_right = _working_set(problem, beta, r - bias, tol, max_free)
+        exact = nearly_right or guessed or attempt > 30
+        block = K if len(rows) == n and isinstance(K, np.ndarray) else submatrix(K, rows)
+        before = moved = beta[rows]
+        total = before.sum() - beta.sum()
+        part = Dual(block, r[rows] + block @ before, lo[rows], hi[rows])
+        if not guessed and low - high > 3 * FINE:
+            moved, bias = guesses.accelerated_gradient(part, before, r[rows], bias, FINE if exact else ROUGH)
+        if exact:
+            weights = tolerance.weights[rows]
+            held = Tolerance(weights, max(tol - weights.dot(np.abs(before)), tolerance.floor))
+            solution = finish.jump(part, moved, bias, total, held) or finish.descend(part, moved, total, held)
+            beta[rows], bias = solution.beta, solution.bias
+            r = t - K @ beta
         else:
-            moved = x.copy()
-            bias = _coarse(part, moved, r[rows], max(finish.COARSE, (low - high) / 10))
-            change[rows], beta[rows] = moved - x, moved
-        r, fresh = r - K @ change, False
+            change = np.zeros(n)
+            beta[rows] = finish.feasible(part, moved, total)
+            change[rows] = beta[rows] - before
+            r -= K @ change
     raise ConvergenceError("The working sets did not reach the optimum. Scale the columns or lower C.")
+
+
+def _working_set(problem: Dual, beta: Array, pull: Array, tol: float, max_free: int) -> tuple[Indices, bool]:
+    """Return the rows to solve for next, and whether few rows are on the wrong bound.
+
+    They are the free rows, an even sample of the violators (the worst would be all outliers), the rows
+    nearest to violating, and SMO's first pair, which ensures progress. `pull` is r − b.
+    """
+    n, rises, falls = len(beta), beta < problem.hi, beta > problem.lo
+    upward, downward = np.where(rises, pull, -np.inf), np.where(falls, -pull, -np.inf)
+    urge, is_free = np.maximum(upward, downward), rises & falls
+    free, violators = is_free.nonzero()[0], ((urge > tol) & ~is_free).nonzero()[0]
+    nearly_right = len(violators) <= max(len(free) / 20, 100 - len(free) / 2)
+    if len(free) > max_free:
+        free = free[np.argpartition(-urge[free], max_free)[:max_free]]
+    room = min(max(VIOLATORS, len(free) // 2 + int(np.count_nonzero(beta)) // 4), MAX_FREE // 2)
+    joining = violators[spaced(len(violators), room)]
+    misses = max(NEAR_MISSES, (len(free) + len(joining)) // 4)
+    if len(free) + len(joining) + 2 * misses >= n:
+        return np.arange(n), True
+    nearest = np.argpartition(np.where(is_free | (urge > tol), np.inf, -urge), misses)[:misses]
+    chosen = np.zeros(n, bool)
+    chosen[np.concatenate([free, joining, nearest, [upward.argmax(), downward.argmax()]])] = True
+    return chosen.nonzero()[0], nearly_right
 
 
 def _snap_to_bounds(problem: Dual, solution: Solution) -> Solution:
