@@ -36,6 +36,23 @@ def dense(X: Matrix) -> Array:
     return X if isinstance(X, np.ndarray) else X.toarray()
 
 
+def product(A: Matrix, B: Matrix) -> Array:
+    """Return A @ B as an array. Every product that may be large goes through here.
+
+    numpy and scipy each ship a BLAS with its own threads. Used in turn, they fight for the cores, and a
+    fit takes up to ten times as long. The factorisations need scipy's, so large products use it too.
+    """
+    if not (isinstance(A, np.ndarray) and isinstance(B, np.ndarray)):
+        return dense(A @ B)
+    if A.size * (B.shape[1] if B.ndim == 2 else 1) < 2**17:  # Too small for threads.
+        return np.asarray(A @ B)
+    a, flip_a = (A, 1) if A.flags.f_contiguous else (A.T, 0)  # BLAS reads by columns, so it forms BᵀAᵀ.
+    if B.ndim == 1:
+        return np.asarray(scipy.linalg.blas.dgemv(1.0, a, B, trans=1 - flip_a))
+    b, flip_b = (B, 1) if B.flags.f_contiguous else (B.T, 0)
+    return np.asarray(scipy.linalg.blas.dgemm(1.0, b, a, trans_a=flip_b, trans_b=flip_a).T)
+
+
 def squared_norms(X: Matrix) -> Array:
     return np.asarray(np.einsum("ij,ij->i", X, X) if isinstance(X, np.ndarray) else (X * X).sum(axis=1))
 

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from .arrays import UNIT_ROUNDOFF, Array
+from .arrays import UNIT_ROUNDOFF, Array, product
 from .errors import ConvergenceError
 
 MAX_ROUNDING = 1e-3  # Above this u·S, even the exact answer has too few right digits to be of use.
@@ -125,7 +125,7 @@ def hintsvm_certificate(
     positive, 0 where it is negative, and between the two where it is 0.
     """
     n = len(y)
-    g = K @ coef
+    g = product(K, coef)
     f = g + bias
     multiplier, slack, cost = y * coef[:n], 1.0 - y * f[:n], costs
     linear_part = multiplier.sum()

@@ -11,7 +11,7 @@ import numpy as np
 import scipy
 
 from . import smo
-from .arrays import UNIT_ROUNDOFF, Array, Indices
+from .arrays import UNIT_ROUNDOFF, Array, Indices, product
 from .errors import ConvergenceError
 from .gram import GramLike, submatrix
 from .smo import Dual, Solution
@@ -93,7 +93,7 @@ def newton_step(problem: Dual, beta: Array, r: Array) -> int:
     for held in range(m - 1):
         normal, earlier = trsv(L, normal, lower=True), normals[:held]
         for _ in range(2):  # Gram–Schmidt needs a second pass to be orthogonal to rounding.
-            normal -= earlier.dot(normal).dot(earlier)
+            normal -= product(earlier.T, product(earlier, normal))
         normal /= np.sqrt(normal.dot(normal))
         normals[held] = normal
         p -= normal.dot(p) * normal
@@ -120,7 +120,7 @@ def descend(problem: Dual, beta: Array, total: float, tolerance: Tolerance) -> S
     """Return the optimum with Σβ = `total`, from any start."""
     K, t, _, _ = problem
     beta = feasible(problem, beta, total)
-    r = t - K @ beta
+    r = t - product(K, beta)
     m = len(free_rows(problem, beta))
     smo.run(
         problem, beta, r, tolerance(beta), m * m // 1000
@@ -131,7 +131,7 @@ def descend(problem: Dual, beta: Array, total: float, tolerance: Tolerance) -> S
         else:
             smo.run(problem, beta, r, tolerance(beta) / 2, 10 + m * m // 500)
         beta = feasible(problem, beta, total)
-        r = t - K @ beta
+        r = t - product(K, beta)
         low, high = smo.bias_interval(problem, beta, r)
         if low - high <= tolerance(beta):
             return Solution(beta, (low, high))
@@ -148,7 +148,7 @@ def jump(problem: Dual, beta: Array, bias: float, total: float, tolerance: Toler
     """
     K, t, lo, hi = problem
     size = K.diagonal().max() or 1.0
-    r, previous, fewest_changes = t - K @ beta, np.full(len(t), 0.5), np.inf
+    r, previous, fewest_changes = t - product(K, beta), np.full(len(t), 0.5), np.inf
     sticky = tolerance(beta) / 4  # Rounding alone must not free a row, or equal rows would take turns.
     for _ in range(MAX_JUMPS):
         target = (r - bias + sticky * previous) / size + beta
@@ -160,7 +160,7 @@ def jump(problem: Dual, beta: Array, bias: float, total: float, tolerance: Toler
             if len(rows) == 0 or changes > 2 * fewest_changes + 4:
                 return None
             previous, fewest_changes = guess, min(changes, fewest_changes)
-            L, beta, r = _factor(K, rows, size), clipped, t - K @ clipped
+            L, beta, r = _factor(K, rows, size), clipped, t - product(K, clipped)
         else:
             beta = np.minimum(np.maximum(beta, lo), hi)
             low, high = smo.bias_interval(problem, beta, r)
@@ -175,5 +175,5 @@ def jump(problem: Dual, beta: Array, bias: float, total: float, tolerance: Toler
         shift = (pull - missing) / give
         beta[rows] += d.dot((1.0, -shift))
         bias += shift + size * missing
-        r = t - K @ beta
+        r = t - product(K, beta)
     return None

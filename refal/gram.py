@@ -5,7 +5,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from .arrays import Array, Indices, Matrix, stored_width, tiles
+from .arrays import Array, Indices, Matrix, product, stored_width, tiles
 from .kernels import Kernel, Linear, Precomputed
 
 CACHE_BYTES = 200 * 2**20
@@ -86,7 +86,7 @@ class Gram:
             slots = self._slot[rows]
         by_slot = np.zeros((self._used + 1, *coef.shape[1:]))
         by_slot[slots] = coef  # Rows that are not cached land in the spare last place.
-        values = self._cache[: self._used].T @ by_slot[:-1]
+        values = product(self._cache[: self._used].T, by_slot[:-1])
         missing = slots < 0
         if np.count_nonzero(missing):
             terms, weights = self.points[rows[missing]], coef[missing]

@@ -7,7 +7,7 @@ and leave `finish` little to do. The notation is that of `smo`.
 import numpy as np
 import scipy
 
-from .arrays import Array, Matrix, append_columns, dense
+from .arrays import Array, Matrix, append_columns, product
 from .smo import Dual
 
 MAX_GRADIENT_STEPS, MAX_INTERIOR_STEPS = 200, 60
@@ -25,7 +25,7 @@ def accelerated_gradient(
     K = np.asarray(problem.K)
     size = K.diagonal().max() or 1.0
     # Where the sum is held, centring K changes nothing, and it removes the largest eigenvalue.
-    means = K @ np.full(n, 1 / n)
+    means = product(K, np.full(n, 1 / n))
     M = np.multiply(K, 1 / size, out=np.empty((n, n), np.float32), casting="same_kind").T
     ones = np.ones(n, np.float32)
     blas.ssyr2(-1.0, (means - means.mean() / 2) / size, ones, a=M, overwrite_a=True)
@@ -80,15 +80,15 @@ def interior_point(problem: Dual, Z: Matrix) -> tuple[Array, float]:
             stiffness = price / room
             give = 1 / (stiffness[0] + stiffness[1])
             scaled = A * np.sqrt(give)[:, None]
-            L, failed = scipy.linalg.lapack.dpotrf(dense(scaled.T @ scaled) + np.diag(penalised), lower=True)
+            L, failed = scipy.linalg.lapack.dpotrf(product(scaled.T, scaled) + np.diag(penalised), lower=True)
             if failed:
                 break
-            misfit, imbalance = t - A @ model, A.T @ (lo + room[0]) - penalised * model
+            misfit, imbalance = t - product(A, model), product(A.T, lo + room[0]) - penalised * model
             aim = np.zeros_like(room)
             for predicting in (True, False):
                 push = give * (misfit + aim[0] - aim[1])
-                d_model = scipy.linalg.lapack.dpotrs(L, A.T @ push + imbalance, lower=True)[0]
-                d_room = direction * (push - give * (A @ d_model))
+                d_model = scipy.linalg.lapack.dpotrs(L, product(A.T, push) + imbalance, lower=True)[0]
+                d_room = direction * (push - give * product(A, d_model))
                 d_price = aim - price - stiffness * d_room
                 length = 0.995 / max(0.995, -(d_room / room).min(), -(d_price / price).min())
                 if predicting:

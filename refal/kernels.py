@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import scipy
 
-from .arrays import Array, Matrix, append_columns, dense, squared_norms, stored_width, tiles
+from .arrays import Array, Matrix, append_columns, dense, product, squared_norms, stored_width, tiles
 from .errors import InputError
 from .scaling import Scaling
 
@@ -39,7 +39,7 @@ class Kernel(ABC):
         for part in tiles(B.shape[0], 128):
             terms = B[part]
             for tile in tiles(A.shape[0], terms.shape[0]):
-                values[tile] += self.between(A[tile], terms) @ coef[part]
+                values[tile] += product(self.between(A[tile], terms), coef[part])
         return values
 
     def evaluate(self, Z: Matrix, B: Matrix, coef: Array) -> Array:
@@ -66,7 +66,7 @@ class RBF(Kernel):
     def between(self, A: Matrix, B: Matrix) -> Array:
         swapped = np.arange(A.shape[1])
         swapped[-2:] = swapped[-1], swapped[-2]
-        exponent = dense(A[:, swapped] @ B.T if A.shape[0] < B.shape[0] else A @ B[:, swapped].T)
+        exponent = product(A[:, swapped], B.T) if A.shape[0] < B.shape[0] else product(A, B[:, swapped].T)
         far_a = self._half_norms(A) > self.FAR
         if np.count_nonzero(far_a):
             rows, columns = np.flatnonzero(far_a), np.flatnonzero(self._half_norms(B) > self.FAR)
@@ -99,13 +99,13 @@ class Linear(Kernel):
         return self.scaling(X)
 
     def between(self, A: Matrix, B: Matrix) -> Array:
-        return dense(A @ B.T)
+        return product(A, B.T)
 
     def diagonal(self, A: Matrix) -> Array:
         return squared_norms(A)
 
     def expand(self, A: Matrix, B: Matrix, coef: Array) -> Array:
-        return np.asarray(A @ (B.T @ coef))
+        return product(A, product(B.T, coef))
 
 
 @dataclass(frozen=True)
@@ -124,7 +124,7 @@ class Polynomial(Kernel):
         return points
 
     def between(self, A: Matrix, B: Matrix) -> Array:
-        return self._power(dense(A @ B.T))
+        return self._power(product(A, B.T))
 
     def diagonal(self, A: Matrix) -> Array:
         return self._power(squared_norms(A))
@@ -180,4 +180,4 @@ class Precomputed(Kernel):
         return np.asarray(self.K[A, A])
 
     def evaluate(self, Z: Matrix, B: Matrix, coef: Array) -> Array:
-        return np.asarray(Z[:, B] @ coef)
+        return product(Z[:, B], coef)

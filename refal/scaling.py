@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .arrays import UNIT_ROUNDOFF, Array, Matrix, dense, shift_and_scale, spaced, stored_width, tiles
+from .arrays import UNIT_ROUNDOFF, Array, Matrix, dense, product, shift_and_scale, spaced, stored_width, tiles
 from .errors import InputError
 
 
@@ -37,8 +37,8 @@ def moments(X: Matrix, weights: Array | None = None) -> tuple[Array, Array]:
     first, second = np.zeros((2, X.shape[1]))
     for tile in tiles(rows, stored_width(X)):
         deviation = shift_and_scale(X[tile], middle, 1.0)
-        first += deviation.T @ share[tile]
-        second += (deviation * deviation).T @ share[tile]
+        first += product(deviation.T, share[tile])
+        second += product((deviation * deviation).T, share[tile])
     variance = second - first**2
     variance[variance <= (2 * UNIT_ROUNDOFF * middle) ** 2] = 0.0
     return middle + first, variance

@@ -3,7 +3,7 @@
 import numpy as np
 
 from . import finish, guesses, smo
-from .arrays import UNIT_ROUNDOFF, Array, Indices, spaced
+from .arrays import UNIT_ROUNDOFF, Array, Indices, product, spaced
 from .errors import ConvergenceError
 from .finish import Tolerance
 from .gram import Gram, submatrix
@@ -39,7 +39,7 @@ def _solve_by_working_sets(
         start, guessed = guesses.interior_point(problem, K.points), True
         max_free = 4 * K.points.shape[1] + VIOLATORS  # So many free rows span all the others.
     beta, bias = (np.zeros(n), 0.0) if start is None else (finish.feasible(problem, start[0], 0.0), start[1])
-    r, exact = t - K @ beta, False
+    r, exact = t - product(K, beta), False
     for attempt in range(200 + n // 10):
         low, high = smo.bias_interval(problem, beta, r)
         tol = tolerance(beta)
@@ -51,7 +51,7 @@ def _solve_by_working_sets(
         block = K if len(rows) == n and isinstance(K, np.ndarray) else submatrix(K, rows)
         before = moved = beta[rows]
         total = before.sum() - beta.sum()
-        part = Dual(block, r[rows] + block @ before, lo[rows], hi[rows])
+        part = Dual(block, r[rows] + product(block, before), lo[rows], hi[rows])
         if not guessed and low - high > 3 * FINE:
             moved, bias = guesses.accelerated_gradient(part, before, r[rows], bias, FINE if exact else ROUGH)
         if exact:
@@ -59,12 +59,12 @@ def _solve_by_working_sets(
             held = Tolerance(weights, max(tol - weights.dot(np.abs(before)), tolerance.floor))
             solution = finish.jump(part, moved, bias, total, held) or finish.descend(part, moved, total, held)
             beta[rows], bias = solution.beta, solution.bias
-            r = t - K @ beta
+            r = t - product(K, beta)
         else:
             change = np.zeros(n)
             beta[rows] = finish.feasible(part, moved, total)
             change[rows] = beta[rows] - before
-            r -= K @ change
+            r -= product(K, change)
     raise ConvergenceError("The working sets did not reach the optimum. Scale the columns or lower C.")
 
 
@@ -100,4 +100,4 @@ def _snap_to_bounds(problem: Dual, solution: Solution) -> Solution:
     if not 0 < distance.sum() <= 16 * UNIT_ROUNDOFF * np.abs(beta).sum():
         return solution
     beta = np.where(beta - lo < hi - beta, lo, hi)
-    return Solution(beta, smo.bias_interval(problem, beta, t - K @ beta))
+    return Solution(beta, smo.bias_interval(problem, beta, t - product(K, beta)))

@@ -1,0 +1,30 @@
+"""Standardised two-class tables of any size, shuffled by a seed."""
+
+import numpy as np
+
+from refal.arrays import Array
+from refal.scaling import fit_scaling
+
+from ..datasets import load
+
+
+def real(name: str, seed: int, rows: int | None = None, flipped: float = 0.0) -> tuple[Array, Array]:
+    """Return rows of a shipped table, with a share of the labels flipped. `letter` is A–M against N–Z."""
+    X, y = load(name)
+    if name == "letter":
+        y = np.where(y < "N", 1.0, -1.0)
+    rng = np.random.default_rng(seed)
+    chosen = rng.permutation(len(X))[:rows]
+    X, y = X[chosen], y[chosen]
+    return fit_scaling(X, "standard")(X), np.where(rng.random(len(y)) < flipped, -y, y)
+
+
+def synthetic(rows: int, columns: int, seed: int) -> tuple[Array, Array]:
+    """Return Gaussian rows with a curved, noisy boundary."""
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(rows, columns))
+    return X, np.where(X[:, 0] + 0.7 * X[:, 1] * X[:, -1] + 0.5 * rng.normal(size=rows) > 0, 1.0, -1.0)
+
+
+def title(name: str, X: Array) -> str:
+    return f"{name} {X.shape[0]}×{X.shape[1]}"
