@@ -9,7 +9,7 @@ from .arrays import Array, Indices, Matrix, product, stored_width, tiles
 from .kernels import Kernel, Linear, Precomputed
 
 CACHE_BYTES = 200 * 2**20
-DENSE_ROWS = 500  # Up to here the whole matrix is worth making.
+DENSE_ROWS = 300  # Up to here the whole matrix is worth making.
 
 
 class LiftedOnDemand:
@@ -84,9 +84,14 @@ class Gram:
         if keep and self._used < len(self._cache) and np.count_nonzero(slots < 0):
             self._store(rows[slots < 0][: len(self._cache) - self._used])
             slots = self._slot[rows]
-        by_slot = np.zeros((self._used + 1, *coef.shape[1:]))
-        by_slot[slots] = coef  # Rows that are not cached land in the spare last place.
-        values = product(self._cache[: self._used].T, by_slot[:-1])
+        if 3 * len(rows) > self._used:
+            by_slot = np.zeros((self._used + 1, *coef.shape[1:]))
+            by_slot[slots] = coef  # Rows that are not cached land in the spare last place.
+            values = product(self._cache[: self._used].T, by_slot[:-1])
+        else:  # Copying out a few rows is quicker than a pass over them all.
+            values, cached = np.zeros((len(self), *coef.shape[1:])), np.flatnonzero(slots >= 0)
+            for tile in tiles(len(cached), len(self)):
+                values += product(self._cache[slots[cached[tile]]].T, coef[cached[tile]])
         missing = slots < 0
         if np.count_nonzero(missing):
             terms, weights = self.points[rows[missing]], coef[missing]

@@ -10,7 +10,7 @@ import scipy
 from .arrays import Array, Matrix, append_columns, product
 from .smo import Dual
 
-MAX_GRADIENT_STEPS, MAX_INTERIOR_STEPS = 200, 60
+MAX_INTERIOR_STEPS = 60
 
 
 def accelerated_gradient(
@@ -38,18 +38,17 @@ def accelerated_gradient(
     given = np.array([(problem.lo - beta) * size, (problem.hi - beta) * size, (r - bias) * step])
     lo, hi, pull = given.clip(-1e20, 1e20).astype(np.float32)
     x, ahead = np.zeros((2, n), np.float32)
-    shift, free = 0.0, n / 2
-    for k in range(MAX_GRADIENT_STEPS):
+    shift, free = 0.0, float(n)
+    for k in range(90 + n // 16):
         excess = blas.sdot(ahead, ones) / free
-        shift += excess / 4
+        shift += excess / 5
         target = blas.saxpy(ahead, blas.ssymv(-step, M, ahead, 1.0, pull))
-        blas.saxpy(ones, target, n, -shift - 0.75 * excess)
+        blas.saxpy(ones, target, n, -shift - 0.6 * excess)
         previous, x = x, np.minimum(np.maximum(target, lo), hi)
-        if k % 8 == 7:
-            free = max(int(np.count_nonzero(x == target)), n / 8)
-            if not blas.snrm2(x - ahead) > tol * step * free**0.5:
-                break
-        momentum = k / (k + 3)
+        free = max(int(np.count_nonzero(x == target)), 0.75 * free, n / 16)
+        if k % 4 == 3 and not blas.snrm2(x - ahead) / free**0.5 + abs(excess) > tol * step:
+            break
+        momentum = k / (k + 2)
         ahead = blas.saxpy(x, blas.sscal(-momentum, previous), n, 1 + momentum)
     if not np.isfinite(x).all():
         return beta, bias

@@ -101,9 +101,12 @@ def check_gram(K: Matrix, name: str) -> Array:
 
 
 def _warn_if_blind(rbf: RBF, X: Matrix) -> None:
-    points = rbf.lift(X[spaced(X.shape[0], 2048)])
-    K = rbf.between(points[spaced(points.shape[0], 8)], points)
-    if not ((K > 1e-9) & (K < 1 - 1e-9)).any() and moments(X)[1].any():
+    for rows in (8, 2048):  # A few rows nearly always settle it.
+        points = rbf.lift(X[spaced(X.shape[0], rows)])
+        K = rbf.between(points[spaced(points.shape[0], 8)], points)
+        if ((K > 1e-9) & (K < 1 - 1e-9)).any():
+            return
+    if moments(X)[1].any():
         size, remedy = ("small", "Raise") if K.min() > 0.5 else ("large", "Lower")
         warnings.warn(
             f"gamma={rbf.gamma:g} is so {size} that the kernel cannot tell rows apart. "

@@ -10,9 +10,9 @@ from .gram import Gram, submatrix
 from .smo import Dual, Solution
 
 # These sizes set the speed alone. Halving or doubling one changes it by about a tenth.
-VIOLATORS, NEAR_MISSES = 256, 64  # At least this many may join the free rows in a working set.
+VIOLATORS, NEAR_MISSES = 224, 32  # At least this many may join the free rows in a working set.
 MAX_FREE = 5000  # More free rows than this take turns, since the finish needs cubic time in them.
-ROUGH, FINE = 0.06, 0.004  # The typical violation at which a guess stops, early on and before the finish.
+ROUGH, FINE = 0.1, 0.008  # The typical violation at which a guess stops, early on and before the finish.
 
 
 def solve(problem: Dual, start: tuple[Array, float] | None = None, growth: float = 1.0) -> Solution:
@@ -52,7 +52,7 @@ def _solve_by_working_sets(
         before = moved = beta[rows]
         total = before.sum() - beta.sum()
         part = Dual(block, r[rows] + product(block, before), lo[rows], hi[rows])
-        if not guessed and low - high > 3 * FINE:
+        if not guessed and low - high > 2 * FINE:
             moved, bias = guesses.accelerated_gradient(part, before, r[rows], bias, FINE if exact else ROUGH)
         if exact:
             weights = tolerance.weights[rows]
@@ -81,7 +81,7 @@ def _working_set(problem: Dual, beta: Array, pull: Array, tol: float, max_free: 
     nearly_right = len(violators) <= max(len(free) / 20, 100 - len(free) / 2)
     if len(free) > max_free:
         free = free[np.argpartition(-urge[free], max_free)[:max_free]]
-    room = min(max(VIOLATORS, len(free) // 2 + int(np.count_nonzero(beta)) // 4), MAX_FREE // 2)
+    room = min(max(VIOLATORS, int(np.count_nonzero(beta)) // 2), MAX_FREE // 2)
     joining = violators[spaced(len(violators), room)]
     misses = max(NEAR_MISSES, (len(free) + len(joining)) // 4)
     if len(free) + len(joining) + 2 * misses >= n:
