@@ -18,7 +18,7 @@ TILE_ENTRIES = 2**16  # A tile and its temporaries stay in the processor's cache
 
 def tiles(rows: int, width: int) -> Iterator[slice]:
     """Cut `rows` rows of `width` entries into slices of bounded size."""
-    height = max(32, TILE_ENTRIES // max(1, width))
+    height = max(64, TILE_ENTRIES // max(1, width))
     return (slice(first, first + height) for first in range(0, rows, height))
 
 

@@ -9,7 +9,7 @@ from .arrays import Array, Indices, Matrix, product, stored_width, tiles
 from .kernels import Kernel, Linear, Precomputed
 
 CACHE_BYTES = 200 * 2**20
-DENSE_ROWS = 300  # Up to here the whole matrix is worth making.
+DENSE_ROWS = 400  # Up to here the whole matrix is worth making, and solving at once.
 
 
 class LiftedOnDemand:
@@ -33,7 +33,7 @@ class Gram:
         self.kernel, self.points = kernel, points
         n = len(self)
         cheap = isinstance(kernel, Linear | Precomputed)
-        self._cache = np.empty((0 if cheap else min(n, cache_bytes // (8 * n)), n))
+        self._capacity = 0 if cheap else min(n, cache_bytes // (8 * n))
         self._slot = np.full(n, -1)
         self._used = 0
 
@@ -63,7 +63,7 @@ class Gram:
     def block(self, rows: Indices, columns: Indices, keep: bool = False) -> Array:
         """Return K[rows, columns]. With `keep`, the rows are new and enter the cache if they all fit."""
         first, last = self._used, self._used + len(rows)
-        if keep and last <= len(self._cache) and not isinstance(self.points, LiftedOnDemand):
+        if keep and last <= self._capacity and not isinstance(self.points, LiftedOnDemand):
             self._store(rows)
             return self._cache[first:last].take(columns, axis=1)
         return self.kernel.between(self.points[rows], self.points[columns])
@@ -81,8 +81,8 @@ class Gram:
     def combine(self, rows: Indices, coef: Array, keep: bool = True) -> Array:
         """Return Σ_j coef[j]·K[rows[j]] for distinct rows. With `keep`, the rows enter the cache."""
         slots = self._slot[rows]
-        if keep and self._used < len(self._cache) and np.count_nonzero(slots < 0):
-            self._store(rows[slots < 0][: len(self._cache) - self._used])
+        if keep and self._used < self._capacity and np.count_nonzero(slots < 0):
+            self._store(rows[slots < 0][: self._capacity - self._used])
             slots = self._slot[rows]
         if 3 * len(rows) > self._used:
             by_slot = np.zeros((self._used + 1, *coef.shape[1:]))
@@ -108,6 +108,10 @@ class Gram:
                 self._cache[first + tile.start : first + tile.start + len(block), part] = block
         self._used += len(rows)
         self._slot[rows] = np.arange(first, self._used)
+
+    @cached_property
+    def _cache(self) -> Array:
+        return np.empty((self._capacity, len(self)))  # Memory is taken only as rows are written.
 
     @cached_property
     def _parts(self) -> list[slice]:

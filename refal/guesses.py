@@ -30,24 +30,29 @@ def accelerated_gradient(
     ones = np.ones(n, np.float32)
     blas.ssyr2(-1.0, (means - means.mean() / 2) / size, ones, a=M, overwrite_a=True)
     probe, largest = np.sin(np.arange(n, dtype=np.float32) ** 2), 1.0
-    for _ in range(8):
+    for _ in range(7):  # Power iteration
         probe = blas.ssymv(1 / largest, M, probe)
         largest = blas.snrm2(probe) + 1e-6
     step = 1 / (1.2 * largest)
 
-    given = np.array([(problem.lo - beta) * size, (problem.hi - beta) * size, (r - bias) * step])
-    lo, hi, pull = given.clip(-1e20, 1e20).astype(np.float32)
+    given = np.array([(problem.lo - beta) * size, (problem.hi - beta) * size, r - bias])
+    lo, hi, pull = np.minimum(np.maximum(given, -1e20), 1e20).astype(np.float32)
     x, ahead = np.zeros((2, n), np.float32)
-    shift, free = 0.0, float(n)
+    shift, free, least_slope = 0.0, float(n), np.inf
     for k in range(90 + n // 16):
         excess = blas.sdot(ahead, ones) / free
         shift += excess / 5
-        target = blas.saxpy(ahead, blas.ssymv(-step, M, ahead, 1.0, pull))
+        target = blas.saxpy(ahead, blas.ssymv(-step, M, ahead, step, pull))
         blas.saxpy(ones, target, n, -shift - 0.6 * excess)
         previous, x = x, np.minimum(np.maximum(target, lo), hi)
         free = max(int(np.count_nonzero(x == target)), 0.75 * free, n / 16)
-        if k % 4 == 3 and not blas.snrm2(x - ahead) / free**0.5 + abs(excess) > tol * step:
-            break
+        if k % 4 == 3:
+            slope = blas.snrm2(x - ahead) / step
+            if not slope / free**0.5 + abs(excess) / step > tol:
+                break
+            if slope > 3 * least_slope:  # The eigenvalue was underestimated.
+                step, shift, least_slope = 0.7 * step, 0.7 * shift, slope
+            least_slope = min(least_slope, slope)
         momentum = k / (k + 2)
         ahead = blas.saxpy(x, blas.sscal(-momentum, previous), n, 1 + momentum)
     if not np.isfinite(x).all():

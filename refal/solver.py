@@ -6,7 +6,7 @@ from . import finish, guesses, smo
 from .arrays import UNIT_ROUNDOFF, Array, Indices, product, spaced
 from .errors import ConvergenceError
 from .finish import Tolerance
-from .gram import Gram, submatrix
+from .gram import DENSE_ROWS, Gram, submatrix
 from .smo import Dual, Solution
 
 # These sizes set the speed alone. Halving or doubling one changes it by about a tenth.
@@ -53,7 +53,8 @@ def _solve_by_working_sets(
         total = before.sum() - beta.sum()
         part = Dual(block, r[rows] + product(block, before), lo[rows], hi[rows])
         if not guessed and low - high > 2 * FINE:
-            moved, bias = guesses.accelerated_gradient(part, before, r[rows], bias, FINE if exact else ROUGH)
+            aim = min(FINE, 2 / len(rows)) if exact else ROUGH  # The larger the factor, the more it saves.
+            moved, bias = guesses.accelerated_gradient(part, before, r[rows], bias, aim)
         if exact:
             weights = tolerance.weights[rows]
             held = Tolerance(weights, max(tol - weights.dot(np.abs(before)), tolerance.floor))
@@ -81,10 +82,10 @@ def _working_set(problem: Dual, beta: Array, pull: Array, tol: float, max_free: 
     nearly_right = len(violators) <= max(len(free) / 20, 100 - len(free) / 2)
     if len(free) > max_free:
         free = free[np.argpartition(-urge[free], max_free)[:max_free]]
-    room = min(max(VIOLATORS, int(np.count_nonzero(beta)) // 2), MAX_FREE // 2)
+    room = min(max(VIOLATORS, 3 * int(np.count_nonzero(beta)) // 4), MAX_FREE // 2)
     joining = violators[spaced(len(violators), room)]
     misses = max(NEAR_MISSES, (len(free) + len(joining)) // 4)
-    if len(free) + len(joining) + 2 * misses >= n:
+    if len(free) + len(joining) + 2 * misses >= n or (n <= DENSE_ROWS and len(violators) > n / 2):
         return np.arange(n), True
     nearest = np.argpartition(np.where(is_free | (urge > tol), np.inf, -urge), misses)[:misses]
     chosen = np.zeros(n, bool)

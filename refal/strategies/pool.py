@@ -5,11 +5,12 @@ from typing import Any, Protocol, TypeVar
 import numpy as np
 
 from ..arrays import Array, Indices, Matrix
-from ..gram import DENSE_ROWS, Gram, GramLike, LiftedOnDemand
+from ..gram import Gram, GramLike, LiftedOnDemand
 from ..kernels import Kernel, Precomputed
 from ..labels import Label, sorted_classes
 
 LIFTED_ENTRIES = 2**25  # A larger pool is lifted a tile at a time, never whole.
+DENSE_LABELS = 2000  # Up to here K between the labelled rows is kept whole.
 
 Result = TypeVar("Result")
 
@@ -70,7 +71,7 @@ class Pool:
     def labelled_gram(self) -> GramLike:
         """Return K between the labelled rows, extending last round's."""
         known, m = self._K_rows, len(self.labelled)
-        if m > 2 * DENSE_ROWS:
+        if m > DENSE_LABELS:
             return self.gram.on(self.labelled)
         if m > len(self._K):
             grown: Array = np.empty((m + 64, m + 64))
