@@ -11,6 +11,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
+import scipy
 
 from .arrays import UNIT_ROUNDOFF, Array, product
 from .errors import ConvergenceError
@@ -156,3 +157,46 @@ def _hinge_terms(multiplier: Array, slack: Array, cost: Array) -> tuple[Array, A
     outside = np.maximum(-multiplier, multiplier - cost)
     unexplained = np.maximum(unpaid * (multiplier < cost), -slack * (multiplier > 0))
     return outside, unexplained, float(cost.dot(unpaid))
+
+
+def klr_certificate(
+    K: GramMatrix,
+    y: Array,
+    weights: Array,
+    penalty: float,
+    coef: Array,
+    bias: float,
+    fit_intercept: bool = True,
+    growth: float = 1.0,
+    roundoff: float = UNIT_ROUNDOFF,
+) -> Certificate:
+    """Check a model against kernel logistic regression, with θ = `coef` and λ = `penalty`.
+
+        minimise Σ_i share_i·ln(1 + exp(−y_i·f(x_i))) + λ·θᵀKθ,  where share = weights / Σ weights
+
+    With pull_i = share_i·y_i·σ(−y_i·f(x_i)), the gradient is K(2λθ − pull) in θ and −Σ pull in b. So the
+    model is optimal if 2λθ = pull and, with an intercept, Σθ = 0. Where K is singular other θ give the same
+    f; this is the one that is certified. "optimality" is the change in f that would explain a row's residual.
+    """
+    special, share = scipy.special, weights / weights.sum()
+    g = product(K, coef)
+    margin = y * (g + bias)
+    miss = special.expit(-margin)
+    pull, held = share * y * miss, 2 * penalty * coef
+    S = rounding_scale(K, coef, growth) + abs(bias)
+    # A pull changes with f at the rate share·σ(f)·σ(−f), and is itself rounded like the largest.
+    rate = share * miss * special.expit(margin) + max(float(np.abs(pull).max()) / S, 1e-300)
+    if fit_intercept:
+        intercept = Check("equality", abs(float(coef.sum())), 64 * roundoff * float(np.abs(coef).sum()))
+    else:
+        intercept = Check("no intercept", abs(bias), 0.0)
+    checks = (
+        Check("rounding", roundoff * S, MAX_ROUNDING),
+        intercept,
+        worst("optimality", np.abs(held - pull) / rate, 32 * roundoff * S),
+    )
+    # The dual is the mean entropy of the probabilities a = 2λθy/share, less the penalty.
+    a = np.minimum(np.maximum(held * y, 0.0), share) / np.maximum(share, 1e-300)
+    entropy = float(share.dot(special.entr(a) - special.xlog1py(1 - a, -a)))
+    norm_term = penalty * float(coef.dot(g))
+    return Certificate(checks, norm_term - float(share.dot(special.log_expit(margin))), entropy - norm_term)

@@ -117,6 +117,16 @@ class ActiveLearner:
         """Return the learning model's label for each row of Z, by default the pool's."""
         return self.classes[winners(self.decision_function(Z))]
 
+    def predict_proba(self, Z: Any = None) -> Array:
+        """Return each row's probability of each of `classes`, if the learning model gives probabilities."""
+        probabilities = self.strategy.learner.probabilities(self.decision_function(Z))
+        if probabilities is None:
+            raise InputError(
+                f"strategy {self.strategy.name!r} predicts with {self.strategy.model}, which gives no "
+                "probabilities. Use decision_function, or a logistic strategy such as 'klr-al'."
+            )
+        return probabilities
+
     def __repr__(self) -> str:
         pool = self._pool
         return f"<ActiveLearner {self.strategy.name}: {len(pool.labels)} of {pool.size} rows labelled>"

@@ -7,6 +7,7 @@ from ..inputs import check_choice
 from ..kernel_settings import PER_FEATURE, KernelSettings
 from .compose import Strategy
 from .hinted import HintSVMModel, SVMModel
+from .logistic import KLRModel
 from .rules import Margin, Query, Random
 
 __all__ = ["DEFAULT", "NAMES", "Query", "Strategy", "matched", "strategy"]
@@ -21,6 +22,9 @@ _TABLE = {
         Strategy("alhs-svm", _RBF, Margin(HintSVMModel()), SVMModel()),
         # Hoi, Jin, Zhu and Lyu 2006
         Strategy("svm-rand", _RBF, Random(), SVMModel(C=10.0)),
+        Strategy("svm-al", _RBF, Margin(SVMModel(C=10.0)), SVMModel(C=10.0)),
+        Strategy("klr-rand", _RBF, Random(), KLRModel()),
+        Strategy("klr-al", _RBF, Margin(KLRModel()), KLRModel()),  # Entropy falls as |f| grows.
     ]
 }
 NAMES = tuple(_TABLE)

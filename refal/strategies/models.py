@@ -61,3 +61,7 @@ class Model(ABC):
     @abstractmethod
     def describe(self, kernel: str) -> str:
         """Return a short name for tables."""
+
+    def probabilities(self, scores: Array) -> Array | None:
+        """Return a column of probabilities per class for these values of f, or None if there are none."""
+        return None

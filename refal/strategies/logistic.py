@@ -1,0 +1,39 @@
+"""Kernel logistic regression as a learner, as in the slides of Hoi et al. 2006."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..arrays import Array
+from ..inputs import check_number
+from ..klr import klr, prepared, probabilities
+from ..multiclass import one_against_rest
+from .models import Expansion, Model, expansion
+from .pool import Pool
+
+
+@dataclass(frozen=True)
+class KLRModel(Model):
+    """KLR on the labelled rows, warm-started from the last round. As in the slides, it has no intercept."""
+
+    penalty: float = 1e-4
+    kind = "KLR"
+    free_bias = False
+
+    def __post_init__(self) -> None:
+        check_number(self.penalty, "penalty")
+
+    def describe(self, kernel: str) -> str:
+        return f"KLR (penalty={self.penalty:g}, {kernel})"
+
+    def fit(self, pool: Pool, previous: Expansion | None) -> Expansion:
+        K, weights = prepared(pool.labelled_gram()), np.ones(len(pool.labelled))
+        starts = previous.fits if previous else [None] * len(pool.classes)
+        fits = [
+            klr(K, y, weights, self.penalty, False, starts[index], pool.gram.growth)
+            for index, y in enumerate(one_against_rest(pool.codes, len(pool.classes)))
+        ]
+        return expansion(pool, pool.labelled, fits, penalty=self.penalty)
+
+    def probabilities(self, scores: Array) -> Array:
+        return probabilities(scores)
