@@ -1,13 +1,14 @@
 """refal: certified active learning, after Li, Ferng and Lin 2015 and Hoi, Jin, Zhu and Lyu 2006."""
 
 from .errors import ConvergenceError, InputError, NotFittedError, RefalError, RefalWarning
-from .estimators import SVM, HintSVM
+from .estimators import KLR, SVM, HintSVM
 from .learner import ActiveLearner, Query
 from .strategies import Strategy, strategy
 
 __version__ = "0.1.0"
 
 __all__ = [
+    "KLR",
     "SVM",
     "ActiveLearner",
     "ConvergenceError",

@@ -1,5 +1,6 @@
 """Classifiers that take features and any labels, with scikit-learn's conventions."""
 
+from .klr import KLR
 from .svm import SVM, HintSVM
 
-__all__ = ["SVM", "HintSVM"]
+__all__ = ["KLR", "SVM", "HintSVM"]
