@@ -1,5 +1,6 @@
 """refal: certified active learning, after Li, Ferng and Lin 2015 and Hoi, Jin, Zhu and Lyu 2006."""
 
+from . import fisher
 from .errors import ConvergenceError, InputError, NotFittedError, RefalError, RefalWarning
 from .estimators import KLR, SVM, HintSVM
 from .learner import ActiveLearner, Query
@@ -19,5 +20,6 @@ __all__ = [
     "RefalError",
     "RefalWarning",
     "Strategy",
+    "fisher",
     "strategy",
 ]

@@ -10,7 +10,7 @@ PACKAGE = Path(__file__).parents[1] / "refal"
 LAYERS = [
     "errors arrays",
     "scaling kernels gram smo guesses finish solver hintsvm klr certificates multiclass",
-    "inputs labels kernel_settings estimators",
+    "inputs labels kernel_settings estimators fisher",
     "strategies",
     "learner",
     "experiment __init__",
