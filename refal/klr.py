@@ -20,10 +20,12 @@ from .arrays import UNIT_ROUNDOFF, Array, Matrix, product
 from .certificates import Certificate, klr_certificate
 from .errors import ConvergenceError, InputError
 from .gram import GramLike
+from .kernels import Linear
 from .multiclass import winners
 
 MAX_ROWS = 10_000  # Of a K that is factorised whole: it and its factor then take 1.6 GB.
-MAX_STEPS = 300
+MAX_STEPS, MAX_CONJUGATE_STEPS = 300, 3000
+FACTORED_COLUMNS = 1000  # Above this, a linear kernel on many rows is solved by conjugate gradients.
 SAFE_MOVE = 1.0  # The loss has |ℓ‴| ≤ ℓ″, so a Newton step that moves no f by more than this goes downhill.
 STALE = 0.02  # A factorisation is used again until some f has moved this far.
 
@@ -58,22 +60,25 @@ def klr(
     theta, bias = np.zeros(len(y)), 0.0
     if start is not None:
         theta[: len(start.coef)], bias = start.coef, start.bias if fit_intercept else 0.0
-    c = weights / weights.sum() / (2 * penalty)
-    theta, bias = _newton(K, y, c, theta, bias, fit_intercept)
-    certificate = klr_certificate(K, y, weights, penalty, theta, bias, fit_intercept, growth)
+    with np.errstate(over="ignore", invalid="ignore"):  # The certificate refuses whatever overflows.
+        c = weights / weights.sum() / (2 * penalty)
+        theta, bias = _newton(K, y, c, theta, bias, fit_intercept)
+        certificate = klr_certificate(K, y, weights, penalty, theta, bias, fit_intercept, growth)
     return LogisticFit(theta, bias, certificate.require())
 
 
 def prepared(K: GramLike) -> GramLike:
-    """Return K as the solver needs it: whole, unless it is thin. Several fits can share the result."""
+    """Return K as the solver needs it: whole, or if linear and large as its points. Fits can share it."""
     if isinstance(K, np.ndarray):
         return np.ascontiguousarray(K)
-    if K.is_thin:
-        return K
+    if isinstance(K.kernel, Linear):
+        is_sparse = not isinstance(K.points, np.ndarray)
+        if K.is_thin or len(K) > (FACTORED_COLUMNS if is_sparse else MAX_ROWS):
+            return K
     if len(K) > MAX_ROWS:
         raise InputError(
             f"KLR takes at most {MAX_ROWS:,} labelled rows, and has {len(K):,}. Use a sample of them, "
-            "an SVM, or the linear kernel on fewer than 1,000 columns, which has no limit."
+            "an SVM, or the linear kernel, which has no limit."
         )
     return K.kernel.between(K.points[:], K.points[:])
 
@@ -101,7 +106,7 @@ def _newton(
         miss = expit(-margin)
         if drift > STALE:
             W = np.maximum(c * miss * expit(margin), least_curvature)
-            solve = _whole_solver(K, W) if isinstance(K, np.ndarray) else _thin_solver(K.points[:], W)
+            solve = _whole_solver(K, W) if isinstance(K, np.ndarray) else _linear_solver(K.points[:], W)
             drift = 0.0
             if fit_intercept:
                 per_bias = solve(W)
@@ -146,10 +151,34 @@ def _whole_solver(K: Array, W: Array) -> Solve:
     return lambda r: solve(inverse * r)
 
 
-def _thin_solver(Z: Matrix, W: Array) -> Solve:
+def _linear_solver(Z: Matrix, W: Array) -> Solve:
     """Return r ↦ (I + WZZᵀ)⁻¹r, as r − WZ(I + ZᵀWZ)⁻¹Zᵀr. The work is linear in the rows."""
-    solve = _cholesky_solver(product(Z.T, Z * W[:, None]), 1.0)
+    WZ = Z * W[:, None]
+    if Z.shape[1] <= FACTORED_COLUMNS:
+        solve = _cholesky_solver(product(Z.T, WZ), 1.0)
+    else:
+        solve = _conjugate_solver(lambda v: v + product(Z.T, W * product(Z, v)), 1 + (Z * WZ).sum(axis=0))
     return lambda r: r - W * product(Z, solve(product(Z.T, r)))
+
+
+def _conjugate_solver(times: Solve, diagonal: Array) -> Solve:
+    """Return v ↦ A⁻¹v by conjugate gradients, given x ↦ Ax. A's diagonal is the preconditioner."""
+
+    def solve(v: Array) -> Array:
+        x, residual, direction = np.zeros(len(v)), v, v / diagonal
+        size = first_size = v.dot(direction)
+        for _ in range(MAX_CONJUGATE_STEPS):
+            if not size > 1e-26 * first_size:
+                return x
+            image = times(direction)
+            length = size / direction.dot(image)
+            x, residual = x + length * direction, residual - length * image
+            scaled, last_size = residual / diagonal, size
+            size = residual.dot(scaled)
+            direction = scaled + size / last_size * direction
+        raise ConvergenceError("The columns are too ill-conditioned. Scale them, or raise the penalty.")
+
+    return solve
 
 
 def _cholesky_solver(A: Array, diagonal: Array | float) -> Solve:

@@ -7,13 +7,13 @@ import pandas as pd
 import pytest
 from scipy import sparse
 
-from refal import SVM, ConvergenceError, HintSVM, InputError, NotFittedError, RefalWarning
+from refal import KLR, SVM, ConvergenceError, HintSVM, InputError, NotFittedError, RefalWarning
 from tests.reference import close, column, linear, pool_p, primal, rbf
 
 P, T, _ = pool_p()
 KNOWN, OPEN = np.arange(0, 40, 3), np.flatnonzero(np.arange(40) % 3)
 # Each estimator, with the arguments of its `fit` that take unlabelled rows.
-ESTIMATORS = {SVM: (), HintSVM: ("hints",)}
+ESTIMATORS = {KLR: (), SVM: (), HintSVM: ("hints",)}
 each_estimator = pytest.mark.parametrize("kind", ESTIMATORS)
 each_hinge = pytest.mark.parametrize("kind", [SVM, HintSVM])
 each_kernel = pytest.mark.parametrize("kernel", ["rbf", "linear"])

@@ -1,0 +1,146 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import optimize, sparse
+from scipy.special import expit
+
+from refal import ConvergenceError, InputError
+from refal import klr as module
+from refal.certificates import klr_certificate
+from refal.gram import Gram
+from refal.kernel_settings import KernelSettings
+from refal.klr import klr, probabilities
+from tests.reference import blobs, close, linear, rbf, seeds
+
+
+@st.composite
+def problems(draw):
+    """K, y, weights, penalty and fit_intercept. A linear K is singular."""
+    seed = draw(seeds)
+    X, y = blobs(seed, draw(st.integers(4, 30)), apart=draw(st.sampled_from([0.3, 4.0])))
+    K = draw(st.sampled_from([rbf, linear]))(X, X)
+    weights = np.random.default_rng(seed).uniform(0.1, 3, len(y))
+    return K, y, weights, draw(st.sampled_from([1e-4, 1e-2, 1.0])), draw(st.booleans())
+
+
+def objective(K, y, weights, penalty, theta, bias):
+    return (
+        np.average(np.log1p(np.exp(-y * (K @ theta + bias))), weights=weights) + penalty * theta @ K @ theta
+    )
+
+
+def gradient(K, y, weights, penalty, theta, bias):
+    """In θ and then b, by complex-step differences, which lose no digits."""
+    steps = 1e-30j * np.eye(len(y) + 1)
+    return (
+        np.array([objective(K, y, weights, penalty, theta + s[:-1], bias + s[-1]).imag for s in steps]) * 1e30
+    )
+
+
+def linear_gram(X):
+    kernel = KernelSettings("linear").build(X, free_bias=False)
+    return Gram(kernel, kernel.lift(X))
+
+
+@given(problems())
+def test_the_gradient_of_the_primal_vanishes(problem):
+    fit = klr(*problem)
+    slopes = gradient(*problem[:4], fit.coef, fit.bias)
+    close(slopes if problem[4] else [*slopes[:-1], fit.bias], 0, 1e-10)
+    close([fit.certificate.primal, fit.certificate.dual], objective(*problem[:4], fit.coef, fit.bias), 1e-11)
+
+
+@given(problems(), seeds)
+def test_the_newton_system_is_the_hessian_of_the_primal(problem, seed):
+    K, y, weights, penalty, _ = problem
+    theta, r = np.random.default_rng(seed).normal(size=(2, len(y))) / 30
+    W = weights / weights.sum() / (2 * penalty) * expit(K @ theta) * expit(-K @ theta)
+    step = module._whole_solver(K, W)(r)
+    h = 1e-5 / np.abs(step).max()
+    ahead, behind = (gradient(*problem[:4], theta + t * step, 0.0)[:-1] for t in (h, -h))
+    expected = 2 * penalty * K @ r  # The Hessian is 2λK(I + WK).
+    close((ahead - behind) / (2 * h), expected, 1e-5 * np.abs(expected).max() + 1e-14 / h)
+
+
+@given(problems(), st.integers(2, 4), st.sampled_from([1, 100]))
+def test_a_warm_start_changes_nothing(problem, known, factor):
+    K, y, weights, penalty, intercept = problem
+    start = klr(K[:known, :known], y[:known], weights[:known], penalty * factor, intercept)
+    cold, warm = klr(*problem), klr(*problem, start)
+    close(K @ warm.coef + warm.bias, K @ cold.coef + cold.bias, 2e-11)
+
+
+@given(problems())
+def test_the_certificate_refuses_each_spoil(problem):
+    K, y, weights, penalty, intercept = problem
+    coef, bias, _ = klr(*problem)
+    nudge = np.zeros(len(y))
+    nudge[:2] = 1e-6 * np.abs(coef).max() * np.array([1, -1])
+    for spoilt in [
+        (y, weights, penalty, coef + nudge, bias),
+        (y, weights, penalty, coef, bias + 1e-6),
+        (y, weights, penalty * (1 + 1e-6), coef, bias),
+        (y, np.ones(len(y)), penalty, coef, bias),
+        (-y, weights, penalty, coef, bias),
+        (y, weights, penalty, coef * np.nan, bias),
+    ]:
+        assert not klr_certificate(K, *spoilt, intercept).ok
+    other = klr(*problem[:4], not intercept)
+    assert not klr_certificate(K, y, weights, penalty, other.coef, other.bias, intercept).ok
+
+
+@pytest.mark.parametrize("intercept", [False, True])
+@pytest.mark.parametrize(("x", "lam"), [(1, 1), (1, 1e-6), (1, 1e-14), (1, 1e-30), (1e6, 4e-4), (1e-6, 1)])
+def test_two_separable_points(x, lam, intercept):
+    y = np.array([-1.0, 1.0])
+    margin = optimize.brentq(lambda m: lam * m / x**2 - 2 * expit(-m), 0, 200, xtol=1e-300)
+    K = x**2 * np.outer(y, y)
+    fit = klr(K, y, np.ones(2), lam / 4, intercept)
+    close((K @ fit.coef + fit.bias) / margin, y, 1e-12 + 1e-15 / margin)
+
+
+def test_equal_rows_give_the_share_of_each_class():
+    fit = klr(np.ones((3, 3)), np.array([1.0, -1, 1]), np.array([1.0, 2, 5]), 1e-4)
+    close(expit(fit.coef.sum() + fit.bias), 6 / 8, 1e-12)
+
+
+@pytest.mark.parametrize("intercept", [False, True])
+@pytest.mark.parametrize("shape", [(300, 5), (1100, 1500)])
+def test_a_linear_kernel_is_solved_alike_without_forming_it(shape, intercept):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=shape) * (rng.random(shape) < 4 / shape[1])
+    y, weights = np.sign(X.sum(axis=1) + rng.normal(size=len(X))), rng.uniform(0, 2, len(X))
+    K = linear_gram(sparse.csr_array(X))
+    assert module.prepared(K) is K
+    implicit, whole = (klr(gram, y, weights, 1e-4, intercept) for gram in (K, X @ X.T))
+    close([*implicit.coef, implicit.bias], [*whole.coef, whole.bias], 1e-10)
+
+
+def test_what_has_no_answer_is_refused():
+    y = np.array([-1.0, 1.0])
+    with pytest.raises(InputError, match="one class"):
+        klr(np.eye(2), y, np.array([0.0, 1.0]), 1.0)
+    with pytest.raises(ConvergenceError, match="semidefinite"):
+        klr(np.array([[1.0, 3], [3, 1]]), y, np.ones(2), 1e-4)
+
+
+@pytest.mark.parametrize("penalty", [1e-18, 1e-100, 1e-300, 5e-324])
+def test_an_answer_beyond_float64_is_refused(penalty):
+    x = np.arange(4.0)
+    with pytest.raises(ConvergenceError, match="float64 cannot hold"):
+        klr(np.outer(x, x), np.array([-1.0, 1, -1, 1]), np.ones(4), penalty)
+
+
+def test_probabilities_follow_the_logistic_function_far_into_its_tails():
+    f = np.array([-700, -40, -1, 0, 2, 700])
+    np.testing.assert_allclose(probabilities(f), np.c_[expit(-f), expit(f)], rtol=1e-13)
+    three = np.array([[1.0, -2, 0.5]])
+    close(probabilities(three), expit(three) / expit(three).sum(), 1e-15)
+
+
+def test_the_predicted_class_keeps_the_largest_probability_under_rounding():
+    assert probabilities(np.array([1e-20, -1e-20])).argmax(axis=1).tolist() == [1, 0]
+    p = probabilities(np.array([[40.0, 50, -3], [-900, -800, -1000]]))
+    assert p.argmax(axis=1).tolist() == [1, 1]
+    close(p.sum(axis=1), 1, 1e-15)
