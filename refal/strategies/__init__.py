@@ -5,6 +5,7 @@ from typing import Any
 
 from ..inputs import check_choice
 from ..kernel_settings import PER_FEATURE, KernelSettings
+from .bmal import FisherBatch
 from .compose import Strategy
 from .hinted import HintSVMModel, SVMModel
 from .logistic import KLRModel
@@ -25,6 +26,7 @@ _TABLE = {
         Strategy("svm-al", _RBF, Margin(SVMModel(C=10.0)), SVMModel(C=10.0)),
         Strategy("klr-rand", _RBF, Random(), KLRModel()),
         Strategy("klr-al", _RBF, Margin(KLRModel()), KLRModel()),  # Entropy falls as |f| grows.
+        Strategy("klr-bmal", _RBF, FisherBatch(), KLRModel()),
     ]
 }
 NAMES = tuple(_TABLE)
