@@ -8,6 +8,7 @@ from refal.cli.dispatch import dispatch
 COMMANDS = {
     "reproduce": "rerun the papers' experiments and set the results beside the printed ones",
     "benchmark": "time refal beside its peers",
+    "savings": "measure the labels that the default strategy saves, against other ways to ask",
     "agreement": "check refal's fits on the shipped tables against scikit-learn",
     "fuzz": "fit random awkward problems, each of which must be certified or refused",
 }
