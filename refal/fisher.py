@@ -236,7 +236,7 @@ class _Printed(_Surrogate):
         return np.asarray(w / (self.d[rows] + w * self.norms[rows] ** 2) * product(self.overlaps(rows), g))
 
     def shrinkage(self, before: Array) -> Array:
-        return before / self.d
+        return np.asarray(before / self.d)
 
     def remainders(self, rows: Indices) -> Array:
         return np.zeros(len(rows))

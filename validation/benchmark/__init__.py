@@ -8,11 +8,13 @@ from threadpoolctl import threadpool_limits
 
 from refal.inputs import check_choice, check_count
 
-from . import klr, loops, svm
+from . import fisher, klr, loops, svm
 from .measure import Suite, measure
 from .report import Results, as_markdown, as_text
 
-SUITES: dict[str, Suite] = {suite.name: suite for module in (svm, klr, loops) for suite in module.SUITES}
+SUITES: dict[str, Suite] = {
+    suite.name: suite for module in (svm, klr, loops, fisher) for suite in module.SUITES
+}
 THREADS: dict[str, list[int | None]] = {"one": [1], "all": [None], "both": [1, None]}
 
 
