@@ -99,7 +99,7 @@ def _newton(
     expit, signed_c = scipy.special.expit, c * y
     lengths = np.sqrt(np.abs(K.diagonal()))
     longest = float(lengths.max())
-    least_curvature = 1e-20 / (1 + longest**2)  # Too small to change a step, and it keeps 1/W finite.
+    least_curvature = 1e-50 / (1 + longest**2)  # Too small to change a step, and it keeps 1/W finite.
     g, drift, bias_step = product(K, theta), np.inf, 0.0
     for _ in range(MAX_STEPS):
         margin = y * (g + bias)

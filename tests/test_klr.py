@@ -100,9 +100,10 @@ def test_two_separable_points(x, lam, intercept):
     close((K @ fit.coef + fit.bias) / margin, y, 1e-12 + 1e-15 / margin)
 
 
-def test_equal_rows_give_the_share_of_each_class():
-    fit = klr(np.ones((3, 3)), np.array([1.0, -1, 1]), np.array([1.0, 2, 5]), 1e-4)
-    close(expit(fit.coef.sum() + fit.bias), 6 / 8, 1e-12)
+@pytest.mark.parametrize("weight", [2, 1e-30])
+def test_equal_rows_give_the_odds_of_the_classes(weight):
+    fit = klr(np.ones((3, 3)), np.array([1.0, -1, 1]), np.array([1.0, weight, 5]), 1e-4)
+    close(fit.coef.sum() + fit.bias, np.log(6 / weight), 1e-11)
 
 
 @pytest.mark.parametrize("intercept", [False, True])
