@@ -8,12 +8,12 @@ from refal.arrays import Array
 from refal.errors import InputError
 from refal.inputs import check_count
 
-from . import li2015
+from . import hoi2006, li2015
 from .datasets import MissingTableError, Source
 from .findings import Finding
 
 # A study is a module with `DATASETS` and `reproduce(tables, repeats, seed)`, which yields findings.
-STUDIES = (li2015,)
+STUDIES = (li2015, hoi2006)
 LARGEST_DISTANCE = 4.0
 
 
@@ -44,21 +44,35 @@ def run(args: argparse.Namespace) -> int:
 
 
 def judge(findings: Sequence[Finding]) -> int:
-    """Print how far the cells are from the printed figures, and return 1 if any is too far."""
+    """Print how far the cells are from the printed figures, and return 1 if a judged one is too far."""
+    if reported := [finding for finding in findings if not finding.judged]:
+        print("Reported only, since the source leaves the protocol open:")
+        _summarise(reported)
+    judged = [finding for finding in findings if finding.judged]
+    if not judged:
+        return 0
+    if reported:
+        print("\nJudged:")
+    beyond = _summarise(judged)
+    for place, distance in beyond.items():
+        print(f"NOT REPRODUCED, at {distance:.1f}: {place}.")
+    return 1 if beyond else 0
+
+
+def _summarise(findings: Sequence[Finding]) -> dict[str, float]:
+    """Print how many cells are near the printed figures, and return the distances of the others."""
     distances = {
         f"{finding.name}, {cell.dataset}, {cell.method}": abs(cell.distance)
         for finding in findings
         for cell in finding.cells
     }
-    beyond = [place for place, distance in distances.items() if not distance <= LARGEST_DISTANCE]
+    beyond = {place: distance for place, distance in distances.items() if not distance <= LARGEST_DISTANCE}
     worst = max(distances, key=distances.__getitem__)
     print(
         f"{len(distances) - len(beyond)} of {len(distances)} cells lie within {LARGEST_DISTANCE:g} combined "
         f"standard errors of the printed figure.\nThe farthest is at {distances[worst]:.1f}: {worst}."
     )
-    for place in beyond:
-        print(f"NOT REPRODUCED, at {distances[place]:.1f}: {place}.")
-    return 1 if beyond else 0
+    return beyond
 
 
 def _load_available(sources: Mapping[str, Source], extra_dir: Path | None) -> dict[str, tuple[Array, Array]]:

@@ -22,6 +22,23 @@ def test_a_cell_beyond_four_combined_standard_errors_fails(capsys, ours, status)
     assert ("NOT REPRODUCED" in out) == bool(status)
 
 
+def test_a_finding_that_is_only_reported_neither_fails_the_run_nor_hides_a_failure(capsys):
+    far = [Cell("far", "M", Estimate(50, 3), Estimate(90, 4))]
+    assert judge([Finding("Table 3", "", far, judged=False)]) == 0
+    assert "The farthest is at 8.0" in capsys.readouterr().out
+    assert judge([Finding("Table 3", "", far, judged=False), Finding("Table 1", "", far)]) == 1
+
+
+def test_table_3_has_all_five_methods_in_both_iterations(capsys):
+    assert main(["reproduce", "--datasets", "heart", "--repeats", "2"]) == 0
+    first, second = capsys.readouterr().out.split("Table 3, iteration 2:")
+    for method in ("SVM-Rand", "KLR-Rand", "SVM-AL", "KLR-AL", "KLR-BMAL"):
+        assert f"{method}, paper" in first
+        assert f"{method}, paper" in second
+    assert "75.33 ± 1.26" in first  # KLR-BMAL, as printed.
+    assert "79.53 ± 0.59" in second
+
+
 def test_columns_are_scaled_to_the_unit_range_and_constant_ones_dropped():
     assert li2015.to_unit_range(np.array([[2.0, 9, -1], [4, 9, 3], [3, 9, 0]])).tolist() == [
         [0, 0],
@@ -39,7 +56,7 @@ def test_a_data_set_is_reproduced_and_a_missing_one_is_named(capsys):
     assert main(["reproduce", "--datasets", "australian", "diabetes"]) == 0
     lines = capsys.readouterr().out.splitlines()
     assert lines[0].startswith("Skipped diabetes")
-    first, second = (line for line in lines if line.startswith(("australian", "diabetes")))
+    first, second, *_ = (line for line in lines if line.startswith(("australian", "diabetes")))
     assert "82.19 ± 1.57" in first  # As printed in Tables 1 and 2.
     assert "83.88 ± 0.46" in second
     assert any(line.startswith("4 of 4 cells") for line in lines)
