@@ -13,6 +13,7 @@ Mask: TypeAlias = NDArray[np.bool_]
 Matrix: TypeAlias = Any  # A numpy array or a scipy.sparse.csr_array, one row per point.
 
 UNIT_ROUNDOFF = 2.0**-53
+TIE = 1e-9  # Scores this close, relative to their size, tie, and the lowest row wins.
 TILE_ENTRIES = 2**16  # A tile and its temporaries stay in the processor's cache.
 
 
@@ -55,6 +56,20 @@ def product(A: Matrix, B: Matrix) -> Array:
 
 def squared_norms(X: Matrix) -> Array:
     return np.asarray(np.einsum("ij,ij->i", X, X) if isinstance(X, np.ndarray) else (X * X).sum(axis=1))
+
+
+def manhattan(A: Matrix, B: Matrix) -> Array:
+    """Return ‖a − b‖₁ for each pair of rows."""
+    if isinstance(A, np.ndarray) or isinstance(B, np.ndarray):
+        return np.asarray(scipy.spatial.distance.cdist(dense(A), dense(B), "cityblock"))
+    # It is ‖a‖₁ + ‖b‖₁, less a correction in the columns where both rows have an entry.
+    distance, by_column = np.add.outer(abs(A).sum(axis=1), abs(B).sum(axis=1)), A.tocsc()
+    for row in range(B.shape[0]):
+        entries = slice(B.indptr[row], B.indptr[row + 1])
+        shared = by_column[:, B.indices[entries]]
+        a, b = shared.data, np.repeat(B.data[entries], np.diff(shared.indptr))
+        distance[:, row] -= np.bincount(shared.indices, abs(a) + abs(b) - abs(a - b), A.shape[0])
+    return np.asarray(distance)
 
 
 def stack_rows(parts: Sequence[Matrix]) -> Matrix:

@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import scipy
 
-from .arrays import Array, Indices, Matrix, dense, product, squared_norms, tiles
+from .arrays import TIE, Array, Indices, Matrix, dense, product, squared_norms, tiles
 from .errors import InputError
 from .inputs import check_choice, check_count, check_matrix, check_number, check_rows, check_weights
 
@@ -31,7 +31,6 @@ __all__ = [
     "trace_objective",
 ]
 
-TIE = 1e-9
 KEPT_OVERLAPS = 2**24  # Up to this many (xᵀx′)² are kept, in 134 MB. More are computed a tile at a time.
 LARGEST = 1e50  # For w and ‖x‖², so that w·(xᵀx′)²/δ is finite.
 LARGEST_CONDITION = 1e20  # For w‖x‖²/δ in the trace, whose error is the unit roundoff times its square root.

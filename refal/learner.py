@@ -150,4 +150,7 @@ class ActiveLearner:
         if len({*pool.classes, *labels.values()}) > 2 and not self.strategy.multiclass:
             every = [*pool.labels.values(), *labels.values()]
             raise too_many_classes(self.strategy.name, *encode(every, len(every), "labels"))
-        pool.add(labels)
+        if labels:
+            pool.add(labels)
+            self.strategy.rule.remember(pool, labels)
+            pool.pending = {}

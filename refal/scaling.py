@@ -18,14 +18,14 @@ class Scaling(NamedTuple):
         return shift_and_scale(X, self.shift, self.factor)
 
 
-def centre(X: Matrix, weights: Array | None = None) -> Array:
+def centre(X: Matrix, weights: Array | None = None, sample_rows: int = 31) -> Array:
     """Return a point amid the rows that have weight: each column's median over a sample.
 
     Outliers do not move it, and a column that is mostly zero gets zero, so sparse data stays sparse.
     """
     if weights is not None and not weights.all():
         X = X[weights > 0]
-    sample = np.sort(dense(X[spaced(X.shape[0], 31)]), axis=0)
+    sample = np.sort(dense(X[spaced(X.shape[0], sample_rows)]), axis=0)
     return np.array(sample[len(sample) // 2], dtype=np.float64)
 
 

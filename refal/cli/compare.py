@@ -21,7 +21,7 @@ from .terminal import align, progress_line
 EXAMPLE = Path(__file__).with_name("breast.csv")
 EXAMPLE_NAME = "Breast Cancer Wisconsin"
 EXAMPLE_CREDIT = "W. H. Wolberg, UCI, CC BY 4.0"
-DEFAULT_STRATEGIES = ("svm-rand", "uncertain", "alhs-svm")
+DEFAULT_STRATEGIES = ("svm-rand", "uncertain", "alhs-svm", "fisher")
 DEFAULT_ROUNDS = 30
 
 Report = dict[str, Any]

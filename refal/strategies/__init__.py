@@ -7,6 +7,7 @@ from ..inputs import check_choice
 from ..kernel_settings import PER_FEATURE, KernelSettings
 from .bmal import FisherBatch
 from .compose import Strategy
+from .default import BlendedKLR, BlendSettings, VarianceReduction
 from .hinted import HintSVMModel, SVMModel
 from .logistic import KLRModel
 from .rules import Margin, Query, Random
@@ -27,10 +28,12 @@ _TABLE = {
         Strategy("klr-rand", _RBF, Random(), KLRModel()),
         Strategy("klr-al", _RBF, Margin(KLRModel()), KLRModel()),  # Entropy falls as |f| grows.
         Strategy("klr-bmal", _RBF, FisherBatch(), KLRModel()),
+        # refal's own
+        Strategy("fisher", BlendSettings(), VarianceReduction(), BlendedKLR()),
     ]
 }
 NAMES = tuple(_TABLE)
-DEFAULT = "uncertain"
+DEFAULT = "fisher"
 
 
 def strategy(name: str, **settings: Any) -> Strategy:

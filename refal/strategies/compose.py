@@ -5,6 +5,7 @@ from typing import Any
 
 from ..inputs import check_choice
 from ..kernel_settings import KernelSettings
+from .default import BlendSettings
 from .models import Model
 from .rules import Rule
 
@@ -14,7 +15,7 @@ class Strategy:
     """Make one with `refal.strategy`. A setting reaches every part that has a field of its name."""
 
     name: str
-    kernel: KernelSettings
+    kernel: KernelSettings | BlendSettings
     rule: Rule
     learner: Model
 

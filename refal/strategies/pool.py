@@ -36,6 +36,9 @@ class Pool:
         self.is_unlabelled = np.ones(self.size, bool)
         self.starting_labels = 0  # How many there were when a second class appeared.
         self.fits = 0
+        # For a rule that needs history. Both hold only what JSON can, so that a learner can be saved.
+        self.memory: dict[str, Any] = {}  # Changed by `Rule.remember` alone.
+        self.pending: dict[str, Any] = {}  # Left by `Rule.choose` for the next `Rule.remember`.
         self._code: dict[Label, int] = {}
         self._K, self._K_rows = np.empty((0, 0)), 0
         self._fitted: dict[object, tuple[int, Any]] = {}

@@ -1,18 +1,17 @@
 """Querying rules: how the next rows are chosen, and how ties are broken."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from ..arrays import Array, Indices, spaced
+from ..arrays import TIE, Array, Indices, spaced
 from ..certificates import Certificate
 from ..multiclass import margins
 from .models import Model
 from .pool import Pool
-
-TIE = 1e-9
 
 
 class Query(NamedTuple):
@@ -49,6 +48,7 @@ class Rule(ABC):
     """The settings of a querying algorithm, as a frozen dataclass."""
 
     needs_two_classes: ClassVar[bool] = True
+    needs_history: ClassVar[bool] = False  # Whether the labels alone do not determine the next query.
 
     @property
     def multiclass(self) -> bool:
@@ -58,6 +58,9 @@ class Rule(ABC):
     @abstractmethod
     def choose(self, pool: Pool, candidates: Indices, k: int) -> Query:
         """Return k of the candidates, which are in rising order and number at least k."""
+
+    def remember(self, pool: Pool, told: Collection[int]) -> None:  # noqa: B027
+        """Update `pool.memory` from `pool.pending`, now that these rows have been labelled."""
 
 
 class Scored(NamedTuple):

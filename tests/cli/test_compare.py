@@ -73,13 +73,13 @@ def test_a_small_table_gets_a_budget_that_fits(compare, mail):
     report = json.loads(compare(mail, "--label", "kind", "--repeats", "2", "--json")[1])
     assert report["asked"][-1] == 20 - 10 - 2
     assert (report["table"]["features"], report["table"]["left_out"]) == (["size"], ["id"])
-    assert [entry["overall"]["mean"] for entry in report["strategies"]] == [1, 1, 1]
+    assert [entry["overall"]["mean"] for entry in report["strategies"]] == [1, 1, 1, 1]
     assert report["strategies"][1]["against_baseline"]["outcome"] == "tie"
 
 
 def test_more_classes_get_the_strategies_that_take_them(compare):
     report = json.loads(compare(*QUICK, "--label", "mitoses", "--metric", "f1", "--json")[1])
-    assert [entry["name"] for entry in report["strategies"]] == ["svm-rand", "uncertain"]
+    assert [entry["name"] for entry in report["strategies"]] == ["svm-rand", "uncertain", "fisher"]
     assert report["metric"] == "macro F1"
 
 

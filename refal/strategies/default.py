@@ -1,0 +1,168 @@
+"""`fisher`, the default strategy. It is refal's own, and in neither source.
+
+Two things keep the slides' criterion (12) from saving labels: Iq forgets the rows already labelled, and
+the features span only those rows. Here the same greedy reduction of a trace runs in function space, on
+the Laplace posterior of KLR, in the manner of BAIT (Ash et al. 2021). It needs no labels to start.
+"""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple, cast
+
+import numpy as np
+import scipy
+
+from ..arrays import Array, Indices, Matrix, product, spaced
+from ..blend import RECIPES, Blend, prior_blend
+from ..certificates import Certificate
+from ..errors import InputError
+from ..features import Features
+from ..gram import Gram
+from ..inputs import check_choice, check_count
+from ..klr import klr, prepared, probabilities
+from ..multiclass import margins, one_against_rest
+from .models import Expansion, Model, expansion
+from .pool import Pool
+from .rules import Query, Rule, lowest_first
+
+EVIDENCE_ROWS = 300  # More labels than this hardly change which blend they favour.
+MAX_BATCH = 1000
+
+
+@dataclass(frozen=True)
+class BlendSettings:
+    """The kernel of `fisher` has nothing to set."""
+
+    def __str__(self) -> str:
+        return "blended kernel"
+
+    def build(self, X: Matrix, scale: str | None, free_bias: bool) -> Blend:
+        check_choice(scale, "scale", ["standard", "unit", None])
+        return prior_blend(Features(X, scale))
+
+
+class Posterior(NamedTuple):
+    """KLR on this round's blend, with the labelled `points` and K between them."""
+
+    kernel: Blend
+    points: Matrix
+    K: Array
+    model: Expansion
+
+    @property
+    def certificate(self) -> Certificate:
+        return self.model.certificate
+
+    def on_points(self, points: Matrix) -> Array:
+        return np.asarray(self.kernel.expand(points, self.points, self.model.coef))
+
+    def on_pool(self, pool: Pool) -> Array:
+        return self.on_points(pool.gram.points)
+
+    def on_new(self, pool: Pool, Z: Matrix) -> Array:
+        return self.kernel.evaluate(Z, self.points, self.model.coef)
+
+
+@dataclass(frozen=True)
+class BlendedKLR(Model):
+    """Minimise Σ log-loss + ‖f‖²/2, under the blend that the labels favour."""
+
+    kind = "blended KLR"
+
+    def describe(self, kernel: str) -> str:
+        return f"KLR ({kernel})"
+
+    def probabilities(self, scores: Array) -> Array:
+        return probabilities(scores)
+
+    def fit(self, pool: Pool, previous: Posterior | None) -> Posterior:
+        m, points = len(pool.labelled), pool.gram.points[pool.labelled]
+        signs = one_against_rest(pool.codes, len(pool.classes))
+        sample = np.argsort(pool.labelled)[spaced(m, EVIDENCE_ROWS)]
+        kernel = _prior(pool).weighed(points[sample], np.column_stack(signs)[sample])
+        K, growth = np.asarray(prepared(Gram(kernel, points))), kernel.growth(points)
+        starts = previous.model.fits if previous else [None] * len(signs)
+        fits = [klr(K, y, np.ones(m), 1 / (2 * m), False, starts[i], growth) for i, y in enumerate(signs)]
+        shares = dict(zip(RECIPES, kernel.shares.round(3).tolist(), strict=True))
+        model = expansion(pool, pool.labelled, fits, kernel_shares=shares, kernel_strength=kernel.strength)
+        return Posterior(kernel, points, K, model)
+
+
+@dataclass(frozen=True)
+class VarianceReduction(Rule):
+    """Ask for the rows whose labels most reduce the variance of f where the class is in doubt.
+
+    The score is that reduction, given the batch's earlier rows. Of a pool above `max_pool` rows, each
+    round looks at a seeded sample of that size.
+    """
+
+    max_pool: int = 20_000
+    needs_two_classes = False
+
+    def __post_init__(self) -> None:
+        check_count(self.max_pool, "max_pool")
+
+    def choose(self, pool: Pool, candidates: Indices, k: int) -> Query:
+        if k > min(MAX_BATCH, self.max_pool):
+            raise InputError(
+                f"k={k}, but fisher asks for at most {min(MAX_BATCH, self.max_pool)} rows at a time. Ask for "
+                "fewer, or use a strategy that scores rows one by one, such as uncertain."
+            )
+        random, notices = pool.random(), []
+        if len(candidates) > self.max_pool:
+            notices.append(f"Looked at a sample of {self.max_pool:,} of the {len(candidates):,} rows left.")
+            candidates = np.sort(random.choice(candidates, self.max_pool, replace=False))
+        points = pool.gram.points[candidates]
+        fit: Posterior | None = pool.fitted(BlendedKLR()) if len(pool.classes) > 1 else None
+        w = _doubt(fit.on_points(points)) if fit else np.full(len(candidates), 0.25)
+
+        # Priority sampling (Duffield et al. 2007): Σ ω over the shortlist estimates Σ w² over the pool.
+        priority = w**2 / (1 - random.random(len(w)))
+        size = min(max(250, 5 * k), 2500, len(w))
+        order = np.argsort(-priority)
+        shortlist = np.sort(order[:size])
+        omega = np.maximum(w[shortlist] ** 2, priority[order[size]] if size < len(w) else 0.0)
+
+        picks, gains = reduce_variance(_covariance(pool, fit, points[shortlist]), w[shortlist], omega, k)
+        details: dict[str, Any] = dict(fit.model.details) if fit else {}
+        return Query(
+            candidates[shortlist[picks]], gains, tuple(notices), None, fit and fit.certificate, details
+        )
+
+
+def reduce_variance(Sigma: Array, w: Array, omega: Array, k: int) -> tuple[Indices, Array]:
+    """Pick k rows, each to lower Σ_t ω_t·Σ_tt the most. A label at x has the information w(x)."""
+    picks, gains = np.zeros(k, np.intp), np.zeros(k)
+    for step in range(k):
+        gain = w * product(Sigma * Sigma, omega) / (1 + w * Sigma.diagonal())
+        open_rows = np.delete(np.arange(len(w)), picks[:step])
+        x = picks[step] = open_rows[lowest_first(-gain[open_rows], 1)[0]]
+        gains[step] = gain[x]
+        # Σ ← Σ − w·Σ_·x·Σ_x·/(1 + w·Σ_xx)
+        Sigma = scipy.linalg.blas.dger(-w[x] / (1 + w[x] * Sigma[x, x]), Sigma[x], Sigma[x], a=Sigma.T).T
+    return picks, gains
+
+
+def _prior(pool: Pool) -> Blend:
+    return cast(Blend, pool.gram.kernel)
+
+
+def _doubt(scores: Array) -> Array:
+    """Return w = π(1 − π)."""
+    margin = margins(scores)
+    return np.asarray(scipy.special.expit(margin) * scipy.special.expit(-margin))
+
+
+def _covariance(pool: Pool, fit: Posterior | None, A: Matrix) -> Array:
+    """Return the Laplace posterior's Σ = K_AA − K_Al·W^½·(I + W^½·K_ll·W^½)⁻¹·W^½·K_lA."""
+    kernel = fit.kernel if fit else _prior(pool)
+    Sigma = kernel.between(A, A)
+    if len(pool.labelled):
+        labelled = pool.gram.points[pool.labelled]
+        K = fit.K if fit else np.asarray(prepared(Gram(kernel, labelled)))
+        root = np.sqrt(_doubt(product(K, fit.model.coef)) if fit else np.full(len(K), 0.25))
+        L = scipy.linalg.cholesky(np.eye(len(K)) + root[:, None] * K * root, lower=True, check_finite=False)
+        V = scipy.linalg.solve_triangular(
+            L, (kernel.between(A, labelled) * root).T, lower=True, check_finite=False
+        )
+        Sigma -= product(V.T, V)
+    return Sigma
