@@ -47,7 +47,7 @@ class ActiveLearner:
         X, seed = check_matrix(X, "X"), check_count(seed, "seed", minimum=0)
         labels = [] if y is None else as_labels(y, X.shape[0])
         refuse_continuous(sorted_classes(labels))
-        kernel = self.strategy.kernel.build(X, scale, free_bias=self.strategy.learner.free_bias)
+        kernel = self.strategy.kernel.build(X, scale, free_bias=self.strategy.free_bias)
         self._pool = Pool(X, kernel, seed)
         self._add({row: label for row, label in enumerate(labels) if label is not None})
 

@@ -195,7 +195,8 @@ def test_a_useless_gamma_is_warned_of(name, gamma):
 def test_a_kernel_may_be_named_called_or_precomputed(name):
     expected = ask(strategy(name, kernel="rbf", gamma=0.5), scale=None)
     assert_same(ask(strategy(name, kernel=rbf), scale=None), expected, 1e-7)
-    assert_same(ask(strategy(name, kernel="precomputed"), rbf(X, X)), expected, 1e-7)
+    if not strategy(name).rule.needs_columns:
+        assert_same(ask(strategy(name, kernel="precomputed"), rbf(X, X)), expected, 1e-7)
 
 
 @each_strategy

@@ -8,8 +8,11 @@ from ..kernel_settings import PER_FEATURE, KernelSettings
 from .bmal import FisherBatch
 from .compose import Strategy
 from .default import BlendedKLR, BlendSettings, VarianceReduction
+from .dual import ClusterLogistic, Columns, Dual
 from .hinted import HintSVMModel, SVMModel
 from .logistic import KLRModel
+from .quire import Quire
+from .represent import Representatives
 from .rules import Margin, Query, Random
 
 __all__ = ["DEFAULT", "NAMES", "Query", "Strategy", "matched", "strategy"]
@@ -22,6 +25,9 @@ _TABLE = {
         # Li, Ferng and Lin 2015
         Strategy("uncertain", _RBF, Margin(SVMModel()), SVMModel()),
         Strategy("alhs-svm", _RBF, Margin(HintSVMModel()), SVMModel()),
+        Strategy("represent", _RBF, Representatives(), SVMModel()),
+        Strategy("dual", Columns(), Dual(), ClusterLogistic()),
+        Strategy("quire", _RBF, Quire(), SVMModel()),
         # Hoi, Jin, Zhu and Lyu 2006
         Strategy("svm-rand", _RBF, Random(), SVMModel(C=10.0)),
         Strategy("svm-al", _RBF, Margin(SVMModel(C=10.0)), SVMModel(C=10.0)),

@@ -1,13 +1,20 @@
 """A strategy: a kernel, a querying rule and a learning model, configured as one."""
 
 from dataclasses import dataclass, fields, is_dataclass, replace
-from typing import Any
+from typing import Any, Protocol
 
+from ..arrays import Matrix
+from ..errors import InputError
 from ..inputs import check_choice
-from ..kernel_settings import KernelSettings
-from .default import BlendSettings
+from ..kernels import Kernel
 from .models import Model
 from .rules import Rule
+
+
+class KernelMaker(Protocol):
+    """The settings of a kernel, as a frozen dataclass."""
+
+    def build(self, X: Matrix, scale: str | None, *, free_bias: bool) -> Kernel: ...
 
 
 @dataclass(frozen=True, repr=False)
@@ -15,9 +22,16 @@ class Strategy:
     """Make one with `refal.strategy`. A setting reaches every part that has a field of its name."""
 
     name: str
-    kernel: KernelSettings | BlendSettings
+    kernel: KernelMaker
     rule: Rule
     learner: Model
+
+    def __post_init__(self) -> None:
+        if self.rule.needs_columns and self.settings.get("kernel") == "precomputed":
+            raise InputError(
+                f"{self.name} works on the columns of X, so its kernel cannot be 'precomputed'. "
+                "Give the table, and the kernel by name or as a function."
+            )
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -33,6 +47,11 @@ class Strategy:
     def multiclass(self) -> bool:
         """Whether it is defined for more than two classes."""
         return self.rule.multiclass and self.learner.multiclass
+
+    @property
+    def free_bias(self) -> bool:
+        """Whether a linear kernel may be centred, since neither the choice nor the model would change."""
+        return self.rule.free_bias and self.learner.free_bias
 
     def configured(self, **settings: Any) -> "Strategy":
         """Return a copy with some settings changed."""

@@ -49,10 +49,16 @@ class Rule(ABC):
 
     needs_two_classes: ClassVar[bool] = True
     needs_history: ClassVar[bool] = False  # Whether the labels alone do not determine the next query.
+    needs_columns: ClassVar[bool] = False  # Whether a precomputed kernel is not enough.
 
     @property
     def multiclass(self) -> bool:
         """Whether the rule is defined for more than two classes."""
+        return True
+
+    @property
+    def free_bias(self) -> bool:
+        """Whether the choice ignores a shift of a linear kernel's origin."""
         return True
 
     @abstractmethod
@@ -125,6 +131,10 @@ class Margin(RowByRow):
     @property
     def multiclass(self) -> bool:
         return self.model.multiclass
+
+    @property
+    def free_bias(self) -> bool:
+        return self.model.free_bias
 
     def score(self, pool: Pool) -> Scored:
         fit = pool.fitted(self.model)

@@ -1,0 +1,72 @@
+"""REPRESENT (Xu et al. 2003), as Li et al. 2015 describe it: cluster the rows near the SVM's boundary."""
+
+from dataclasses import dataclass, field
+from typing import Any, cast
+
+import numpy as np
+
+from ..arrays import TIE, Indices
+from ..inputs import check_count, check_number
+from ..scaling import Scaling, centre
+from .clusters import kmeans, squared_distances
+from .hinted import SVMModel
+from .limits import PoolLimit
+from .pool import Pool
+from .rules import Query, Rule, lowest_first
+
+LIMIT = 100_000, "represent clusters the pool afresh in every round"
+
+
+@dataclass(frozen=True)
+class Representatives(Rule):
+    """Run k-means on the rows with |f| < `margin`, and ask for the row nearest each centre.
+
+    The score is the size of the row's cluster, largest first. A batch of more than `clusters` rows gets a
+    cluster for each. Where clusters run out, the rows of smallest |f| follow, and score −|f|. The paper
+    leaves both settings open, and the space to cluster in: we take the scaled columns.
+    """
+
+    model: SVMModel = field(default_factory=SVMModel)
+    clusters: int = 5
+    margin: float = 1.0
+    limit: PoolLimit = field(default_factory=PoolLimit)
+    multiclass = False
+    needs_columns = True
+
+    def __post_init__(self) -> None:
+        check_count(self.clusters, "clusters")
+        check_number(self.margin, "margin")
+
+    def choose(self, pool: Pool, candidates: Indices, k: int) -> Query:
+        rows, notices = self.limit.admit(pool, candidates, *LIMIT, k)
+        fit = pool.fitted(self.model)
+        distance, rounding = np.abs(fit.on_pool(pool)[rows]), fit.certificate.checks[-1].limit
+        # A copy of a support vector lies on the margin, whichever way it is rounded.
+        near = np.flatnonzero(distance < self.margin - max(TIE * self.margin, rounding))
+        clusters, picks, scores = max(self.clusters, k), near[:0], distance[:0]
+        if len(near) > clusters:
+            standing, sizes = _representatives(pool, rows[near], clusters)
+            picks, scores = near[standing[:k]], sizes[:k].astype(np.float64)
+        if len(picks) < k:
+            others = np.delete(np.arange(len(rows)), picks)
+            filling = others[lowest_first(distance[others], k - len(picks), rounding)]
+            picks, scores = np.r_[picks, filling], np.r_[scores, -distance[filling]]
+            notices += (
+                f"Too few distinct rows lie inside the margin, so {len(filling)} of the {k} asked for are "
+                "those nearest the boundary.",
+            )
+        details = {**fit.details, "rows_inside_margin": len(near)}
+        return Query(rows[picks], scores, notices, None, fit.certificate, details)
+
+
+def _representatives(pool: Pool, rows: Indices, clusters: int) -> tuple[Indices, Indices]:
+    """Return each cluster's most central member, as a position in `rows`, and its size, largest first."""
+    X = pool.X[rows]
+    points = Scaling(centre(X), cast(Any, pool.gram.kernel).scaling.factor)(X)
+    centres, members = kmeans(points, clusters, pool.random())
+    standing, sizes = np.zeros(len(centres), np.intp), np.bincount(members)
+    for cluster in range(len(centres)):
+        own = np.flatnonzero(members == cluster)
+        standing[cluster] = own[lowest_first(squared_distances(points[own], centres[[cluster]])[:, 0], 1)[0]]
+    order = np.lexsort((standing, -sizes))
+    return standing[order], sizes[order]
