@@ -2,7 +2,7 @@
 
 from . import fisher
 from .errors import ConvergenceError, InputError, NotFittedError, RefalError, RefalWarning
-from .estimators import KLR, SVM, HintSVM
+from .estimators import KLR, SVM, TSVM, HintSVM, HintTSVM
 from .learner import ActiveLearner, Query
 from .strategies import Strategy, strategy
 
@@ -11,9 +11,11 @@ __version__ = "0.1.0"
 __all__ = [
     "KLR",
     "SVM",
+    "TSVM",
     "ActiveLearner",
     "ConvergenceError",
     "HintSVM",
+    "HintTSVM",
     "InputError",
     "NotFittedError",
     "Query",

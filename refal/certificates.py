@@ -17,6 +17,7 @@ from .arrays import UNIT_ROUNDOFF, Array, product
 from .errors import ConvergenceError
 
 MAX_ROUNDING = 1e-3  # Above this u·S, even the exact answer has too few right digits to be of use.
+SWITCH_GAP = 1e-4  # Two guessed labels are exchanged only if f has them this far out of order.
 
 
 class GramMatrix(Protocol):
@@ -157,6 +158,51 @@ def _hinge_terms(multiplier: Array, slack: Array, cost: Array) -> tuple[Array, A
     outside = np.maximum(-multiplier, multiplier - cost)
     unexplained = np.maximum(unpaid * (multiplier < cost), -slack * (multiplier > 0))
     return outside, unexplained, float(cost.dot(unpaid))
+
+
+def tsvm_certificate(
+    K: GramMatrix,
+    y: Array,
+    costs: Array,
+    unlabeled_cost: float,
+    positives: int,
+    labels: Array,
+    coef: Array,
+    bias: float,
+    switch_gap: float = SWITCH_GAP,
+    growth: float = 1.0,
+    roundoff: float = UNIT_ROUNDOFF,
+) -> Certificate:
+    """Check that a model and its guesses ȳ = `labels` are a local optimum of (4.1) of Li et al. 2015.
+
+        minimise ½‖w‖² + Σ_i Cl·(1 − y_i·f(x_i))₊ + Σ_j Cu·(1 − ȳ_j·f(x_j))₊
+
+    K and `coef` cover the labelled rows and then the unlabelled ones. ȳ must be +1 on `positives` rows and
+    −1 on the rest; no opposite guesses may have slacks ξ_m > 0, ξ_l > 0 and ξ_m + ξ_l > 2 + `switch_gap`;
+    and the model must be the SVM under ȳ. The dual value and the gap hold for this ȳ: another may be better.
+    """
+    n = len(y)
+    signs, bounds = np.append(y, labels), np.append(costs, np.full(len(labels), unlabeled_cost))
+    fit = hintsvm_certificate(K, signs, bounds, coef, bias, growth=growth, roundoff=roundoff)
+    plus, minus = labels == 1, labels == -1
+    miscount = max(abs(plus.sum() - positives), abs(minus.sum() - (len(labels) - positives)))
+    switch = Check("pair to switch", 0.0, 4 * fit.checks[-1].limit)
+    if plus.any() and minus.any():  # If any pair qualifies, so does that of each class's largest slack.
+        slack = 1.0 - labels * (product(K, coef)[n:] + bias)
+        pair = [int(np.where(side, slack, -np.inf).argmax()) for side in (plus, minus)]
+        excess = np.append(slack[pair], slack[pair].sum() - 2 - switch_gap).min()
+        switch = switch._replace(residual=float(np.maximum(excess, 0.0)), row=n + pair[0])
+    rounding, *optimal = fit.checks
+    return fit._replace(checks=(rounding, Check("class balance", float(miscount), 0.0), switch, *optimal))
+
+
+def in_two_stages(first: Certificate, second: Certificate) -> Certificate:
+    """Return HintTSVM's certificate, from a TSVM's and that of the HintSVM under the TSVM's labels.
+
+    The primal value is that of (4.2). The hints may leave pairs to switch, since ȳ is fixed before they act.
+    """
+    earlier = tuple(check._replace(name=f"stage 1 {check.name}") for check in first.checks)
+    return second._replace(checks=earlier + second.checks)
 
 
 def klr_certificate(

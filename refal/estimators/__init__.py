@@ -2,5 +2,6 @@
 
 from .klr import KLR
 from .svm import SVM, HintSVM
+from .tsvm import TSVM, HintTSVM
 
-__all__ = ["KLR", "SVM", "HintSVM"]
+__all__ = ["KLR", "SVM", "TSVM", "HintSVM", "HintTSVM"]

@@ -1,0 +1,92 @@
+"""The TSVM as a querying model and a learner, and Algorithm 3 of Li et al. 2015."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from ..arrays import Indices
+from ..estimators.tsvm import MAX_UNLABELLED, Switching
+from ..inputs import check_number
+from ..multiclass import one_against_rest
+from .hinted import Hints, HintSampling
+from .limits import Admitted, PoolLimit
+from .models import Expansion, Model, expansion
+from .pool import Pool
+from .rules import Margin, Scored
+
+
+def _admit(limit: PoolLimit, pool: Pool) -> Admitted:
+    return limit.admit(pool, pool.unlabelled, MAX_UNLABELLED, "A TSVM takes time quadratic in the pool")
+
+
+@dataclass(frozen=True)
+class TSVMModel(Model):
+    """A TSVM on the labelled rows and all the others, or on `max_pool` of them.
+
+    It starts afresh each round: last round's guesses would lead it to another local optimum.
+    """
+
+    C: float = 5.0
+    switching: Switching = field(default_factory=Switching)
+    limit: PoolLimit = field(default_factory=PoolLimit)
+    kind = "SVM"
+    multiclass = False
+
+    def __post_init__(self) -> None:
+        check_number(self.C, "C")
+
+    def describe(self, kernel: str) -> str:
+        return f"TSVM (C={self.C:g}, {kernel})"
+
+    def fit(self, pool: Pool, previous: Expansion | None) -> Expansion:
+        return self.with_hints(pool, Hints(pool.labelled[:0], 0.0), 0.0)
+
+    def with_hints(self, pool: Pool, hints: Hints, epsilon: float) -> Expansion:
+        """Fit (4.2), guessing labels for Du′ = Du \\ Dh: a guess and a hint would pull a row both ways."""
+        admitted, notices = _admit(self.limit, pool)
+        guessed: Indices = admitted[~np.isin(admitted, hints.rows)]
+        rows = np.concatenate([pool.labelled, guessed, hints.rows])
+        (y,) = one_against_rest(pool.codes, 2)
+        K, hint_costs = pool.gram.on(rows), np.full(len(hints.rows), hints.cost)
+        fit = self.switching.fit(K, y, self.C, np.ones(len(y)), hint_costs, epsilon, pool.gram.growth)
+        details = {
+            "cost": self.C,
+            "unlabeled_cost": fit.steps[-1].positive_cost,
+            "guessed_positive": guessed[fit.labels > 0],
+            "guessed_negative": guessed[fit.labels < 0],
+            "bias_interval": fit.bias_interval,
+        }
+        return expansion(pool, rows, [fit], (*notices, *hints.notices), **details)
+
+
+@dataclass(frozen=True)
+class HintTSVMModel(Model):
+    """The querying model of Algorithm 3: HintTSVM on this round's hints, and the TSVM once they end."""
+
+    plain: TSVMModel = field(default_factory=TSVMModel)
+    sampling: HintSampling = field(default_factory=HintSampling)
+    kind = "SVM"
+    multiclass = False
+
+    def describe(self, kernel: str) -> str:
+        return f"Hint{self.plain.describe(kernel)}"
+
+    def fit(self, pool: Pool, previous: Expansion | None) -> Expansion:
+        hints = self.sampling.draw(pool, self.plain.C)
+        if len(hints.rows):
+            fit = self.plain.with_hints(pool, hints, self.sampling.epsilon)
+        else:
+            fit = pool.fitted(self.plain)
+        details = {"round": pool.round, "hints": hints.rows, "hint_cost": hints.cost}
+        return fit._replace(details=details | fit.details)
+
+
+@dataclass(frozen=True)
+class MarginForTSVM(Margin):
+    """`Margin`, refusing a pool that the TSVM learner would refuse only after the labels are paid for."""
+
+    limit: PoolLimit = field(default_factory=PoolLimit)
+
+    def score(self, pool: Pool) -> Scored:
+        _admit(self.limit, pool)
+        return super().score(pool)

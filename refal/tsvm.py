@@ -1,0 +1,186 @@
+"""The transductive SVM by label switching, and HintTSVM.
+
+The labels ȳ of the unlabelled rows are unknowns of (4.1), which is therefore not convex. Label switching
+ends at a local optimum: the exact SVM under labels that no exchange of two violators improves.
+
+References
+----------
+Li, Ferng and Lin (2015), Active Learning Using Hint Information, section 4.
+Joachims (1999), Transductive inference for text classification using support vector machines.
+Sindhwani and Keerthi (2006), Large scale semi-supervised linear SVMs.
+"""
+
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from . import smo, solver
+from .arrays import TIE, UNIT_ROUNDOFF, Array, Indices, product
+from .certificates import SWITCH_GAP, Certificate, in_two_stages, rounding_scale, tsvm_certificate
+from .errors import ConvergenceError
+from .gram import CACHE_BYTES, Gram, GramLike
+from .hintsvm import hintsvm, svm
+
+FIRST_COST = 1e-5  # Of a guessed negative, at the first level.
+MAX_STEPS_PER_ROW = 50  # At one level. Each step lowers the objective, so only rounding could get here.
+
+
+class Step(NamedTuple):
+    """One training: the costs of the guessed rows, the least objective, and what is exchanged next.
+
+    Each row of `pairs` is a guessed positive and a guessed negative, as positions among the unlabelled rows.
+    A step with no pairs ends its level. The objective falls within a level, not from one to the next.
+    """
+
+    positive_cost: float
+    negative_cost: float
+    objective: float
+    pairs: Indices
+
+
+class TransductiveFit(NamedTuple):
+    """A certified model, as `hintsvm.Fit`, with the labels ȳ and the steps that led to them."""
+
+    coef: Array
+    bias: float
+    bias_interval: tuple[float, float]
+    certificate: Certificate
+    labels: Array
+    steps: tuple[Step, ...]
+
+
+def count_positives(rows: int, fraction: float) -> int:
+    """Return n₊ = ⌊rows·fraction + ½⌋, leaving a row to each class if there are two rows or more."""
+    count = int(rows * fraction + 0.5 + TIE)  # A half goes up, however the product was rounded.
+    return min(max(count, 1), rows - 1) if rows > 1 else count
+
+
+def cost_levels(unlabeled_cost: float, positives: int, negatives: int) -> Iterator[tuple[float, float]]:
+    """Yield (C*₊, C*₋): from 1e-5·n₊/n₋ and 1e-5, each doubles until it is Cu."""
+    plus, minus = FIRST_COST * max(positives, 1) / max(negatives, 1), FIRST_COST
+    while positives + negatives and min(plus, minus) < unlabeled_cost:
+        yield min(plus, unlabeled_cost), min(minus, unlabeled_cost)
+        plus, minus = 2 * plus, 2 * minus
+    yield unlabeled_cost, unlabeled_cost
+
+
+def first_labels(f: Array, positives: int, rounding: float = 0.0) -> Array:
+    """Return ȳ = +1 for the rows of largest f, and −1 for the others."""
+    labels = -np.ones(len(f))
+    labels[_largest_first(f, rounding)[:positives]] = 1.0
+    return labels
+
+
+def pairs_to_switch(f: Array, labels: Array, at_most: int | None = None, rounding: float = 0.0) -> Indices:
+    """Return pairs (m, l) with ȳ_m = +1, ȳ_l = −1, ξ_m > 0, ξ_l > 0 and ξ_m + ξ_l > 2 + `SWITCH_GAP`.
+
+    The worst positive goes with the worst negative, the second with the second, and so on.
+    """
+    slack = 1.0 - labels * f
+    sides = [((labels == sign) & (slack > rounding)).nonzero()[0] for sign in (1, -1)]
+    count = min(*map(len, sides), len(f) if at_most is None else at_most)
+    pairs = np.array([rows[_largest_first(slack[rows], rounding)[:count]] for rows in sides]).T
+    return pairs[slack[pairs].sum(axis=1) > 2 + SWITCH_GAP + rounding]
+
+
+def _largest_first(values: Array, rounding: float) -> Indices:
+    """Return the order of falling values. Those that only rounding parts keep the order of their rows."""
+    order = np.argsort(-values)
+    falling = values[order]
+    parted = falling[:-1] - falling[1:] > np.maximum(TIE * np.abs(falling[1:]), rounding)
+    return order if parted.all() else order[np.lexsort((order, np.append(0, parted.cumsum())))]
+
+
+def tsvm(
+    K: GramLike,
+    y: Array,
+    costs: Array,
+    unlabeled_cost: float,
+    positives: int,
+    switches: int | None = None,
+    growth: float = 1.0,
+    callback: Callable[[Step, Array, smo.Solution], object] | None = None,
+) -> TransductiveFit:
+    """Minimise (4.1) locally: the SVM's objective + Cu·Σ_j (1 − ȳ_j·f(x_j))₊, with `positives` of ȳ at +1.
+
+    K and the result's `coef` cover the labelled rows and then the unlabelled ones. At most `switches` pairs
+    are exchanged between trainings: 1 is Joachims's rule, and None is multiple switching with no limit.
+    `callback` sees each `Step`, with the ȳ that was trained on and the model that came of it.
+    """
+    K, n = _whole_if_affordable(K), len(y)
+    # 1. The SVM on the labelled rows ranks the others.
+    inductive = svm(_leading(K, n), y, costs, None, growth)
+    beta, bias = np.append(inductive.coef, np.zeros(len(K) - n)), inductive.bias
+    labels = first_labels(product(K, beta)[n:] + bias, positives, _rounding(K, beta, bias, growth))
+    used = np.ones(len(labels))  # Each guessed row's multiplier over its cost, to start the next training.
+    steps: list[Step] = []
+    # 2 and 4. The guesses cost next to nothing at first, and twice as much at each level.
+    for plus, minus in cost_levels(unlabeled_cost, positives, len(labels) - positives):
+        # 3. Train and exchange, until no pair is left.
+        for _ in range(MAX_STEPS_PER_ROW * len(K)):
+            signs, bounds = np.append(y, labels), np.append(costs, np.where(labels > 0, plus, minus))
+            beta = np.append(beta[:n], used * labels * bounds[n:])
+            solution = solver.solve(smo.dual(K, signs, -1.0, bounds), (beta, bias), growth)
+            beta, bias = solution.beta, solution.bias
+            g = product(K, beta)
+            objective = beta.dot(g) / 2 + bounds.dot(np.maximum(1.0 - signs * (g + bias), 0.0))
+            pairs = pairs_to_switch(g[n:] + bias, labels, switches, _rounding(K, beta, bias, growth))
+            steps.append(Step(plus, minus, float(objective), pairs))
+            if callback is not None:
+                callback(steps[-1], labels.copy(), solution)
+            used = np.abs(beta[n:]) / (bounds[n:] if unlabeled_cost else 1.0)
+            if not len(pairs):
+                break
+            labels[pairs] *= -1
+        else:
+            raise ConvergenceError("Label switching did not come to rest. Scale the columns or lower C.")
+    certificate = tsvm_certificate(K, y, costs, unlabeled_cost, positives, labels, beta, bias, growth=growth)
+    interval = min(solution.bias_interval[0], bias), max(solution.bias_interval[1], bias)
+    return TransductiveFit(beta, bias, interval, certificate.require(), labels, tuple(steps))
+
+
+def hinttsvm(
+    K: GramLike,
+    y: Array,
+    costs: Array,
+    unlabeled_cost: float,
+    positives: int,
+    hint_costs: Array,
+    epsilon: float,
+    switches: int | None = None,
+    growth: float = 1.0,
+) -> TransductiveFit:
+    """Minimise (4.2) in the paper's two stages: a TSVM without the hints finds ȳ, and HintSVM keeps it.
+
+    K and the result's `coef` cover the labelled rows, the unlabelled rows and then the hints.
+    `steps` are those of the first stage.
+    """
+    K = _whole_if_affordable(K)
+    without_hints = _leading(K, len(K) - len(hint_costs))
+    first = tsvm(without_hints, y, costs, unlabeled_cost, positives, switches, growth)
+    if not len(hint_costs):
+        return first
+    # The paper gives the guessed rows "Ch from the first stage", which has none. That can only be Cu.
+    signs, bounds = np.append(y, first.labels), np.append(costs, np.full(len(first.labels), unlabeled_cost))
+    second = hintsvm(K, signs, bounds, hint_costs, epsilon, growth)
+    certificate = in_two_stages(first.certificate, second.certificate)
+    return TransductiveFit(*second[:3], certificate, first.labels, first.steps)
+
+
+def _rounding(K: GramLike, coef: Array, bias: float, growth: float) -> float:
+    """Return how far rounding may move a slack, or the sum of two."""
+    return 64 * UNIT_ROUNDOFF * (rounding_scale(K, coef, growth) + abs(bias))
+
+
+def _whole_if_affordable(K: GramLike) -> GramLike:
+    """Return K as an array if it fits: some dozens of trainings then share the work of making it."""
+    if isinstance(K, Gram) and not K.is_thin and 8 * len(K) ** 2 <= CACHE_BYTES:
+        return K.kernel.between(K.points[:], K.points[:])
+    return K
+
+
+def _leading(K: GramLike, rows: int) -> GramLike:
+    if isinstance(K, np.ndarray):
+        return np.ascontiguousarray(K[:rows, :rows])
+    return K.on(np.arange(rows)).dense_if_small()
