@@ -1,6 +1,6 @@
 """refal: certified active learning, after Li, Ferng and Lin 2015 and Hoi, Jin, Zhu and Lyu 2006."""
 
-from . import fisher
+from . import fisher, iwal
 from .errors import ConvergenceError, InputError, NotFittedError, RefalError, RefalWarning
 from .estimators import KLR, SVM, TSVM, HintSVM, HintTSVM
 from .learner import ActiveLearner, Query
@@ -23,5 +23,6 @@ __all__ = [
     "RefalWarning",
     "Strategy",
     "fisher",
+    "iwal",
     "strategy",
 ]

@@ -10,6 +10,7 @@ from .compose import Strategy
 from .default import BlendedKLR, BlendSettings, VarianceReduction
 from .dual import ClusterLogistic, Columns, Dual
 from .hinted import HintSVMModel, SVMModel
+from .importance import ImportanceSampling, LikeliestQuery, WeightedSVMModel
 from .logistic import KLRModel
 from .quire import Quire
 from .represent import Representatives
@@ -28,6 +29,8 @@ _TABLE = {
         Strategy("represent", _RBF, Representatives(), SVMModel()),
         Strategy("dual", Columns(), Dual(), ClusterLogistic()),
         Strategy("quire", _RBF, Quire(), SVMModel()),
+        Strategy("iwal", _RBF, ImportanceSampling(), WeightedSVMModel()),
+        Strategy("iwal-pool", _RBF, LikeliestQuery(), SVMModel()),
         # Hoi, Jin, Zhu and Lyu 2006
         Strategy("svm-rand", _RBF, Random(), SVMModel(C=10.0)),
         Strategy("svm-al", _RBF, Margin(SVMModel(C=10.0)), SVMModel(C=10.0)),

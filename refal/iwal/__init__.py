@@ -1,0 +1,14 @@
+"""IWAL: importance-weighted active learning on a stream.
+
+References
+----------
+Beygelzimer, Hsu, Langford and Zhang (2010), Agnostic Active Learning Without Constraints.
+Li, Ferng and Lin (2015), Active Learning Using Hint Information, section 5.
+"""
+
+from .probability import Decision, query_probability
+from .stream import Hypotheses, Minimiser, Stream
+from .stumps import Stumps
+from .weighted_svm import WeightedSVM
+
+__all__ = ["Decision", "Hypotheses", "Minimiser", "Stream", "Stumps", "WeightedSVM", "query_probability"]

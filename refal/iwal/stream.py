@@ -1,0 +1,155 @@
+"""IWAL as a learner that is offered one row at a time."""
+
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..arrays import Array, Matrix, dense
+from ..errors import InputError, NotFittedError
+from ..inputs import check_count, check_matrix, check_number
+from ..labels import Label, as_labels, encode, sorted_classes, too_many_classes
+from .probability import Decision, decide
+
+
+class Minimiser(Protocol):
+    """The hypothesis h that a class picks for some weighted rows."""
+
+    def predict(self, Z: Matrix) -> Array:
+        """Return h on each row, as ±1."""
+
+    def excess(self, x: Array) -> float:
+        """Return how much more weight than h the best hypothesis that contradicts h on x gets wrong."""
+
+
+class Hypotheses(Protocol):
+    """A hypothesis class."""
+
+    def fit(self, X: Array, y: Array, weights: Array, previous: Any) -> Minimiser:
+        """Return h for labels y of ±1. `previous` is None, or the result for all rows but the last."""
+
+
+class Stream:
+    """Decides for each row, as it arrives, whether its label is worth asking for.
+
+    Parameters
+    ----------
+    hypotheses : Stumps, WeightedSVM, or any other `Hypotheses`
+    c0 : float
+        The larger, the more labels are asked. Li et al. 2015 use 2.
+    seed : int
+        It fixes the random draws.
+
+    Attributes
+    ----------
+    offered : how many rows have been offered, and not skipped.
+    model : h, the `Minimiser` for the labels so far, or None before the first.
+    """
+
+    def __init__(self, hypotheses: Hypotheses, c0: float = 2.0, seed: int = 0) -> None:
+        if isinstance(hypotheses, type) or hasattr(hypotheses, "predict") or not hasattr(hypotheses, "fit"):
+            raise InputError(
+                "hypotheses must be a hypothesis class, such as refal.iwal.Stumps() or "
+                f"refal.iwal.WeightedSVM(), not {hypotheses!r}."
+            )
+        self.hypotheses, self.c0, self.offered = hypotheses, check_number(c0, "c0"), 0
+        self.model: Minimiser | None = None
+        self._random = np.random.default_rng(check_count(seed, "seed", minimum=0))
+        self._X: Array = np.zeros((0, 0))
+        self._y: Array = np.zeros(0)
+        self._weights: Array = np.zeros(0)
+        self._classes: list[Label] = []
+        self._waiting: tuple[Array, Decision] | None = None
+
+    @property
+    def rows(self) -> Array:
+        """The rows whose labels were told, in order."""
+        return self._X.copy()
+
+    @property
+    def labels(self) -> NDArray[Any]:
+        """The label of each of `rows`."""
+        return self._named(self._y)
+
+    @property
+    def weights(self) -> Array:
+        """1/P for each of `rows`."""
+        return self._weights.copy()
+
+    def offer(self, row: Any, draw: float | None = None) -> Decision:
+        """Decide on the next row, a flat list of numbers. If the answer is to `ask`, call `tell` next.
+
+        The row is asked if `draw` < P. By default that is a seeded uniform draw from [0, 1).
+        """
+        if self._waiting is not None:
+            raise InputError("The last row still waits for its label. Call tell(label) or skip() first.")
+        x = self._checked(row)
+        if draw is not None and check_number(draw, "draw", zero=True, at_most=1) == 1:
+            raise InputError("draw must be less than 1, as a uniform draw from [0, 1) is.")
+        excess = 0.0 if self.model is None else self.model.excess(x)
+        decision = decide(excess, self.offered + 1, self.c0, self._random.random() if draw is None else draw)
+        self.offered += 1
+        if decision.ask:
+            self._waiting = x, decision
+        return decision
+
+    def tell(self, label: Any) -> None:
+        """Take the label of the row just asked, and refit. After an error the row still waits."""
+        x, decision = self._asked()
+        (told,) = as_labels(label, 1, "label")
+        if told is None:
+            raise InputError(f"label is {label!r}, which is no class. Give one, or call skip().")
+        classes = sorted_classes([*self._classes, told], "label")
+        if len(classes) > 2:
+            raise too_many_classes("IWAL", *encode([*self.labels.tolist(), told], len(self._y) + 1))
+        y, previous = self._y, self.model
+        if self._classes and classes[0] != self._classes[0]:  # The later class in order is the positive one.
+            y, previous = -y, None
+        X = np.concatenate([self._X.reshape(-1, len(x)), x[None]])
+        y = np.append(y, 2.0 * classes.index(told) - 1)
+        weights = np.append(self._weights, 1 / decision.probability)
+        self.model = self.hypotheses.fit(X, y, weights, previous)
+        self._X, self._y, self._weights, self._classes, self._waiting = X, y, weights, classes, None
+
+    def skip(self) -> None:
+        """Withdraw the row just asked, as if it had never been offered."""
+        self._asked()
+        self.offered, self._waiting = self.offered - 1, None
+
+    def predict(self, Z: Any) -> NDArray[Any]:
+        """Return h's label for each row of Z."""
+        if self.model is None or len(self._classes) < 2:
+            raise NotFittedError("There is no model yet. Offer rows until labels of two classes are told.")
+        Z = check_matrix(Z, "Z", self._X.shape[1], empty=True)
+        return self._named(self.model.predict(Z) if Z.shape[0] else np.zeros(0))
+
+    def weighted_error(self, predictions: Any) -> float:
+        """Return err(h) for an h that gives these labels to `rows`.
+
+        For an h fixed beforehand, it is an unbiased estimate of the error on all the rows offered.
+        """
+        given = as_labels(predictions, len(self._y), "predictions")
+        wrong = [guess != label for guess, label in zip(given, self.labels.tolist(), strict=True)]
+        return float(self._weights.dot(wrong)) / max(self.offered - (self._waiting is not None), 1)
+
+    def __repr__(self) -> str:
+        return f"<Stream of {self.hypotheses!r}: {len(self._y)} of {self.offered} rows labelled>"
+
+    def _named(self, signs: Array) -> NDArray[Any]:
+        return np.array(self._classes)[(signs > 0).astype(np.intp)]
+
+    def _asked(self) -> tuple[Array, Decision]:
+        if self._waiting is None:
+            raise InputError("No row waits for a label. Call this once, after an offer whose `ask` is true.")
+        return self._waiting
+
+    def _checked(self, row: Any) -> Array:
+        cells = dense(row) if hasattr(row, "tocsr") else row
+        if not isinstance(cells, np.ndarray):
+            cells = np.asarray(cells, dtype=object)
+        if cells.shape[:-1] not in ((), (1,)):
+            raise InputError(f"row has shape {cells.shape}. Offer one row at a time, as a flat list.")
+        table = check_matrix(cells.reshape(1, -1), "row")
+        if self._X.shape[1] not in (0, table.shape[1]):
+            raise InputError(f"row has {table.shape[1]} columns, but earlier rows have {self._X.shape[1]}.")
+        return np.array(table[0], dtype=np.float64)
