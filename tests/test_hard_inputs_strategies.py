@@ -1,8 +1,5 @@
 """Awkward but ordinary input. Every test runs on every strategy in the table of names."""
 
-import copy
-import subprocess
-import sys
 import tracemalloc
 
 import numpy as np
@@ -10,49 +7,15 @@ import pandas as pd
 import pytest
 from scipy import sparse
 
-from refal import ActiveLearner, InputError, NotFittedError, RefalWarning, strategy
+from refal import ActiveLearner, InputError, RefalWarning, strategy
 from refal.strategies import NAMES
 from refal.strategies.rules import RowByRow
-from tests.reference import close, every_third, pool_p, rbf, three_classes
-
-X, T, Y = pool_p()
-OPEN = [row for row in range(40) if row % 3]
-each_strategy = pytest.mark.parametrize("name", NAMES)
+from tests.reference import close, every_third, rbf, three_classes
+from tests.strategies.asking import OPEN, T, X, Y, ask, assert_same, assert_valid, each_strategy
 
 
 def taking(setting):
     return pytest.mark.parametrize("name", [name for name in NAMES if setting in strategy(name).settings])
-
-
-def ask(name, X=X, y=Y, k=3, **options):
-    return ActiveLearner(X, y, name, **options).ask(k)
-
-
-def assert_valid(query, k, allowed=OPEN):
-    assert len(query.rows) == len(set(query.rows)) == len(query.scores) == k
-    assert set(query.rows) <= set(allowed)
-    assert np.isfinite(query.scores).all()
-
-
-def assert_same(query, expected, tol=1e-9):
-    assert query.rows.tolist() == expected.rows.tolist()
-    np.testing.assert_allclose(query.scores, expected.scores, rtol=tol, atol=tol)
-
-
-@each_strategy
-@pytest.mark.parametrize(
-    ("y", "seen"), [(None, "no row is labelled"), ([1 if label == 1 else None for label in Y], "one class")]
-)
-def test_a_cold_start_is_seeded_and_announced(name, y, seen):
-    learner = ActiveLearner(X, y, name)
-    query = learner.ask(3)
-    assert_valid(query, 3, set(range(40)) - set(learner.labels))
-    assert_same(query, ask(name, y=y))
-    if learner.strategy.rule.needs_two_classes:
-        assert any("Cold start" in notice and seen in notice for notice in query.notices)
-        assert len({tuple(ask(name, y=y, seed=seed).rows) for seed in range(3)}) == 3
-    with pytest.raises(NotFittedError, match=seen):
-        learner.predict(X)
 
 
 @each_strategy
@@ -90,31 +53,6 @@ def test_a_third_class_is_learnt_or_refused_with_counts(name):
 
 
 @each_strategy
-def test_a_batch_has_the_size_asked_or_all_that_is_left(name):
-    assert_valid(ask(name, k=5), 5)
-    everything = ask(name, k=50)
-    assert_valid(everything, 26)
-    assert any("26" in notice for notice in everything.notices)
-    for k in (-1, 0, 2.5, True, "3"):
-        with pytest.raises(InputError, match="k must be a whole number"):
-            ask(name, k=k)
-
-
-@each_strategy
-def test_nothing_is_left_to_ask(name):
-    query = ask(name, y=T)
-    assert_valid(query, 0)
-    assert "Every row is labelled" in query.explain()
-
-
-@each_strategy
-def test_repeated_rows_are_asked_by_number(name):
-    table = X.copy()
-    table[OPEN] = [[0, 0], [2, 1]] * 13
-    assert_valid(ask(name, table, k=8), 8)
-
-
-@each_strategy
 def test_rows_are_positions_whatever_the_index(name):
     index = np.random.default_rng(1).permutation(40)
     assert_same(ask(name, pd.DataFrame(X, index), pd.Series(Y, index)), ask(name))
@@ -129,29 +67,6 @@ def test_candidates_limit_the_choice_but_not_the_scores(name):
         every = learner.ask(26)
         late = every.rows >= 20
         assert_same(query, every._replace(rows=every.rows[late][:3], scores=every.scores[late][:3]))
-
-
-def test_another_process_asks_the_same_rows():
-    code = (
-        "import refal; print([refal.ActiveLearner(%r, %r, name).ask(5).rows.tolist() for name in %r])"  # noqa: UP031
-        % (X.round().tolist(), Y, NAMES)
-    )
-    printed = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
-    assert printed.strip() == str([ask(name, X.round(), k=5).rows.tolist() for name in NAMES])
-
-
-@each_strategy
-def test_asking_changes_nothing(name):
-    table, y, state = X.copy(), list(Y), repr(np.random.get_state())  # noqa: NPY002
-    learner = ActiveLearner(table, y, name)
-    first = learner.ask(3)
-    kept = copy.deepcopy(first)
-    assert_same(learner.ask(3), kept, 0)
-    learner.tell(first.rows, T[first.rows])
-    learner.ask(3)
-    assert_same(first, kept, 0)
-    assert (table.tolist(), y, learner.strategy) == (X.tolist(), Y, strategy(name))
-    assert repr(np.random.get_state()) == state  # noqa: NPY002
 
 
 @each_strategy

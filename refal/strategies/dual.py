@@ -77,7 +77,7 @@ class Clustering:
         distances, spread = squared_distances(points, centres), moments(points)[1]
         nearest = distances.min(axis=1)
         squared_radius = max(nearest.mean(), LEAST_VARIANCE * spread.sum()) or 1.0
-        variance = self.variance or float(squared_radius / max(1, np.count_nonzero(spread)))
+        variance = self.variance or float(squared_radius / max(1, int(np.count_nonzero(spread))))
         likelihood = np.exp((nearest[:, None] - distances) / (2 * variance))
         prior = np.full(len(centres), 1 / len(centres))
         for _ in range(EM_STEPS):  # P(k) ← mean of P(k|x)
