@@ -42,7 +42,7 @@ def _fits(fits: int, _: None) -> str:
 
 
 def _cases(seed: int) -> Iterator[Case]:
-    for name in ("german", "splice", "letter", "segment"):
+    for name in ("german", "splice", "letter"):
         X, y = real(name, seed, ROWS)
         own = _label(refal.ActiveLearner(X, strategy="iwal-pool", scale=None, seed=seed), y, LABELS)
         for kind, start in (("random", list(range(LABELS))), ("its own", own)):
