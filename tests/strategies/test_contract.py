@@ -5,6 +5,7 @@ import json
 import subprocess
 import sys
 import tracemalloc
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -143,3 +144,10 @@ def test_a_large_pool_takes_little_memory_or_is_refused_before_any_fit(name):
         outcome = learner.ask(3)
         assert any("max_pool" in notice for notice in outcome.notices)
     assert_valid(outcome, 3, range(20, 200_000))
+
+
+@each_strategy
+def test_the_manual_has_the_strategy_and_its_settings(name):
+    page = (Path(__file__).parents[2] / "docs" / "strategies.md").read_text(encoding="utf-8")
+    assert f"\n### `{name}`\n" in page
+    assert [setting for setting in strategy(name).settings if f"`{setting}`" not in page] == []
