@@ -1,18 +1,43 @@
 """The exact solver of the dual: it guesses, then finishes, a working set of rows at a time."""
 
+from functools import partial
+
 import numpy as np
 
 from . import finish, guesses, smo
 from .arrays import UNIT_ROUNDOFF, Array, Indices, product, spaced
 from .errors import ConvergenceError
 from .finish import Tolerance
-from .gram import DENSE_ROWS, Gram, submatrix
+from .gram import DENSE_ROWS, Gram, GramLike, submatrix
 from .smo import Dual, Solution
 
 # These sizes set the speed alone. Halving or doubling one changes it by about a tenth.
 VIOLATORS, NEAR_MISSES = 224, 32  # At least this many may join the free rows in a working set.
 MAX_FREE = 5000  # More free rows than this take turns, since the finish needs cubic time in them.
 ROUGH, FINE = 0.1, 0.008  # The typical violation at which a guess stops, early on and before the finish.
+
+
+class Image:
+    """Computes Kβ from the last one, which is quick when few entries of β have changed."""
+
+    def __init__(self, K: GramLike) -> None:
+        self._K, self._beta, self._image = K, np.zeros(len(K)), np.zeros(len(K))
+
+    def scale(self, factor: float) -> None:
+        """Expect the next β to be `factor` times the last in most entries."""
+        self._beta, self._image = factor * self._beta, factor * self._image
+
+    def __call__(self, beta: Array) -> Array:
+        K, change = self._K, beta - self._beta
+        rows = change.nonzero()[0]
+        if 3 * len(rows) > len(beta) or len(rows) >= np.count_nonzero(beta):
+            self._image = product(K, beta)
+        elif isinstance(K, np.ndarray):
+            self._image = self._image + product(K[rows].T, change[rows])
+        elif len(rows):
+            self._image = self._image + K.combine(rows, change[rows])
+        self._beta = beta.copy()
+        return self._image
 
 
 def solve(problem: Dual, start: tuple[Array, float] | None = None, growth: float = 1.0) -> Solution:
@@ -29,17 +54,30 @@ def solve(problem: Dual, start: tuple[Array, float] | None = None, growth: float
     return _snap_to_bounds(problem, solution)
 
 
+def resume(problem: Dual, start: tuple[Array, float], known: Image, growth: float = 1.0) -> Solution:
+    """As `solve`, for a run of like problems on one K. Products come from `known`, which is kept current.
+
+    Their rounding adds up over the run, so end it with `solve` before a certificate is asked for.
+    """
+    tolerance = finish.rounding_tolerance(problem, growth)
+    return _snap_to_bounds(problem, _solve_by_working_sets(problem, start, tolerance, known))
+
+
 def _solve_by_working_sets(
-    problem: Dual, start: tuple[Array, float] | None, tolerance: Tolerance
+    problem: Dual, start: tuple[Array, float] | None, tolerance: Tolerance, known: Image | None = None
 ) -> Solution:
-    """Solve for some rows, the others held: roughly while many rows are wrong, exactly once few are."""
+    """Solve for some rows, the others held: roughly while many rows are wrong, exactly once few are.
+
+    With `known` the start is the last of a run of problems, and is too good for rough steps to pay.
+    """
     K, t, lo, hi = problem
     n, max_free, guessed = len(t), MAX_FREE, False
     if isinstance(K, Gram) and K.is_thin:
         start, guessed = guesses.interior_point(problem, K.points), True
         max_free = 4 * K.points.shape[1] + VIOLATORS  # So many free rows span all the others.
     beta, bias = (np.zeros(n), 0.0) if start is None else (finish.feasible(problem, start[0], 0.0), start[1])
-    r, exact = t - product(K, beta), False
+    times_K = known or partial(product, K)
+    r, exact = t - times_K(beta), False
     for attempt in range(200 + n // 10):
         low, high = smo.bias_interval(problem, beta, r)
         tol = tolerance(beta)
@@ -47,7 +85,7 @@ def _solve_by_working_sets(
             return Solution(beta, (low, high))
 
         rows, nearly_right = _working_set(problem, beta, r - bias, tol, max_free)
-        exact = nearly_right or guessed or attempt > 30
+        exact = nearly_right or guessed or known is not None or attempt > 30
         block = K if len(rows) == n and isinstance(K, np.ndarray) else submatrix(K, rows)
         before = moved = beta[rows]
         total = before.sum() - beta.sum()
@@ -60,12 +98,12 @@ def _solve_by_working_sets(
             held = Tolerance(weights, max(tol - weights.dot(np.abs(before)), tolerance.floor))
             solution = finish.jump(part, moved, bias, total, held) or finish.descend(part, moved, total, held)
             beta[rows], bias = solution.beta, solution.bias
-            r = t - product(K, beta)
+            r = t - times_K(beta)
         else:
             change = np.zeros(n)
             beta[rows] = finish.feasible(part, moved, total)
             change[rows] = beta[rows] - before
-            r -= product(K, change)
+            r = t - known(beta) if known else r - product(K, change)
     raise ConvergenceError("The working sets did not reach the optimum. Scale the columns or lower C.")
 
 

@@ -78,6 +78,8 @@ def pairs_to_switch(f: Array, labels: Array, at_most: int | None = None, roundin
     The worst positive goes with the worst negative, the second with the second, and so on.
     """
     slack = 1.0 - labels * f
+    if not (slack * (labels > 0)).max(initial=0) + (slack * (labels < 0)).max(initial=0) > 2:
+        return np.zeros((0, 2), np.intp)  # As at most steps, so nothing need be sorted.
     sides = [((labels == sign) & (slack > rounding)).nonzero()[0] for sign in (1, -1)]
     count = min(*map(len, sides), len(f) if at_most is None else at_most)
     pairs = np.array([rows[_largest_first(slack[rows], rounding)[:count]] for rows in sides]).T
@@ -112,24 +114,30 @@ def tsvm(
     # 1. The SVM on the labelled rows ranks the others.
     inductive = svm(_leading(K, n), y, costs, None, growth)
     beta, bias = np.append(inductive.coef, np.zeros(len(K) - n)), inductive.bias
-    labels = first_labels(product(K, beta)[n:] + bias, positives, _rounding(K, beta, bias, growth))
-    used = np.ones(len(labels))  # Each guessed row's multiplier over its cost, to start the next training.
+    times_K = solver.Image(K)
+    labels = first_labels(times_K(beta)[n:] + bias, positives, _rounding(K, beta, bias, growth))
+    at_cost = np.ones(len(labels), bool)  # The guessed rows whose multiplier is expected on its upper bound.
     steps: list[Step] = []
     # 2 and 4. The guesses cost next to nothing at first, and twice as much at each level.
     for plus, minus in cost_levels(unlabeled_cost, positives, len(labels) - positives):
+        times_K.scale(2.0)
         # 3. Train and exchange, until no pair is left.
         for _ in range(MAX_STEPS_PER_ROW * len(K)):
             signs, bounds = np.append(y, labels), np.append(costs, np.where(labels > 0, plus, minus))
-            beta = np.append(beta[:n], used * labels * bounds[n:])
-            solution = solver.solve(smo.dual(K, signs, -1.0, bounds), (beta, bias), growth)
+            problem = smo.dual(K, signs, -1.0, bounds)
+            start = np.append(beta[:n], np.where(at_cost, labels * bounds[n:], beta[n:])), bias
+            solution = solver.resume(problem, start, times_K, growth)
+            g = times_K(solution.beta)
+            if plus == minus == unlabeled_cost:  # Any of these may be the last, so its rounding starts anew.
+                solution = solver.solve(problem, (solution.beta, solution.bias), growth)
+                g = product(K, solution.beta)
             beta, bias = solution.beta, solution.bias
-            g = product(K, beta)
             objective = beta.dot(g) / 2 + bounds.dot(np.maximum(1.0 - signs * (g + bias), 0.0))
             pairs = pairs_to_switch(g[n:] + bias, labels, switches, _rounding(K, beta, bias, growth))
             steps.append(Step(plus, minus, float(objective), pairs))
             if callback is not None:
                 callback(steps[-1], labels.copy(), solution)
-            used = np.abs(beta[n:]) / (bounds[n:] if unlabeled_cost else 1.0)
+            at_cost = np.abs(beta[n:]) >= bounds[n:]
             if not len(pairs):
                 break
             labels[pairs] *= -1

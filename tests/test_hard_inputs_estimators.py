@@ -7,13 +7,23 @@ import pandas as pd
 import pytest
 from scipy import sparse
 
-from refal import KLR, SVM, ConvergenceError, HintSVM, InputError, NotFittedError, RefalWarning
+from refal import (
+    KLR,
+    SVM,
+    TSVM,
+    ConvergenceError,
+    HintSVM,
+    HintTSVM,
+    InputError,
+    NotFittedError,
+    RefalWarning,
+)
 from tests.reference import close, column, linear, pool_p, primal, rbf
 
 P, T, _ = pool_p()
 KNOWN, OPEN = np.arange(0, 40, 3), np.flatnonzero(np.arange(40) % 3)
 # Each estimator, with the arguments of its `fit` that take unlabelled rows.
-ESTIMATORS = {KLR: (), SVM: (), HintSVM: ("hints",)}
+ESTIMATORS = {KLR: (), SVM: (), HintSVM: ("hints",), TSVM: ("unlabeled",), HintTSVM: ("unlabeled", "hints")}
 each_estimator = pytest.mark.parametrize("kind", ESTIMATORS)
 each_hinge = pytest.mark.parametrize("kind", [SVM, HintSVM])
 each_kernel = pytest.mark.parametrize("kernel", ["rbf", "linear"])
@@ -73,7 +83,8 @@ def test_a_model_outlives_its_table_and_a_pickle(kind):
 @each_estimator
 @each_kernel
 def test_all_rows_may_be_equal(kind, kernel):
-    close(f(kind, np.ones((40, 2)), kernel=kernel), 0)
+    # HintTSVM guesses 7 of its 13 rows positive, which raises b until the hints resist at ε.
+    close(f(kind, np.ones((40, 2)), kernel=kernel), 0.1 if kind is HintTSVM else 0)
 
 
 @each_estimator

@@ -15,6 +15,7 @@ from .logistic import KLRModel
 from .quire import Quire
 from .represent import Representatives
 from .rules import Margin, Query, Random
+from .transductive import HintTSVMModel, MarginForTSVM, TSVMModel
 
 __all__ = ["DEFAULT", "NAMES", "Query", "Strategy", "matched", "strategy"]
 
@@ -29,6 +30,10 @@ _TABLE = {
         Strategy("represent", _RBF, Representatives(), SVMModel()),
         Strategy("dual", Columns(), Dual(), ClusterLogistic()),
         Strategy("quire", _RBF, Quire(), SVMModel()),
+        Strategy("tsvm-svm", _RBF, Margin(TSVMModel()), SVMModel()),
+        Strategy("tsvm-tsvm", _RBF, Margin(TSVMModel()), TSVMModel()),
+        Strategy("hintsvm-tsvm", _RBF, MarginForTSVM(HintSVMModel()), TSVMModel()),
+        Strategy("alhs-tsvm", _RBF, Margin(HintTSVMModel()), TSVMModel()),
         Strategy("iwal", _RBF, ImportanceSampling(), WeightedSVMModel()),
         Strategy("iwal-pool", _RBF, LikeliestQuery(), SVMModel()),
         # Hoi, Jin, Zhu and Lyu 2006

@@ -88,5 +88,6 @@ class MarginForTSVM(Margin):
     limit: PoolLimit = field(default_factory=PoolLimit)
 
     def score(self, pool: Pool) -> Scored:
-        _admit(self.limit, pool)
-        return super().score(pool)
+        sampled = [f"For predictions only: {notice}" for notice in _admit(self.limit, pool).notices]
+        scores, fit = super().score(pool)
+        return Scored(scores, fit._replace(notices=(*fit.notices, *sampled)))
