@@ -22,16 +22,21 @@ class Image:
 
     def __init__(self, K: GramLike) -> None:
         self._K, self._beta, self._image = K, np.zeros(len(K)), np.zeros(len(K))
+        self._lengths = np.sqrt(np.abs(K.diagonal()))
+        self._summed = 0.0  # The size of all the terms in the image. Its rounding is in proportion.
 
     def scale(self, factor: float) -> None:
         """Expect the next β to be `factor` times the last in most entries."""
         self._beta, self._image = factor * self._beta, factor * self._image
+        self._summed *= factor
 
     def __call__(self, beta: Array) -> Array:
         K, change = self._K, beta - self._beta
         rows = change.nonzero()[0]
-        if 3 * len(rows) > len(beta) or len(rows) >= np.count_nonzero(beta):
-            self._image = product(K, beta)
+        afresh = self._lengths.dot(np.abs(beta))
+        self._summed += self._lengths.dot(np.abs(change))
+        if 3 * len(rows) > len(beta) or self._summed > 4 * afresh:
+            self._image, self._summed = product(K, beta), afresh
         elif isinstance(K, np.ndarray):
             self._image = self._image + product(K[rows].T, change[rows])
         elif len(rows):
@@ -57,7 +62,7 @@ def solve(problem: Dual, start: tuple[Array, float] | None = None, growth: float
 def resume(problem: Dual, start: tuple[Array, float], known: Image, growth: float = 1.0) -> Solution:
     """As `solve`, for a run of like problems on one K. Products come from `known`, which is kept current.
 
-    Their rounding adds up over the run, so end it with `solve` before a certificate is asked for.
+    They carry a few times the usual rounding, so end it with `solve` before a certificate is asked for.
     """
     tolerance = finish.rounding_tolerance(problem, growth)
     return _snap_to_bounds(problem, _solve_by_working_sets(problem, start, tolerance, known))

@@ -83,7 +83,7 @@ def pairs_to_switch(f: Array, labels: Array, at_most: int | None = None, roundin
     sides = [((labels == sign) & (slack > rounding)).nonzero()[0] for sign in (1, -1)]
     count = min(*map(len, sides), len(f) if at_most is None else at_most)
     pairs = np.array([rows[_largest_first(slack[rows], rounding)[:count]] for rows in sides]).T
-    return pairs[slack[pairs].sum(axis=1) > 2 + SWITCH_GAP + rounding]
+    return np.asarray(pairs[slack[pairs].sum(axis=1) > 2 + SWITCH_GAP + rounding])
 
 
 def _largest_first(values: Array, rounding: float) -> Indices:

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from refal import TSVM, HintTSVM, InputError, smo
-from refal.certificates import tsvm_certificate
+from refal.certificates import hintsvm_certificate, tsvm_certificate
 from refal.gram import Gram
 from refal.hintsvm import svm
 from refal.kernel_settings import KernelSettings
@@ -197,3 +197,16 @@ def test_a_kernel_too_large_to_hold_gives_the_same_fit(kernel, monkeypatch):
 def test_too_many_unlabelled_rows_are_refused():
     with pytest.raises(InputError, match=r"200,000 of unlabeled.*10,000.*sample"):
         TSVM().fit(column(-1, 1), [0, 1], unlabeled=np.zeros((200_000, 1)))
+
+
+@settings(max_examples=10)
+@given(seeds)
+def test_rounding_does_not_build_up_over_the_levels(seed):
+    X, y = blobs(seed, 120, 1)
+    K, costs = (linear(X, X) * 50 + 1) ** 3, np.full(10, 100.0)
+
+    def check(step, labels, solution):
+        bounds = np.append(costs, np.where(labels > 0, step.positive_cost, step.negative_cost))
+        assert hintsvm_certificate(K, np.append(y[:10], labels), bounds, solution.beta, solution.bias).ok
+
+    tsvm(K, y[:10], costs, 100.0, 55, callback=check)
