@@ -13,7 +13,8 @@ LAYERS = [
     "inputs labels kernel_settings estimators fisher iwal",
     "strategies",
     "learner",
-    "experiment __init__",
+    "experiment closed_forms diagnosis __init__",
+    "oracle",
     "cli __main__",
 ]
 LAYER = {name: number for number, names in enumerate(LAYERS) for name in names.split()}

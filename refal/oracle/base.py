@@ -1,0 +1,102 @@
+"""What an operation is, how exact a port must be, and what is said of a reply."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator
+from typing import ClassVar, Literal, NamedTuple
+
+import numpy as np
+
+from ..arrays import UNIT_ROUNDOFF
+from ..certificates import Check
+from .messages import Message
+
+MAX_DOUBT = 0.02  # A limit above this share of what it bounds would let real bugs through.
+
+
+class Profile(NamedTuple):
+    """How exact a port claims to be: its arithmetic, and the residual at which its iterations may stop."""
+
+    name: str
+    roundoff: float
+    tolerance: float
+
+
+PROFILES = {
+    "float64": Profile("float64", UNIT_ROUNDOFF, 1e-8),
+    "float32": Profile("float32", 2.0**-24, 1e-5),
+    "practical": Profile("practical", 2.0**-24, 2e-3),  # LIBSVM keeps K in float32, and stops at 1e-3.
+}
+
+
+class Verdict(NamedTuple):
+    """The judgement of one reply. `checks` are those that failed, the most basic first."""
+
+    status: Literal["pass", "fail", "inconclusive"]
+    equation: str = ""
+    checks: tuple[Check, ...] = ()
+    note: str = ""
+
+    def __str__(self) -> str:
+        head = ": ".join(part for part in (self.status, self.equation, self.note) if part)
+        return "\n  ".join([head, *map(str, self.checks)])
+
+
+def decide(equation: str, checks: Iterable[Check], doubt: float = 0.0) -> Verdict:
+    """Fail if a check fails; else pass, unless the limits were too wide to mean anything.
+
+    `doubt` is the widest limit as a share of the natural size of what it bounds.
+    """
+    failed = tuple(check for check in checks if not check.ok)
+    if failed:
+        return Verdict("fail", equation, failed)
+    if not doubt <= MAX_DOUBT:
+        return Verdict("inconclusive", equation, note=f"this profile's rounding could hide {doubt:.2g}")
+    return Verdict("pass", equation)
+
+
+class Case(NamedTuple):
+    """A request, and the bug that it is made to expose."""
+
+    name: str
+    seeks: str
+    request: Message
+
+
+class Operation(ABC):
+    """One thing that a port may do. Requests and replies are plain JSON values: make them with `message`.
+
+    `answer` and `judge` read them through `Fields`, whose errors the callers turn into an error line or
+    a failed verdict.
+    """
+
+    name: ClassVar[str]
+
+    @abstractmethod
+    def named_cases(self) -> list[Case]:
+        """Return the fixed cases."""
+
+    @abstractmethod
+    def fresh(self, random: np.random.Generator) -> Message:
+        """Return a new request."""
+
+    @abstractmethod
+    def answer(self, request: Message) -> Message:
+        """Return refal's own reply."""
+
+    @abstractmethod
+    def judge(self, request: Message, reply: Message, profile: Profile) -> Verdict:
+        """Return the verdict on a port's reply."""
+
+    @abstractmethod
+    def smaller(self, request: Message) -> Iterator[Message]:
+        """Yield strictly smaller requests, boldest first. Those that `answer` refuses are passed over."""
+
+
+def subsets(count: int, at_least: int = 1) -> Iterator[list[int]]:
+    """Yield the rows left when a half, then a quarter, and at last one of `count` rows is dropped."""
+    width = count
+    while width:
+        if count - width >= at_least:
+            for first in range(0, count, width):
+                yield [*range(first), *range(first + width, count)]
+        width //= 2

@@ -1,0 +1,145 @@
+"""Requests and replies: strict JSON, read field by field."""
+
+import json
+import math
+import reprlib
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from ..arrays import Array, Indices
+from ..errors import InputError
+from ..inputs import LARGEST
+from ..kernel_settings import check_gram
+
+Message: TypeAlias = dict[str, Any]
+
+
+class BadReply(InputError):
+    """The port's reply cannot be judged, which is a failure of the port."""
+
+
+def message(**fields: Any) -> Message:
+    """Return the fields as JSON would carry them, with lists for arrays."""
+    plain: Message = json.loads(json.dumps(fields, default=_listed))
+    return plain
+
+
+def _listed(value: Any) -> Any:
+    if not hasattr(value, "tolist"):
+        raise TypeError(f"{reprlib.repr(value)} is not a number or an array")
+    return value.tolist()
+
+
+def encode(value: Any) -> str:
+    """Return one line of strict JSON, without its newline."""
+    return json.dumps(value, allow_nan=False, separators=(",", ":"))
+
+
+def decode(line: bytes) -> Message:
+    """Return the object in a text of strict JSON."""
+    try:
+        value = json.loads(line, parse_constant=_refuse)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"not strict JSON ({error}): {line[:80].decode(errors='replace')!r}") from None
+    if not isinstance(value, dict):
+        raise InputError(f"not a JSON object: {reprlib.repr(value)}")
+    return value
+
+
+def _refuse(constant: str) -> None:
+    raise ValueError(f"{constant} is not a finite number")
+
+
+class Fields:
+    """Reads a request. Each error names the field, and what it should have held."""
+
+    kind = "request"
+    error: type[InputError] = InputError
+
+    def __init__(self, fields: Message) -> None:
+        self.fields = fields
+
+    def refuse(self, key: str, wanted: str) -> InputError:
+        """Return the error to raise for a field that is not what is `wanted`."""
+        found = reprlib.repr(self.fields[key]) if key in self.fields else "missing"
+        return self.error(f'the {self.kind}\'s "{key}" must be {wanted}, but is {found}')
+
+    def array(self, key: str, *shape: int | None) -> Array:
+        """Return nested lists of finite numbers. None in `shape` stands for any length."""
+        lengths = " by ".join("any" if length is None else str(length) for length in shape)
+        wanted = f"an array of finite numbers, of length {lengths}," if shape else "a finite number"
+        try:
+            cells = np.array(self.fields.get(key), dtype=object)
+        except ValueError:
+            raise self.refuse(key, wanted) from None
+        if cells.shape == (0,) and len(shape) == 2:  # [] has no way to show its width.
+            cells = cells.reshape(0, shape[1] or 0)
+        if (
+            cells.ndim != len(shape)
+            or any(length not in (None, found) for length, found in zip(shape, cells.shape, strict=True))
+            or not all(type(cell) in (int, float) and abs(cell) <= LARGEST for cell in cells.flat)
+        ):
+            raise self.refuse(key, f"{wanted} up to {LARGEST:g} in size")
+        return cells.astype(np.float64)
+
+    def number(self, key: str, low: float = -math.inf, high: float = math.inf) -> float:
+        """Return a number from `low` to `high`."""
+        value = float(self.array(key))
+        if not low <= value <= high:
+            raise self.refuse(key, f"from {low:g} to {high:g}")
+        return value
+
+    def positive(self, key: str) -> float:
+        """Return a number above 0."""
+        value = self.number(key)
+        if value <= 0:
+            raise self.refuse(key, "above 0")
+        return value
+
+    def integer(self, key: str, low: int = 0, high: int = 2**53) -> int:
+        """Return a whole number from `low` to `high`. JSON does not tell 3 from 3.0."""
+        value = self.number(key, low, high)
+        if not value.is_integer():
+            raise self.refuse(key, "a whole number")
+        return int(value)
+
+    def flag(self, key: str) -> bool:
+        """Return true or false."""
+        if not isinstance(self.fields.get(key), bool):
+            raise self.refuse(key, "true or false")
+        return bool(self.fields[key])
+
+    def choice(self, key: str, *choices: str) -> str:
+        """Return one of some words."""
+        if self.fields.get(key) not in choices:
+            raise self.refuse(key, f"one of {', '.join(choices)}")
+        return str(self.fields[key])
+
+    def signs(self, key: str, length: int | None = None) -> Array:
+        """Return labels of ±1."""
+        values = self.array(key, length)
+        if (np.abs(values) != 1).any():
+            raise self.refuse(key, "labels of 1 or -1")
+        return values
+
+    def rows(self, key: str, size: int, length: int | None = None) -> Indices:
+        """Return distinct row numbers below `size`."""
+        values = self.array(key, length)
+        if len(set(values)) < len(values) or not np.isin(values, np.arange(size)).all():
+            raise self.refuse(key, f"distinct row numbers from 0 to {size - 1}")
+        return values.astype(np.intp)
+
+    def gram(self, key: str = "K") -> Array:
+        """Return a symmetric, positive semidefinite matrix."""
+        K = self.array(key, None, None)
+        if not K.size:
+            raise self.refuse(key, "a square matrix of one row or more")
+        return check_gram(K, f'the {self.kind}\'s "{key}"')
+
+
+class ReplyFields(Fields):
+    """Reads a reply."""
+
+    kind = "reply"
+    error = BadReply
