@@ -1,6 +1,7 @@
 """refal: certified active learning, after Li, Ferng and Lin 2015 and Hoi, Jin, Zhu and Lyu 2006."""
 
 from . import fisher, iwal
+from .diagnosis import selftest
 from .errors import ConvergenceError, InputError, NotFittedError, RefalError, RefalWarning
 from .estimators import KLR, SVM, TSVM, HintSVM, HintTSVM
 from .learner import ActiveLearner, Query
@@ -24,5 +25,6 @@ __all__ = [
     "Strategy",
     "fisher",
     "iwal",
+    "selftest",
     "strategy",
 ]

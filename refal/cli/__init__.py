@@ -4,7 +4,10 @@ from collections.abc import Sequence
 
 from .dispatch import dispatch
 
-COMMANDS = {"compare": "compare strategies on a labelled table, by simulated labelling"}
+COMMANDS = {
+    "compare": "compare strategies on a labelled table, by simulated labelling",
+    "selftest": "check this copy of refal against known answers on this machine",
+}
 
 
 def main(argv: Sequence[str] | None = None) -> int:
