@@ -1,4 +1,4 @@
-"""Small problems whose answers are known by algebra. Each function returns what refal finds, and the answer."""
+"""Problems whose answers are known by algebra. Each function returns what refal finds, and the answer."""
 
 from collections.abc import Callable
 from functools import partial

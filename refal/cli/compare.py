@@ -4,6 +4,7 @@ import argparse
 import json
 from dataclasses import asdict, replace
 from functools import partial
+from importlib import resources
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +19,7 @@ from .plot import check_plot_path, plot_curves
 from .table import Table, read_table
 from .terminal import align, progress_line
 
-EXAMPLE = Path(__file__).with_name("breast.csv")
+EXAMPLE = resources.files(__package__) / "breast.csv"  # It may be inside a zip file.
 EXAMPLE_NAME = "Breast Cancer Wisconsin"
 EXAMPLE_CREDIT = "W. H. Wolberg, UCI, CC BY 4.0"
 DEFAULT_STRATEGIES = ("svm-rand", "uncertain", "alhs-svm", "fisher")
@@ -56,7 +57,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     if args.plot:
         check_plot_path(args.plot)
-    table = read_table(args.file or EXAMPLE, args.label)
+    with resources.as_file(args.file or EXAMPLE) as path:
+        table = read_table(path, args.label)
     strategies = _strategies(table, args.strategies)
     protocol = _protocol(table, args.budget, args.batch)
     metric_name, metric = _metric(table, args.metric, args.positive)
@@ -176,7 +178,7 @@ def _as_text(report: Report) -> str:
     if tested := [entry for entry in report["strategies"] if entry["against_baseline"]]:
         lines.append(f"Against {report['baseline']} over all rounds, by paired t-test at 95%")
         lines += [align([_test_row(entry) for entry in tested], text_columns=2), ""]
-    return "\n".join([*lines, f"All {report['certified_fits']} fits were certified optimal."])
+    return "\n".join([*lines, f"All {report['certified_fits']} fits were certified."])
 
 
 def _score_rows(report: Report) -> list[list[str]]:
