@@ -85,9 +85,9 @@ def append_columns(X: Matrix, columns: Array) -> Matrix:
 
 
 def shift_and_scale(X: Matrix, shift: Array, factor: Array | float) -> Matrix:
-    """Return (X − shift)·factor in float64. Sparse columns with no shift stay sparse."""
-    if isinstance(X, np.ndarray):
-        moved = np.subtract(X, shift, order="C")
+    """Return (X − shift)·factor in float64. It is sparse if X and the shift both are."""
+    if isinstance(X, np.ndarray) or 2 * np.count_nonzero(shift) > len(shift):
+        moved = np.subtract(dense(X), shift, order="C")
         moved *= factor
         return moved
     sparse = scipy.sparse.csr_array

@@ -9,6 +9,7 @@ from .arrays import Array, Indices, Matrix, product, stored_width, tiles
 from .kernels import Kernel, Linear, Precomputed
 
 CACHE_BYTES = 200 * 2**20
+LIFTED_ENTRIES = 2**25
 DENSE_ROWS = 400  # Up to here the whole matrix is worth making, and solving at once.
 
 
@@ -16,10 +17,18 @@ class LiftedOnDemand:
     """Stands for `kernel.lift(X)` without making it, so that X may be larger than memory."""
 
     def __init__(self, kernel: Kernel, X: Matrix) -> None:
-        self.kernel, self.X, self.shape, self.size = kernel, X, X.shape, X.size
+        self.kernel, self.X, self.shape = kernel, X, X.shape
+        self.size = max(X.size, X.shape[0] * kernel.lift(X[:1]).size)  # Centring can fill in sparse rows.
 
     def __getitem__(self, rows: Indices | slice) -> Matrix:
         return self.kernel.lift(self.X[rows])
+
+
+def lifted(kernel: Kernel, X: Matrix) -> Matrix:
+    """Return X's points: whole, unless they would take much memory or fill in a sparse table."""
+    lazy = LiftedOnDemand(kernel, X)
+    whole = lazy.size <= min(LIFTED_ENTRIES, 8 * X.size + 64 * X.shape[0])
+    return kernel.lift(X) if whole or isinstance(kernel, Precomputed) else lazy
 
 
 class Gram:

@@ -44,7 +44,7 @@ class Kernel(ABC):
 
     def evaluate(self, Z: Matrix, B: Matrix, coef: Array) -> Array:
         """As `expand`, on new rows that are not yet lifted."""
-        parts = tiles(Z.shape[0], stored_width(Z) // 4)
+        parts = tiles(Z.shape[0], max(stored_width(Z), stored_width(B)) // 4)
         return np.concatenate([self.expand(self.lift(Z[part]), B, coef) for part in parts])
 
 
@@ -151,6 +151,12 @@ class Custom(Kernel):
         return self.scaling(X)
 
     def between(self, A: Matrix, B: Matrix) -> Array:
+        if isinstance(A, np.ndarray) and isinstance(B, np.ndarray):
+            return self._checked(A, B)
+        across, down = (list(tiles(side.shape[0], side.shape[1] // 16)) for side in (B, A))
+        return np.block([[self._checked(A[rows], B[columns]) for columns in across] for rows in down])
+
+    def _checked(self, A: Matrix, B: Matrix) -> Array:
         K = np.array(self.function(dense(A), dense(B)), dtype=np.float64, order="C")
         if K.shape != (A.shape[0], B.shape[0]) or not np.isfinite(K).all():
             raise InputError(

@@ -2,7 +2,9 @@ import tracemalloc
 
 import numpy as np
 import pytest
+import scipy.sparse
 
+import refal
 from refal.gram import Gram, LiftedOnDemand, submatrix
 from refal.kernel_settings import KernelSettings
 from tests.reference import blobs, close, rbf
@@ -43,3 +45,18 @@ def test_rows_of_a_long_table_lifted_on_demand():
     X = blobs(0, 70_000, columns=8)[0]
     kernel = KernelSettings("rbf", 0.5).build(X)
     close(Gram(kernel, LiftedOnDemand(kernel, X), 2**20)[69_999], rbf(X[-1:], X)[0], 1e-13)
+
+
+@pytest.mark.parametrize(
+    ("name", "kernel"),
+    [("quire", "linear"), ("klr-al", "linear"), ("uncertain", "poly"), ("uncertain", np.inner)],
+)
+def test_centring_does_not_fill_in_a_whole_sparse_pool(name, kernel):
+    X = scipy.sparse.random(3000, 4000, density=0.002, random_state=0, format="csr")
+    y = [row % 2 if row < 10 else None for row in range(3000)]
+    tracemalloc.start()
+    refal.ActiveLearner(X, y, refal.strategy(name, kernel=kernel)).ask(2)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    cache = 0 if kernel == "linear" else 8 * 3000**2  # Reserved, but written only a row per label.
+    assert peak - cache < 8 * 3000 * 4000 / 3

@@ -4,8 +4,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from refal import SVM, ActiveLearner, InputError, strategy
-from refal.strategies import NAMES, pool
+from refal import SVM, ActiveLearner, InputError, gram, strategy
+from refal.strategies import NAMES
 from tests.reference import blobs, close, pool_p, three_classes
 
 X, T, Y = pool_p()
@@ -107,7 +107,7 @@ def test_candidates_may_repeat_be_labelled_or_be_none_at_all():
 @pytest.mark.parametrize("name", NAMES)
 def test_a_pool_too_large_to_lift_gives_the_same_query(name, monkeypatch):
     expected = ActiveLearner(X, Y, name).ask(5)
-    monkeypatch.setattr(pool, "LIFTED_ENTRIES", 0)
+    monkeypatch.setattr(gram, "LIFTED_ENTRIES", 0)
     query = ActiveLearner(X, Y, name).ask(5)
     close([query.rows, query.scores], [expected.rows, expected.scores])
 

@@ -5,11 +5,10 @@ from typing import Any, Protocol, TypeVar
 import numpy as np
 
 from ..arrays import Array, Indices, Matrix
-from ..gram import Gram, GramLike, LiftedOnDemand
-from ..kernels import Kernel, Precomputed
+from ..gram import Gram, GramLike, lifted
+from ..kernels import Kernel
 from ..labels import Label, sorted_classes
 
-LIFTED_ENTRIES = 2**25  # A larger pool is lifted a tile at a time, never whole.
 DENSE_LABELS = 2000  # Up to here K between the labelled rows is kept whole.
 
 Result = TypeVar("Result")
@@ -27,8 +26,7 @@ class Pool:
 
     def __init__(self, X: Matrix, kernel: Kernel, seed: int) -> None:
         self.X, self.seed, self.size = X, seed, int(X.shape[0])
-        whole = X.size <= LIFTED_ENTRIES or isinstance(kernel, Precomputed)
-        self.gram = Gram(kernel, kernel.lift(X) if whole else LiftedOnDemand(kernel, X))
+        self.gram = Gram(kernel, lifted(kernel, X))
         self.labels: dict[int, Label] = {}
         self.classes: list[Label] = []
         self.labelled: Indices = np.zeros(0, np.intp)
