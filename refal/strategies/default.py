@@ -113,7 +113,8 @@ class VarianceReduction(Rule):
             candidates = np.sort(random.choice(candidates, self.max_pool, replace=False))
         points = pool.gram.points[candidates]
         fit: Posterior | None = pool.fitted(BlendedKLR()) if len(pool.classes) > 1 else None
-        w = _doubt(fit.on_points(points)) if fit else np.full(len(candidates), 0.25)
+        scores = fit.on_points(points) if fit else np.zeros(len(candidates))
+        w = _doubt(scores)
 
         # Priority sampling (Duffield et al. 2007): Σ ω over the shortlist estimates Σ w² over the pool.
         priority = w**2 / (1 - random.random(len(w)))
@@ -122,7 +123,8 @@ class VarianceReduction(Rule):
         shortlist = np.sort(order[:size])
         omega = np.maximum(w[shortlist] ** 2, priority[order[size]] if size < len(w) else 0.0)
 
-        picks, gains = reduce_variance(_covariance(pool, fit, points[shortlist]), w[shortlist], omega, k)
+        Sigma = _covariance(pool, fit, points[shortlist], scores[shortlist])
+        picks, gains = reduce_variance(Sigma, w[shortlist], omega, k)
         details: dict[str, Any] = dict(fit.model.details) if fit else {}
         return Query(
             candidates[shortlist[picks]], gains, tuple(notices), None, fit and fit.certificate, details
@@ -146,23 +148,36 @@ def _prior(pool: Pool) -> Blend:
     return cast(Blend, pool.gram.kernel)
 
 
+def _contrasts(scores: Array) -> Array:
+    """Return for each row the unit vector of weights on the models' f along which its log-odds lie.
+
+    With more than two classes those are the odds of its best class against its second best, so rows
+    that lie between other classes tell little about it.
+    """
+    if scores.ndim == 1:
+        return np.ones((len(scores), 1))
+    best_two, contrasts = np.argpartition(-scores, 1, axis=1)[:, :2], np.zeros_like(scores)
+    np.put_along_axis(contrasts, best_two, np.array([1.0, -1.0]) / np.sqrt(2), axis=1)
+    return contrasts
+
+
 def _doubt(scores: Array) -> Array:
-    """Return w = π(1 − π)."""
-    margin = margins(scores)
-    return np.asarray(scipy.special.expit(margin) * scipy.special.expit(-margin))
+    """Return w = π(1 − π) at those log-odds."""
+    log_odds = scores if scores.ndim == 1 else 2 * margins(scores)
+    return np.asarray(scipy.special.expit(log_odds) * scipy.special.expit(-log_odds))
 
 
-def _covariance(pool: Pool, fit: Posterior | None, A: Matrix) -> Array:
+def _covariance(pool: Pool, fit: Posterior | None, A: Matrix, scores: Array) -> Array:
     """Return the Laplace posterior's Σ = K_AA − K_Al·W^½·(I + W^½·K_ll·W^½)⁻¹·W^½·K_lA."""
-    kernel = fit.kernel if fit else _prior(pool)
-    Sigma = kernel.between(A, A)
-    if len(pool.labelled):
-        labelled = pool.gram.points[pool.labelled]
-        K = fit.K if fit else np.asarray(prepared(Gram(kernel, labelled)))
-        root = np.sqrt(_doubt(product(K, fit.model.coef)) if fit else np.full(len(K), 0.25))
-        L = scipy.linalg.cholesky(np.eye(len(K)) + root[:, None] * K * root, lower=True, check_finite=False)
-        V = scipy.linalg.solve_triangular(
-            L, (kernel.between(A, labelled) * root).T, lower=True, check_finite=False
-        )
-        Sigma -= product(V.T, V)
-    return Sigma
+    kernel, on_A = fit.kernel if fit else _prior(pool), _contrasts(scores)
+    Sigma = kernel.between(A, A) * product(on_A, on_A.T)
+    if not len(pool.labelled):
+        return Sigma
+    labelled = pool.gram.points[pool.labelled]
+    K = fit.K if fit else np.asarray(prepared(Gram(kernel, labelled)))
+    f = product(K, fit.model.coef) if fit else np.zeros(len(K))
+    root = _contrasts(f) * np.sqrt(_doubt(f))[:, None]  # W^½
+    L = scipy.linalg.cholesky(np.eye(len(K)) + K * product(root, root.T), lower=True, check_finite=False)
+    cross = kernel.between(A, labelled) * product(on_A, root.T)
+    V = scipy.linalg.solve_triangular(L, cross.T, lower=True, check_finite=False)
+    return Sigma - product(V.T, V)

@@ -131,3 +131,17 @@ def test_wide_sparse_input_gives_the_dense_answer():
     ours, dense = (refal.ActiveLearner(table, y).ask(5) for table in (X, X.toarray()))
     assert ours.rows.tolist() == dense.rows.tolist()
     assert ours.scores == pytest.approx(dense.scores, rel=1e-7)
+
+
+def test_with_more_classes_a_round_is_greedy_on_the_log_odds_of_the_best_two():
+    X, _ = table(0)
+    labelled, y = np.arange(len(X)) < 15, np.argmax(X[:, :3], axis=1)
+    learner = refal.ActiveLearner(X, np.where(labelled, y, np.nan))
+    prior = blend.prior_blend(Features(X, "standard"))
+    kernel = prior.weighed(prior.lift(X[labelled]), np.where(y[labelled, None] == range(3), 1.0, -1.0))
+    f = learner.decision_function()
+    contrast = np.eye(3)[f.argsort()[:, -1]] - np.eye(3)[f.argsort()[:, -2]]
+    K = kernel.strength * np.tensordot(kernel.shares, literal_recipes(X), 1) * (contrast @ contrast.T / 2)
+    odds = (f * contrast).sum(axis=1)
+    w, query = expit(odds) * expit(-odds), learner.ask(4)
+    assert_greedy(K, w * labelled, w, w**2 * ~labelled, range(15, len(X)), query.rows, query.scores)
