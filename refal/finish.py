@@ -45,6 +45,8 @@ def feasible(problem: Dual, beta: Array, total: float) -> Array:
     beta = np.minimum(np.maximum(beta, problem.lo), problem.hi)
     for free_only in (True, False):
         excess = beta.sum() - total
+        if abs(excess) <= (2 if free_only else 16) * UNIT_ROUNDOFF * (np.abs(beta).sum() + abs(total)):
+            break
         room = beta - problem.lo if excess > 0 else problem.hi - beta
         if free_only:  # They share the change, so that none moves far.
             share = np.minimum(room, np.abs(beta)) * ((beta > problem.lo) & (beta < problem.hi))
@@ -52,8 +54,6 @@ def feasible(problem: Dual, beta: Array, total: float) -> Array:
         else:  # As few rows as possible leave their bounds.
             taken = np.clip(abs(excess) - np.append(0.0, room.cumsum()[:-1]), 0.0, room)
         beta = np.minimum(np.maximum(beta - np.copysign(taken, excess), problem.lo), problem.hi)
-        if _sum_holds(beta, total):
-            break
     return beta
 
 

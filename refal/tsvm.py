@@ -21,6 +21,7 @@ from .certificates import SWITCH_GAP, Certificate, in_two_stages, rounding_scale
 from .errors import ConvergenceError
 from .gram import CACHE_BYTES, Gram, GramLike
 from .hintsvm import hintsvm, svm
+from .ranking import lowest_first
 
 FIRST_COST = 1e-5  # Of a guessed negative, at the first level.
 MAX_STEPS_PER_ROW = 50  # At one level. Each step lowers the objective, so only rounding could get here.
@@ -68,7 +69,8 @@ def cost_levels(unlabeled_cost: float, positives: int, negatives: int) -> Iterat
 def first_labels(f: Array, positives: int, rounding: float = 0.0) -> Array:
     """Return ȳ = +1 for the rows of largest f, and −1 for the others."""
     labels = -np.ones(len(f))
-    labels[_largest_first(f, rounding)[:positives]] = 1.0
+    if positives:
+        labels[lowest_first(-f, positives, rounding)] = 1.0
     return labels
 
 
@@ -82,16 +84,10 @@ def pairs_to_switch(f: Array, labels: Array, at_most: int | None = None, roundin
         return np.zeros((0, 2), np.intp)  # As at most steps, so nothing need be sorted.
     sides = [((labels == sign) & (slack > rounding)).nonzero()[0] for sign in (1, -1)]
     count = min(*map(len, sides), len(f) if at_most is None else at_most)
-    pairs = np.array([rows[_largest_first(slack[rows], rounding)[:count]] for rows in sides]).T
+    if not count:
+        return np.zeros((0, 2), np.intp)
+    pairs = np.array([rows[lowest_first(-slack[rows], count, rounding)] for rows in sides]).T
     return np.asarray(pairs[slack[pairs].sum(axis=1) > 2 + SWITCH_GAP + rounding])
-
-
-def _largest_first(values: Array, rounding: float) -> Indices:
-    """Return the order of falling values. Those that only rounding parts keep the order of their rows."""
-    order = np.argsort(-values)
-    falling = values[order]
-    parted = falling[:-1] - falling[1:] > np.maximum(TIE * np.abs(falling[1:]), rounding)
-    return order if parted.all() else order[np.lexsort((order, np.append(0, parted.cumsum())))]
 
 
 def tsvm(

@@ -170,3 +170,10 @@ def test_the_copies_of_a_hint_do_not_cancel_away_its_digits(seed):
 @pytest.mark.parametrize("seed", [2237, 7780])
 def test_the_solver_does_not_stall_on_a_linear_problem(seed):
     assert fuzz.solve(fuzz.draw(seed)).certificate.ok
+
+
+def test_drift_in_the_sum_is_not_pushed_onto_a_far_longer_row():
+    x = np.array([0.022107316644708927, -0.027062238061198222, 0.7787148024543701])
+    K, y = (1654.5025502265426 * np.outer(x, x) + 1) ** 3, np.array([-1.0, 1.0, 1.0])
+    fit = svm(K, y, np.array([0.01, 0.01, 1e-5]))
+    assert (K @ fit.coef + fit.bias)[1:] == pytest.approx([1, 1], abs=1e-9)  # Both positives are free.

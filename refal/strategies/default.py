@@ -20,9 +20,10 @@ from ..gram import Gram
 from ..inputs import check_choice, check_count
 from ..klr import klr, prepared, probabilities
 from ..multiclass import margins, one_against_rest
+from ..ranking import lowest_first
 from .models import Expansion, Model, expansion
 from .pool import Pool
-from .rules import Query, Rule, lowest_first
+from .rules import Query, Rule
 
 EVIDENCE_ROWS = 300  # More labels than this hardly change which blend they favour.
 MAX_BATCH = 1000

@@ -12,11 +12,12 @@ from ..inputs import check_count, check_number
 from ..iwal.probability import decide
 from ..iwal.weighted_svm import contradict
 from ..multiclass import one_against_rest
+from ..ranking import lowest_first
 from .hinted import SVMModel
 from .limits import PoolLimit
 from .models import Expansion, expansion
 from .pool import Pool
-from .rules import Query, Rule, lowest_first
+from .rules import Query, Rule
 
 MAX_POOL = 20_000  # For IWAL-Pool, whose worst round fits an SVM for each row.
 

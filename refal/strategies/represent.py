@@ -7,12 +7,13 @@ import numpy as np
 
 from ..arrays import TIE, Indices
 from ..inputs import check_count, check_number
+from ..ranking import lowest_first
 from ..scaling import Scaling, centre
 from .clusters import kmeans, squared_distances
 from .hinted import SVMModel
 from .limits import PoolLimit
 from .pool import Pool
-from .rules import Query, Rule, lowest_first
+from .rules import Query, Rule
 
 LIMIT = 100_000, "represent clusters the pool afresh in every round"
 

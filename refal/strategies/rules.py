@@ -7,9 +7,10 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from ..arrays import TIE, Array, Indices, spaced
+from ..arrays import Array, Indices
 from ..certificates import Certificate
 from ..multiclass import margins
+from ..ranking import lowest_first
 from .models import Model
 from .pool import Pool
 
@@ -92,24 +93,6 @@ class RowByRow(Rule):
         if fit is None:
             return Query(rows[:k], scores[:k], (), runner_up)
         return Query(rows[:k], scores[:k], fit.notices, runner_up, fit.certificate, dict(fit.details))
-
-
-def lowest_first(scores: Array, k: int, rounding: float = 0.0) -> Indices:
-    """Return the positions of the k lowest scores. Among scores that tie, the first position wins.
-
-    Scores tie when they differ by at most `rounding`, or by 1e-9 of the typical score (a median, which
-    an outlier cannot inflate). So rounding, as from a warm start, does not change the choice.
-    """
-    sample = sorted(map(abs, scores[spaced(len(scores), 15)].tolist()))
-    tolerance = max(TIE * sample[len(sample) // 2], rounding)
-    parted = scores.copy()
-    parted.partition(k - 1)
-    near = (scores <= parted[k - 1] + tolerance).nonzero()[0]
-    level, levelled = -np.inf, []
-    for score, position in sorted(zip(scores[near].tolist(), near.tolist(), strict=True)):
-        level = score if score > level + tolerance else level
-        levelled.append((level, position))
-    return np.array([position for _, position in sorted(levelled)[:k]], np.intp)
 
 
 @dataclass(frozen=True)
