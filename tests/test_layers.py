@@ -9,7 +9,8 @@ import pytest
 PACKAGE = Path(__file__).parents[1] / "refal"
 LAYERS = [
     "errors arrays",
-    "ranking scaling features blend kernels gram smo guesses finish solver hintsvm tsvm klr certificates multiclass",
+    "ranking scaling features blend kernels gram multiclass certificates "
+    "smo guesses finish solver hintsvm tsvm klr",
     "inputs labels kernel_settings estimators fisher iwal",
     "strategies",
     "learner",
