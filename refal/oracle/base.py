@@ -29,12 +29,24 @@ PROFILES = {
 
 
 class Verdict(NamedTuple):
-    """The judgement of one reply. `checks` are those that failed, the most basic first."""
+    """The judgement of one reply. `checks` are those that failed, the most basic first.
+
+    `made` are all the checks, failed or not.
+    """
 
     status: Literal["pass", "fail", "inconclusive"]
     equation: str = ""
     checks: tuple[Check, ...] = ()
     note: str = ""
+    made: tuple[Check, ...] = ()
+
+    @property
+    def ok(self) -> bool:
+        """Whether the reply is proved right, which an inconclusive one is not."""
+        return self.status == "pass"
+
+    def __bool__(self) -> bool:
+        return self.ok  # Or `assert verdict` could never fail.
 
     def __str__(self) -> str:
         head = ": ".join(part for part in (self.status, self.equation, self.note) if part)
@@ -46,12 +58,13 @@ def decide(equation: str, checks: Iterable[Check], doubt: float = 0.0) -> Verdic
 
     `doubt` is the widest limit as a share of the natural size of what it bounds.
     """
-    failed = tuple(check for check in checks if not check.ok)
+    made = tuple(checks)
+    failed = tuple(check for check in made if not check.ok)
     if failed:
-        return Verdict("fail", equation, failed)
+        return Verdict("fail", equation, failed, made=made)
     if not doubt <= MAX_DOUBT:
         return Verdict("inconclusive", equation, note=f"this profile's rounding could hide {doubt:.2g}")
-    return Verdict("pass", equation)
+    return Verdict("pass", equation, made=made)
 
 
 class Case(NamedTuple):

@@ -95,7 +95,7 @@ class SVMOperation(Operation):
 
     def answer(self, request: Message) -> Message:
         fit = self.read(request).solve()
-        return message(coef=fit.coef, bias=fit.bias)
+        return message(coef=fit.coef, bias=fit.bias, objective=fit.certificate.primal)
 
     def judge(self, request: Message, reply: Message, profile: Profile) -> Verdict:
         problem, fields = self.read(request), ReplyFields(reply)

@@ -1,0 +1,144 @@
+"""Rounds of hinted sampling, Algorithm 2 of Li et al. 2015, each judged from the port's own history.
+
+Free hints all sit at |f| = ε, so correct ports ask for different rows. Each round therefore certifies the
+port's own model, and then checks its query against that model.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from ...arrays import Array, product
+from ...certificates import Check
+from ...strategies.rules import lowest_first
+from ..base import Case, Operation, Profile, Verdict, decide, subsets
+from ..messages import Fields, Message, ReplyFields, message
+from ..problems import any_gram, gram, log_uniform, on_rows, two_clouds
+from .svm import EQUATION, Problem
+
+ALGORITHM = "Algorithm 2 of Li et al. 2015"
+
+
+class Sampling(NamedTuple):
+    """A pool with all its labels, the rows labelled at first, and each round's hints."""
+
+    K: Array
+    y: Array
+    labelled: list[int]
+    hints: list[list[int]]
+    C: float
+    hint_cost: float
+    hint_decay: float
+    epsilon: float
+
+    def next_round(self, asked: list[int]) -> tuple[Problem, list[int], list[int]]:
+        """Return the HintSVM that follows these queries, its rows of the pool, and the unlabelled rows."""
+        labelled = self.labelled + asked
+        rows = labelled + [row for row in self.hints[len(asked)] if row not in labelled]
+        costs = np.full(len(labelled), self.C)
+        hint_cost = self.hint_cost * self.hint_decay ** len(asked)  # Ch⁽ʳ⁾ = Ch⁽¹⁾·δ^(r−1)
+        problem = Problem(self.K[np.ix_(rows, rows)], self.y[labelled], costs, hint_cost, self.epsilon)
+        return problem, rows, [row for row in range(len(self.y)) if row not in labelled]
+
+
+def _read(request: Message) -> Sampling:
+    fields = Fields(request)
+    K = fields.gram()
+    y, labelled, hints = fields.signs("y", len(K)), fields.rows("labelled", len(K)), request.get("hints")
+    if len(set(y[labelled])) < 2:
+        raise fields.refuse("labelled", "rows of both classes")
+    if not isinstance(hints, list) or not 0 < len(hints) <= len(K) - len(labelled):
+        raise fields.refuse(
+            "hints", "a list of rows for each round, with no more rounds than unlabelled rows"
+        )
+    rounds = [Fields({"hints": rows}).rows("hints", len(K)).tolist() for rows in hints]
+    C, hint_cost, decay = map(fields.positive, ["C", "hint_cost", "hint_decay"])
+    if decay > 1:
+        raise fields.refuse("hint_decay", "at most 1")
+    return Sampling(K, y, labelled.tolist(), rounds, C, hint_cost, decay, fields.number("epsilon", 0))
+
+
+class ALHSOperation(Operation):
+    name = "alhs"
+
+    def named_cases(self) -> list[Case]:
+        X, y = two_clouds(np.random.default_rng(4), 16)
+        hints = [[4, 5, 6], [7, 8, 9], [10, 11, 12], [13, 14, 15]]
+        usual = message(K=gram(X, 0.3), y=y, labelled=[1, 0], hints=hints, C=5, hint_cost=0.6)
+        usual |= {"hint_decay": 0.5, "epsilon": 0.1}
+        line = message(K=gram(np.array([[-1.0], [1.0], [3.0], [-2.0], [2.5]])), y=[-1, 1, 1, -1, 1])
+        table: list[tuple[str, str, Message]] = [
+            ("one-round", "the farthest row asked, or f for |f|", {"hints": hints[:1]}),
+            ("decay", "no decay, decay a round early, or hints kept from the last round", {}),
+            ("steep-decay", "a fixed δ, or δ applied to Cl", {"hint_decay": 0.1, "hint_cost": 2}),
+            ("labels-nearest", "a labelled row asked again", line | {"hints": [[], []]}),
+            ("all-hints", "hints barred from being asked", {"hints": [list(range(2, 16))] * 3}),
+            ("ties", "nothing: at ε = 0 many rows tie, and any may be asked", {"epsilon": 0, "hint_cost": 9}),
+        ]
+        return [Case(name, seeks, usual | changes) for name, seeks, changes in table]
+
+    def fresh(self, random: np.random.Generator) -> Message:
+        size, labelled = int(random.integers(12, 25)), int(random.integers(2, 6))
+        X, y = two_clouds(random, size)
+        C = log_uniform(random, 1, 10)
+        return message(
+            K=any_gram(random, X),
+            y=y,
+            labelled=random.permutation(labelled),
+            hints=[random.choice(np.arange(labelled, size), 4, replace=False) for _ in range(3)],
+            C=C,
+            hint_cost=C * float(random.choice([0.125, 0.25, 0.5])),
+            hint_decay=log_uniform(random, 0.2, 0.8),
+            epsilon=log_uniform(random, 0.03, 0.3),
+        )
+
+    def answer(self, request: Message) -> Message:
+        sampling = _read(request)
+        asked: list[int] = []
+        rounds = []
+        for _ in sampling.hints:
+            problem, rows, unlabelled = sampling.next_round(asked)
+            fit = problem.solve()
+            distance = np.abs(product(sampling.K[np.ix_(unlabelled, rows)], fit.coef) + fit.bias)
+            asked.append(unlabelled[lowest_first(distance, 1, fit.certificate.checks[-1].limit)[0]])
+            rounds.append({"coef": fit.coef, "bias": fit.bias, "query": asked[-1]})
+        return message(rounds=rounds)
+
+    def judge(self, request: Message, reply: Message, profile: Profile) -> Verdict:
+        sampling, rounds = _read(request), reply.get("rounds")
+        count = len(sampling.hints)
+        if not isinstance(rounds, list) or [type(entry) for entry in rounds] != [dict] * count:
+            raise ReplyFields(reply).refuse("rounds", f"a list of {count} objects")
+        asked: list[int] = []
+        passed, doubt = [], 0.0
+        for number, fields in enumerate(map(ReplyFields, rounds), 1):
+            problem, rows, unlabelled = sampling.next_round(asked)
+            coef, bias = fields.array("coef", len(rows)), fields.number("bias")
+            query = fields.integer("query", 0, len(sampling.y) - 1)
+            checks, limit = problem.checks(coef, bias, profile)
+            checks = [check if check.row is None else check._replace(row=rows[check.row]) for check in checks]
+            distance = np.abs(product(sampling.K[:, rows], coef) + bias)
+            checks += [
+                Check("query is unlabelled", float(query not in unlabelled), 0.0, query),
+                Check(
+                    "query has least |f|", float(distance[query] - distance[unlabelled].min()), limit, query
+                ),
+            ]
+            verdict = decide(f"{ALGORITHM}, over {EQUATION.split()[0]}", checks)
+            if verdict.status == "fail":
+                return verdict._replace(note=f"round {number}, where Ch = {problem.hint_cost:g}")
+            asked.append(query)
+            passed += checks
+            doubt = max(doubt, limit)
+        return decide(ALGORITHM, passed, doubt)
+
+    def smaller(self, request: Message) -> Iterator[Message]:
+        hints = request["hints"]
+        for count in range(1, len(hints)):
+            yield request | {"hints": hints[:count]}
+        for rows in subsets(len(request["y"]), 3):
+            labelled, *kept = (
+                [rows.index(row) for row in group if row in rows] for group in [request["labelled"], *hints]
+            )
+            yield on_rows(request, rows) | {"labelled": labelled, "hints": kept}
