@@ -1,10 +1,26 @@
 """The operations that a port may have, by name."""
 
 from ..base import Operation
+from .alhs import ALHSOperation
+from .fisher import GreedySurrogateOperation, GreedyTraceOperation, SurrogateOperation, TraceOperation
+from .iwal import IWALOperation
+from .kernel import KernelOperation
+from .klr import KLROperation
 from .svm import HintSVMOperation, SVMOperation
+from .tsvm import HintTSVMOperation, TSVMOperation
 
 _ALL: list[Operation] = [
+    KernelOperation(),
     SVMOperation(),
     HintSVMOperation(),
+    ALHSOperation(),
+    TSVMOperation(),
+    HintTSVMOperation(),
+    KLROperation(),
+    TraceOperation(),
+    SurrogateOperation(),
+    GreedySurrogateOperation(),
+    GreedyTraceOperation(),
+    IWALOperation(),
 ]
 OPERATIONS = {operation.name: operation for operation in _ALL}

@@ -1,0 +1,247 @@
+"""The Fisher trace, f(S) and greedy selection, judged by the definitions, with nothing from `fisher`."""
+
+from abc import abstractmethod
+from collections.abc import Iterator
+from typing import ClassVar, NamedTuple
+
+import numpy as np
+import scipy
+
+from ... import fisher
+from ...arrays import TIE, Array
+from ...certificates import Check
+from ..base import Case, Operation, Profile, Verdict, decide, subsets
+from ..messages import Fields, Message, ReplyFields, message
+from ..problems import log_uniform
+
+TRACE, SURROGATE = "(12) of Hoi et al. 2006", "f(S) of Hoi et al. 2006"
+THREE_ROWS = message(Z=[[1, 0], [0.8, 0.6], [0.6, 0.8]], w=[0.25, 0.16, 0.16], ridge=0.01)
+
+
+class Value(NamedTuple):
+    """A number, and a size such that rounding moves the number by a few roundoffs times that size."""
+
+    value: float
+    size: float
+
+    def limit(self, profile: Profile) -> float:
+        return (32 * profile.roundoff + 1e-13) * self.size  # The 1e-13 is for a port that prints 14 digits.
+
+
+class Pool(NamedTuple):
+    """The rows, each one's π(1−π), and δ."""
+
+    Z: Array
+    w: Array
+    ridge: float
+
+    def information(self, rows: list[int] | slice, count: int) -> Array:
+        """Return (10) or (11): Σ w(x)·xxᵀ/count + δI."""
+        Z = self.Z[rows]
+        return np.asarray((Z.T * self.w[rows]) @ Z / count + self.ridge * np.eye(Z.shape[1]))
+
+    def trace(self, batch: list[int], k: int) -> Value:
+        """Return (12). The condition number is taken against δ, where a port's rank-one updates start."""
+        spectrum, V = scipy.linalg.eigh(self.information(batch, k))
+        along = (V * (self.information(slice(None), len(self.w)) @ V)).sum(axis=0)
+        value = float((along / np.maximum(spectrum, self.ridge)).sum())
+        return Value(value, value * float(spectrum[-1]) / self.ridge)
+
+    def surrogate(self, batch: list[int]) -> Value:
+        """Return f(S) = Σ_x w(x)/δ − Σ_{x∉S} w(x)/d_S(x)."""
+        Z, w, ridge = self
+        inner, whole = Z @ Z[batch].T, float(w.sum()) / ridge
+        d = ridge + inner**2 @ w[batch]
+        g = w / d
+        g[batch] = 0
+        cancelled = (np.abs(inner) * (np.abs(Z) @ np.abs(Z[batch]).T)) @ w[batch]  # The rounding in d.
+        return Value(whole - float(g.sum()), whole + float(g @ (cancelled / d)))
+
+
+def _read(fields: Fields) -> Pool:
+    Z = fields.array("Z", None, None)
+    if not Z.size:
+        raise fields.refuse("Z", "a table of one row and one column or more")
+    w = fields.array("w", len(Z))
+    if (w < 0).any():
+        raise fields.refuse("w", "numbers of 0 or more")
+    return Pool(Z, w, fields.positive("ridge"))
+
+
+def _pool(random: np.random.Generator, rows: int, columns: int, ridge: float, unit: bool = False) -> Message:
+    Z = random.normal(size=(rows, columns))
+    if unit:
+        Z /= np.sqrt((Z**2).sum(axis=1, keepdims=True))
+    return message(Z=np.round(Z, 3), w=np.round(random.uniform(0.01, 0.25, rows), 3), ridge=ridge)
+
+
+def _fresh(random: np.random.Generator) -> Message:
+    rows, columns = int(random.integers(8, 21)), int(random.integers(2, 6))
+    return _pool(random, rows, columns, log_uniform(random, 3e-3, 0.3), unit=random.random() < 0.5)
+
+
+def _smaller(request: Message) -> Iterator[Message]:
+    """Yield the request with fewer rows, and then with fewer columns."""
+    Z, w = request["Z"], request["w"]
+    for rows in subsets(len(Z)):
+        cut = request | {"Z": [Z[row] for row in rows], "w": [w[row] for row in rows]}
+        if "batch" in request:
+            cut["batch"] = [rows.index(row) for row in request["batch"] if row in rows]
+        yield cut
+    for columns in subsets(len(Z[0])):
+        yield request | {"Z": [[x[column] for column in columns] for x in Z]}
+
+
+def _judge_value(equation: str, exact: Value, usual: float, reply: Message, profile: Profile) -> Verdict:
+    limit = exact.limit(profile)
+    check = Check("value", abs(ReplyFields(reply).number("value") - exact.value), limit)
+    return decide(equation, [check], doubt=limit / usual if limit else 0.0)
+
+
+class TraceOperation(Operation):
+    name = "fisher_trace"
+
+    def read(self, request: Message) -> tuple[Pool, list[int], int]:
+        fields = Fields(request)
+        pool = _read(fields)
+        return pool, fields.rows("batch", len(pool.w)).tolist(), fields.integer("k", 1)
+
+    def named_cases(self) -> list[Case]:
+        pool = _pool(np.random.default_rng(8), 10, 4, 0.02)
+        table = [
+            ("three-rows", "1/n or 1/k left out, or Ip⁻¹Iq for Iq⁻¹Ip", THREE_ROWS, [0, 2], 2),
+            ("part-of-a-batch", "1/|S| for 1/k", pool, [7, 2], 5),
+            ("empty-batch", "δ left out of Ip or Iq", pool, [], 3),
+            ("whole-pool", "Ip summed over the rows outside S only", pool, list(range(10)), 10),
+            ("small-ridge", "a pseudo-inverse, or a floor on δ", pool | {"ridge": 1e-6}, [1, 4], 2),
+        ]
+        return [Case(name, seeks, pool | message(batch=batch, k=k)) for name, seeks, pool, batch, k in table]
+
+    def fresh(self, random: np.random.Generator) -> Message:
+        pool, size = _fresh(random), random.integers(1, 8)
+        return pool | message(batch=random.permutation(len(pool["w"]))[:size], k=size + random.integers(3))
+
+    def answer(self, request: Message) -> Message:
+        (Z, w, ridge), batch, k = self.read(request)
+        return message(value=fisher.trace_objective(Z, w, batch, ridge, k))
+
+    def judge(self, request: Message, reply: Message, profile: Profile) -> Verdict:
+        pool, batch, k = self.read(request)
+        exact = pool.trace(batch, k)
+        return _judge_value(TRACE, exact, exact.value, reply, profile)
+
+    def smaller(self, request: Message) -> Iterator[Message]:
+        return _smaller(request)
+
+
+class SurrogateOperation(Operation):
+    name = "fisher_surrogate"
+
+    def read(self, request: Message) -> tuple[Pool, list[int]]:
+        fields = Fields(request)
+        pool = _read(fields)
+        return pool, fields.rows("batch", len(pool.w)).tolist()
+
+    def named_cases(self) -> list[Case]:
+        pool = _pool(np.random.default_rng(9), 10, 3, 0.05)
+        table = [
+            ("empty-batch", "∈ for ∉, which makes f(∅) positive", THREE_ROWS, []),
+            ("one-row", "an inner product that is not squared", THREE_ROWS, [0]),
+            ("long-rows", "rows scaled to unit norm, or kδ for δ", pool, [6, 1, 3]),
+            ("whole-pool", "the rows of S kept in the second sum", pool, list(range(10))),
+        ]
+        return [Case(name, seeks, pool | message(batch=batch)) for name, seeks, pool, batch in table]
+
+    def fresh(self, random: np.random.Generator) -> Message:
+        pool = _fresh(random)
+        return pool | message(batch=random.permutation(len(pool["w"]))[: random.integers(1, 7)])
+
+    def answer(self, request: Message) -> Message:
+        (Z, w, ridge), batch = self.read(request)
+        return message(value=fisher.surrogate(Z, w, batch, ridge))
+
+    def judge(self, request: Message, reply: Message, profile: Profile) -> Verdict:
+        pool, batch = self.read(request)
+        exact = pool.surrogate(batch)
+        usual = max(exact.value, float(pool.w.max()) / pool.ridge)  # f(∅) is 0, which is no measure.
+        return _judge_value(SURROGATE, exact, usual, reply, profile)
+
+    def smaller(self, request: Message) -> Iterator[Message]:
+        return _smaller(request)
+
+
+class GreedyOperation(Operation):
+    """Each pick must be the best after the port's own earlier picks, so ties may go either way."""
+
+    objective: ClassVar[str]
+    equation: ClassVar[str]
+
+    @abstractmethod
+    def worth(self, pool: Pool, batch: list[int], k: int) -> Value:
+        """Return what the picks are to raise."""
+
+    def read(self, request: Message) -> tuple[Pool, int]:
+        fields = Fields(request)
+        pool = _read(fields)
+        return pool, fields.integer("k", 1, len(pool.w))
+
+    def named_cases(self) -> list[Case]:
+        random = np.random.default_rng(10)
+        twins = message(Z=[[1, 0], [1, 0], [0, 1], [0, 1]], w=[0.25, 0.25, 0.1, 0.1], ridge=0.05)
+        idle = message(Z=[[1, 2], [0, 0], [2, -1], [1, 1]], w=[0.2, 0.25, 0.01, 0], ridge=0.1)
+        table = [
+            ("three-rows", "the gain as the slides print it, or another objective's", THREE_ROWS, 2),
+            ("twins", "the k best first gains, with no update between picks", twins, 3),
+            ("every-row", "a row picked twice, or division by a zero weight or length", idle, 4),
+            ("long-batch", "stale gains, or 1/|S| for 1/k", _pool(random, 20, 3, 0.05, unit=True), 8),
+            ("wide", "rows scaled to unit norm, or Iq taken to have full rank", _pool(random, 6, 8, 0.02), 3),
+        ]
+        return [Case(name, seeks, pool | {"k": k}) for name, seeks, pool, k in table]
+
+    def fresh(self, random: np.random.Generator) -> Message:
+        return _fresh(random) | message(k=random.integers(2, 7))
+
+    def answer(self, request: Message) -> Message:
+        (Z, w, ridge), k = self.read(request)
+        selection = fisher.greedy(Z, w, k, ridge, self.objective)
+        return message(rows=selection.rows, gains=selection.gains)
+
+    def judge(self, request: Message, reply: Message, profile: Profile) -> Verdict:
+        (pool, k), told = self.read(request), ReplyFields(reply)
+        picks, gains = told.rows("rows", len(pool.w), k).tolist(), told.array("gains", k).tolist()
+        before, doubt = self.worth(pool, [], k), 0.0
+        for step, pick in enumerate(picks):
+            batch = picks[:step]
+            after = {x: self.worth(pool, [*batch, x], k) for x in range(len(pool.w)) if x not in batch}
+            best = max(after, key=lambda x: after[x].value)
+            largest, gain = (after[x].value - before.value for x in (best, pick))
+            limit = sum(value.limit(profile) for value in (before, after[best], after[pick])) + TIE * largest
+            checks = [
+                Check(f"pick {step}, short of row {best}'s gain", largest - gain, limit, pick),
+                Check(f"gain of pick {step}", abs(gains[step] - gain), limit, pick),
+            ]
+            if not all(check.ok for check in checks):
+                return decide(self.equation, checks)
+            if any(pool.w[x] and pool.Z[x].any() for x in after):  # Else no row is left that informs.
+                doubt = max(doubt, limit / max(largest, limit))
+            before = after[pick]
+        return decide(self.equation, [], doubt)
+
+    def smaller(self, request: Message) -> Iterator[Message]:
+        yield from (request | {"k": k} for k in range(1, int(request["k"])))
+        yield from (cut | {"k": min(cut["k"], len(cut["w"]))} for cut in _smaller(request))
+
+
+class GreedySurrogateOperation(GreedyOperation):
+    name, objective, equation = "greedy_surrogate", "surrogate", f"greedy on {SURROGATE}"
+
+    def worth(self, pool: Pool, batch: list[int], k: int) -> Value:
+        return pool.surrogate(batch)
+
+
+class GreedyTraceOperation(GreedyOperation):
+    name, objective, equation = "greedy_trace", "trace", f"greedy on {TRACE}"
+
+    def worth(self, pool: Pool, batch: list[int], k: int) -> Value:
+        value, size = pool.trace(batch, k)
+        return Value(-value, size)

@@ -1,0 +1,117 @@
+"""IWAL over decision stumps. Each step is judged from the port's own earlier queries and probabilities."""
+
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from ...arrays import Array
+from ...certificates import Check
+from ...inputs import LARGEST
+from ...iwal import Stream, Stumps
+from ..base import Case, Operation, Profile, Verdict, decide, subsets
+from ..messages import Fields, Message, ReplyFields, message
+from ..problems import log_uniform, two_clouds
+
+EQUATION = "IWAL of Beygelzimer et al. 2010"
+C1, C2 = 5 + 2 * math.sqrt(2), 5.0
+
+
+class Offers(NamedTuple):
+    """A stream with its labels and uniform draws, the stumps' cuts, and C0."""
+
+    X: Array
+    y: Array
+    draws: Array
+    cuts: Array
+    c0: float
+
+
+def probability_error(P: float, gap: float, k: int, c0: float) -> float:
+    """Return, to first order, the share by which P misses the root of the equation that defines it."""
+    if k == 1:
+        return 1 - P
+    e = c0 * math.log(k) / (k - 1)
+    excess = (C1 / math.sqrt(P) - C1 + 1) * math.sqrt(e) + (C2 / P - C2 + 1) * e - gap
+    slope = C1 * math.sqrt(e / P) / 2 + C2 * e / P
+    return (max(-excess, 0.0) if P == 1 else abs(excess)) / slope  # Any gap up to √e + e gives P = 1.
+
+
+def _stream(random: np.random.Generator, rows: int, c0: float, apart: float = 1.0) -> Message:
+    """Return a request whose rows, cuts and draws are exact in float32, so that comparisons are too."""
+    X, y = two_clouds(random, rows, apart)
+    draws = random.integers(1, 1024, rows) / 1024
+    return message(X=np.round(4 * X[:, :2]) / 4, y=y, draws=draws, cuts=[-0.375, 0.625, 1.375], c0=c0)
+
+
+class IWALOperation(Operation):
+    name = "iwal"
+
+    def read(self, request: Message) -> Offers:
+        fields = Fields(request)
+        X, cuts = fields.array("X", None, None), fields.array("cuts", None)
+        for key, values in ("X", X), ("cuts", cuts):
+            if not values.size:
+                raise fields.refuse(key, "an array of one number or more")
+        draws = fields.array("draws", len(X))
+        if not ((draws >= 0) & (draws < 1)).all():
+            raise fields.refuse("draws", "numbers of at least 0 and below 1")
+        return Offers(X, fields.signs("y", len(X)), draws, cuts, fields.positive("c0"))
+
+    def named_cases(self) -> list[Case]:
+        random = np.random.default_rng(11)
+        on_cut = message(X=[[0], [1], [0], [-1]], y=[-1, 1, -1, -1], draws=[0.5] * 4, cuts=[0], c0=0.01)
+        return [
+            Case("first-row", "division by k − 1 = 0", _stream(random, 2, 2.0)),
+            Case("on-the-cut", "≥ for > in a stump", on_cut),
+            Case("paper-c0", "a threshold other than √e + e", _stream(random, 80, 2.0, apart=3)),
+            Case("small-c0", "ln k left out, or wrong c1 or c2", _stream(random, 40, 0.05)),
+            Case("noisy", "the weight P for 1/P, or no weight", _stream(random, 80, 0.02, apart=0.7)),
+            Case("few-asked", "a divisor that counts only asked rows", _stream(random, 60, 0.005, apart=2)),
+        ]
+
+    def fresh(self, random: np.random.Generator) -> Message:
+        return _stream(random, int(random.integers(30, 70)), log_uniform(random, 0.005, 0.3))
+
+    def answer(self, request: Message) -> Message:
+        X, y, draws, cuts, c0 = self.read(request)
+        stream, decisions = Stream(Stumps(cuts), c0), []
+        for x, label, draw in zip(X, y.tolist(), draws.tolist(), strict=True):
+            decisions.append(stream.offer(x, draw))
+            if decisions[-1].ask:
+                stream.tell(label)
+        asks, probabilities, gaps, _ = zip(*decisions, strict=True)
+        return message(gaps=gaps, probabilities=probabilities, asked=np.flatnonzero(asks))
+
+    def judge(self, request: Message, reply: Message, profile: Profile) -> Verdict:
+        (X, y, draws, cuts, c0), told = self.read(request), ReplyFields(reply)
+        gaps, probabilities = (told.array(key, len(y)).tolist() for key in ("gaps", "probabilities"))
+        if not all(1 / LARGEST <= P <= 1 for P in probabilities):
+            raise told.refuse("probabilities", f"numbers from {1 / LARGEST:g} to 1")
+        asked = set(told.rows("asked", len(y)).tolist())
+        above = (X[:, :, None] > cuts).reshape(len(y), -1)
+        says_positive = np.hstack([above, ~above])  # One column per stump.
+        mistakes, doubt = np.zeros(says_positive.shape[1]), 0.0
+        for row, (says, gap, P) in enumerate(zip(says_positive, gaps, probabilities, strict=True)):
+            err = mistakes / max(row, 1)  # The row is at position k = row + 1.
+            least, rival = sorted(float(err[side].min()) for side in (says, ~says))
+            limit = ((16 + 2 * row) * profile.roundoff + 1e-13) * rival
+            error = probability_error(P, gap, row + 1, c0)
+            checks = [
+                Check("gap G_k", abs(gap - (rival - least)), limit, row),
+                Check("probability P_k", error, profile.tolerance + 64 * profile.roundoff, row),
+                Check("asked if draw < P_k", float((row in asked) != (draws[row] < P)), 0.0, row),
+            ]
+            if not all(check.ok for check in checks):
+                return decide(EQUATION, checks)
+            doubt = max(doubt, limit * row)  # As a share of the least that one mistake adds.
+            if row in asked:
+                mistakes += (says != (y[row] > 0)) / P
+        return decide(EQUATION, [], doubt)
+
+    def smaller(self, request: Message) -> Iterator[Message]:
+        for rows in subsets(len(request["y"])):
+            yield request | {key: [request[key][row] for row in rows] for key in ("X", "y", "draws")}
+        for kept in subsets(len(request["cuts"])):
+            yield request | {"cuts": [request["cuts"][cut] for cut in kept]}

@@ -1,0 +1,88 @@
+"""Kernel logistic regression, judged by its gradient in feature space.
+
+`klr_certificate` holds θ to one particular optimum. Where K is singular, a port may rightly give another.
+"""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+import scipy
+
+from ...arrays import UNIT_ROUNDOFF, Array
+from ...certificates import Check, rounding_scale, worst
+from ...klr import klr, probabilities
+from ..base import Case, Operation, Profile, Verdict, decide, subsets
+from ..messages import Fields, Message, ReplyFields, message
+from ..problems import any_gram, gram, log_uniform, on_rows, two_clouds
+from .svm import two_classes
+
+
+class KLROperation(Operation):
+    name = "klr"
+
+    def read(self, request: Message) -> tuple[Array, Array, float, bool]:
+        """Return K, y, λ and whether there is an intercept."""
+        fields = Fields(request)
+        K, fit_intercept = fields.gram(), fields.flag("fit_intercept")
+        y = two_classes(fields, len(K)) if fit_intercept else fields.signs("y", len(K))
+        return K, y, fields.positive("penalty"), fit_intercept
+
+    def named_cases(self) -> list[Case]:
+        X, y = two_clouds(np.random.default_rng(7), 16, apart=0.6)
+        K, line = gram(X, 0.5), np.array([[-2.0], [-1.0], [1.0], [30.0]])
+        table = [
+            ("two-points", "the probability of the wrong class", gram(line[1:3]), [-1, 1], 0.1, False),
+            ("strong-penalty", "λ/2 for λ, a summed loss, or λ‖θ‖² for λθᵀKθ", K, y, 0.05, True),
+            ("one-positive", "a penalised or missing intercept", K[:9, :9], [1] + [-1] * 8, 0.1, True),
+            ("no-intercept", "an intercept fitted unasked", K[:9, :9], [1] + [-1] * 8, 0.1, False),
+            ("singular", "a solver that needs K to be invertible", gram(X[:, :2]), y, 0.03, True),
+            ("weak-penalty", "an early stop", K, y, 1e-4, True),
+            ("far-point", "a logarithm of a rounded probability", gram(line), [-1, -1, 1, 1], 0.01, True),
+        ]
+        return [
+            Case(name, seeks, message(K=K, y=y, penalty=penalty, fit_intercept=fit_intercept))
+            for name, seeks, K, y, penalty, fit_intercept in table
+        ]
+
+    def fresh(self, random: np.random.Generator) -> Message:
+        X, y = two_clouds(random, int(random.integers(6, 25)))
+        K, penalty = any_gram(random, X), log_uniform(random, 0.003, 0.3)
+        return message(K=K, y=y, penalty=penalty, fit_intercept=random.random() < 0.5)
+
+    def answer(self, request: Message) -> Message:
+        K, y, penalty, fit_intercept = self.read(request)
+        coef, bias, _ = klr(K, y, np.ones(len(y)), penalty, fit_intercept)
+        return message(coef=coef, bias=bias, probabilities=probabilities(K @ coef + bias)[:, 1])
+
+    def judge(self, request: Message, reply: Message, profile: Profile) -> Verdict:
+        (K, y, penalty, fit_intercept), told = self.read(request), ReplyFields(reply)
+        coef, bias = told.array("coef", len(y)), told.number("bias")
+        f, lengths = K @ coef + bias, np.sqrt(np.abs(K.diagonal()))
+        pull = y * scipy.special.expit(-y * f) / len(y)
+        r = 2 * penalty * coef - pull  # The gradient in w is Σ r_i·φ(x_i), and in b it is −Σ pull.
+        own_rounding = 8 * math.sqrt(UNIT_ROUNDOFF) * float(lengths @ np.abs(r))
+        norm = _norm(K, r) - own_rounding  # The root of a rounded square has only half the digits.
+        rounding = 32 * profile.roundoff * (rounding_scale(K, coef, 1.0) + abs(bias))  # In f.
+        longest = max(float(lengths.max()), 1.0)
+        limit = profile.tolerance / 2 + longest * rounding / 4  # σ′ ≤ ¼.
+        misses = np.abs(told.array("probabilities", len(y)) - scipy.special.expit(f))
+        checks = [
+            Check("gradient in the bias", abs(float(pull.sum())), limit)
+            if fit_intercept
+            else Check("no intercept", abs(bias), 0.0),
+            worst("gradient along a row", np.abs(K @ r) / longest, limit),
+            Check("gradient norm", norm, limit),
+            worst("probability", misses, profile.tolerance + rounding),
+        ]
+        # The penalty gives a curvature of 2λ, so a gradient at the limit can leave w this far off.
+        doubt = max(limit / (2 * penalty) / (1 + _norm(K, coef)), rounding)
+        return decide("(13)–(16) of Hoi et al. 2006", checks, doubt)
+
+    def smaller(self, request: Message) -> Iterator[Message]:
+        return (on_rows(request, rows) for rows in subsets(len(request["K"])))
+
+
+def _norm(K: Array, coef: Array) -> float:
+    """Return ‖Σ coef_i·φ(x_i)‖."""
+    return math.sqrt(max(float(coef @ K @ coef), 0.0))

@@ -1,0 +1,164 @@
+"""The TSVM and HintTSVM. (4.1) has many local optima, so each reply is judged under its own labels."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from ...arrays import Array
+from ...certificates import Check, tsvm_certificate
+from ...tsvm import hinttsvm, tsvm
+from ..base import Case, Operation, Profile, Verdict, decide, subsets
+from ..messages import Fields, Message, ReplyFields, message
+from ..problems import any_gram, gram, log_uniform, on_rows, two_clouds
+from .svm import Problem, two_classes
+
+
+class Transduction(NamedTuple):
+    """An instance of (4.1), in the order of `tsvm`'s arguments."""
+
+    K: Array
+    y: Array
+    costs: Array
+    unlabeled_cost: float
+    positives: int
+
+    @property
+    def unlabeled(self) -> int:
+        return len(self.K) - len(self.y)
+
+    def under(self, labels: Array) -> Problem:
+        """Return the SVM that takes the guesses for true."""
+        costs = np.append(self.costs, np.full(len(labels), self.unlabeled_cost))
+        return Problem(self.K, np.append(self.y, labels), costs)
+
+    def checks(self, labels: Array, coef: Array, bias: float, profile: Profile) -> tuple[list[Check], float]:
+        """Return the checks of a local optimum, and the limit on an error in f."""
+        optimal, limit = self.under(labels).checks(coef, bias, profile)
+        _, balance, switch, *_ = tsvm_certificate(*self, labels, coef, bias).checks
+        return [balance, *optimal, switch._replace(limit=2 * limit)], limit
+
+
+def _read(fields: Fields, K: Array) -> Transduction:
+    y = two_classes(fields)
+    if len(y) > len(K):
+        raise fields.refuse("y", f'no longer than the {len(K)} rows of "K" that are not hints')
+    costs, positives = np.full(len(y), fields.positive("C")), fields.integer("positives", 0, len(K) - len(y))
+    return Transduction(K, y, costs, fields.positive("unlabeled_cost"), positives)
+
+
+def _misled(seed: int) -> tuple[Array, Array]:
+    """Return K and four labels, too few to rank the other rows well."""
+    X, y = two_clouds(np.random.default_rng(seed), 20, apart=0.7)
+    return gram(X, 0.4), y[:4]
+
+
+class TSVMOperation(Operation):
+    name = "tsvm"
+
+    def named_cases(self) -> list[Case]:
+        K, y = _misled(3)
+        line = np.array([[-1.0], [1.0], [0.5], [1.5], [2.0], [3.0]])
+        table = [
+            ("lopsided", "labels from the sign of f, which lose the balance", gram(line), [-1, 1], 5, 1, 1),
+            ("misled", "no switching, or switching that stops early", K, y, 5, 2, 8),
+            ("few-positives", "C*₊ left below Cu at the end", *_misled(4), 4, 0.7, 3),
+            ("many-positives", "C*₋ left below Cu at the end", *_misled(5), 4, 0.7, 13),
+            ("dear-guesses", "Cu capped at Cl, or swapped with it", K[:12, :12], y, 0.3, 2, 4),
+            ("twins", "equal rows switched for ever", gram(line[[0, 1, 2, 2, 2]], 1.0), [-1, 1], 2, 1, 1),
+            ("no-unlabeled", "an assumption that there are rows to guess", K[:4, :4], y, 2, 1, 0),
+        ]
+        return [
+            Case(name, seeks, message(K=K, y=y, C=C, unlabeled_cost=cost, positives=positives))
+            for name, seeks, K, y, C, cost, positives in table
+        ]
+
+    def fresh(self, random: np.random.Generator) -> Message:
+        return _fresh(random, hints=0)
+
+    def answer(self, request: Message) -> Message:
+        fields = Fields(request)
+        fit = tsvm(*_read(fields, fields.gram()))
+        return message(labels=fit.labels, coef=fit.coef, bias=fit.bias)
+
+    def judge(self, request: Message, reply: Message, profile: Profile) -> Verdict:
+        fields, told = Fields(request), ReplyFields(reply)
+        problem = _read(fields, fields.gram())
+        labels, coef = told.signs("labels", problem.unlabeled), told.array("coef", len(problem.K))
+        return decide("(4.1) of Li et al. 2015", *problem.checks(labels, coef, told.number("bias"), profile))
+
+    def smaller(self, request: Message) -> Iterator[Message]:
+        return (_cut(request, rows, hints=0) for rows in subsets(len(request["K"]), 2))
+
+
+class HintTSVMOperation(Operation):
+    name = "hinttsvm"
+
+    def read(self, request: Message) -> tuple[Transduction, Array, float, float]:
+        """Return the first stage, the whole of K, Ch and ε."""
+        fields = Fields(request)
+        K = fields.gram()
+        rows = len(K) - fields.integer("hints", 0, len(K))
+        return _read(fields, K[:rows, :rows]), K, fields.positive("hint_cost"), fields.number("epsilon", 0)
+
+    def named_cases(self) -> list[Case]:
+        K, y = _misled(6)
+        table = [
+            ("cheap-hints", "Ch in place of Cu in the second stage", K, 2, 6, 5, 0.1, 0.1),
+            ("dear-hints", "labels switched again once the hints act", K, 0.5, 4, 6, 8, 0.05),
+            ("wide-tube", "ε dropped, or hints given guessed labels", K, 1.5, 7, 5, 0.6, 0.5),
+            ("no-hints", "an assumption that there are hints", K[:10, :10], 1, 2, 0, 2, 0.1),
+        ]
+        return [
+            Case(
+                name,
+                seeks,
+                message(K=K, y=y, C=4, unlabeled_cost=cost, positives=positives)
+                | message(hints=hints, hint_cost=hint_cost, epsilon=epsilon),
+            )
+            for name, seeks, K, cost, positives, hints, hint_cost, epsilon in table
+        ]
+
+    def fresh(self, random: np.random.Generator) -> Message:
+        hints = int(random.integers(2, 6))
+        request = _fresh(random, hints)
+        hint_cost = request["C"] * float(random.choice([0.0625, 0.4, 3]))  # Neither Cl nor Cu.
+        return request | message(hints=hints, hint_cost=hint_cost, epsilon=log_uniform(random, 0.03, 0.5))
+
+    def answer(self, request: Message) -> Message:
+        stage, K, hint_cost, epsilon = self.read(request)
+        first = tsvm(*stage)
+        fit = hinttsvm(*stage._replace(K=K), np.full(len(K) - len(stage.K), hint_cost), epsilon)
+        return message(
+            labels=fit.labels, first_coef=first.coef, first_bias=first.bias, coef=fit.coef, bias=fit.bias
+        )
+
+    def judge(self, request: Message, reply: Message, profile: Profile) -> Verdict:
+        (stage, K, hint_cost, epsilon), told = self.read(request), ReplyFields(reply)
+        labels, first_coef = told.signs("labels", stage.unlabeled), told.array("first_coef", len(stage.K))
+        first, first_limit = stage.checks(labels, first_coef, told.number("first_bias"), profile)
+        hinted = stage.under(labels)._replace(K=K, hint_cost=hint_cost, epsilon=epsilon)
+        second, limit = hinted.checks(told.array("coef", len(K)), told.number("bias"), profile)
+        checks = [check._replace(name=f"stage 1 {check.name}") for check in first] + second
+        return decide("(4.2) of Li et al. 2015", checks, doubt=max(first_limit, limit))
+
+    def smaller(self, request: Message) -> Iterator[Message]:
+        size, hints = len(request["K"]), request["hints"]
+        for rows in subsets(size, 2):
+            yield _cut(request, rows, hints) | {"hints": sum(row >= size - hints for row in rows)}
+
+
+def _fresh(random: np.random.Generator, hints: int) -> Message:
+    labelled, unlabeled = int(random.integers(2, 7)), int(random.integers(6, 16))
+    X, y = two_clouds(random, labelled + unlabeled + hints)
+    C = log_uniform(random, 0.3, 10)
+    cost = C * float(random.choice([0.125, 0.25, 0.5, 2]))  # Never Cl, so that a swap shows.
+    positives = random.integers(1, unlabeled)
+    return message(K=any_gram(random, X), y=y[:labelled], C=C, unlabeled_cost=cost, positives=positives)
+
+
+def _cut(request: Message, rows: list[int], hints: int) -> Message:
+    """Return the request on `rows`, with about the same share of guessed positives."""
+    first, end = len(request["y"]), len(request["K"]) - hints
+    share = sum(first <= row < end for row in rows) / max(end - first, 1)
+    return on_rows(request, rows) | {"positives": round(share * request["positives"])}
