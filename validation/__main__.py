@@ -10,6 +10,7 @@ COMMANDS = {
     "benchmark": "time refal beside its peers",
     "savings": "measure the labels that the default strategy saves, against other ways to ask",
     "agreement": "check refal's fits on the shipped tables against scikit-learn",
+    "ports": "check that the oracle catches wrong ports and passes correct ones",
     "fuzz": "fit random awkward problems, each of which must be certified or refused",
 }
 

@@ -7,6 +7,9 @@ from .dispatch import dispatch
 COMMANDS = {
     "compare": "compare strategies on a labelled table, by simulated labelling",
     "selftest": "check this copy of refal against known answers on this machine",
+    "check": "judge a port of refal's solvers, written in any language",
+    "serve": "answer the requests of refal check, as a port does",
+    "cases": "write the cases of refal check, with answers and tolerances, as JSON",
 }
 
 

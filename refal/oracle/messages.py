@@ -14,6 +14,8 @@ from ..kernel_settings import check_gram
 
 Message: TypeAlias = dict[str, Any]
 
+VERSION = 1  # Of the protocol and of the stored format.
+
 
 class BadReply(InputError):
     """The port's reply cannot be judged, which is a failure of the port."""
@@ -39,7 +41,7 @@ def encode(value: Any) -> str:
 def decode(line: bytes) -> Message:
     """Return the object in a text of strict JSON."""
     try:
-        value = json.loads(line, parse_constant=_refuse)
+        value = json.loads(line, parse_constant=_finite, parse_float=_finite)
     except (ValueError, RecursionError) as error:
         raise InputError(f"not strict JSON ({error}): {line[:80].decode(errors='replace')!r}") from None
     if not isinstance(value, dict):
@@ -47,8 +49,10 @@ def decode(line: bytes) -> Message:
     return value
 
 
-def _refuse(constant: str) -> None:
-    raise ValueError(f"{constant} is not a finite number")
+def _finite(text: str) -> float:
+    if not math.isfinite(value := float(text)):
+        raise ValueError(f"{text[:30]} is not a finite number")
+    return value
 
 
 class Fields:
@@ -68,7 +72,7 @@ class Fields:
     def array(self, key: str, *shape: int | None) -> Array:
         """Return nested lists of finite numbers. None in `shape` stands for any length."""
         lengths = " by ".join("any" if length is None else str(length) for length in shape)
-        wanted = f"an array of finite numbers, of length {lengths}," if shape else "a finite number"
+        wanted = f"an array of finite numbers, of length {lengths}" if shape else "a finite number"
         try:
             cells = np.array(self.fields.get(key), dtype=object)
         except ValueError:
@@ -80,7 +84,7 @@ class Fields:
             or any(length not in (None, found) for length, found in zip(shape, cells.shape, strict=True))
             or not all(type(cell) in (int, float) and abs(cell) <= LARGEST for cell in cells.flat)
         ):
-            raise self.refuse(key, f"{wanted} up to {LARGEST:g} in size")
+            raise self.refuse(key, f"{wanted} (size at most {LARGEST:g})")
         return cells.astype(np.float64)
 
     def number(self, key: str, low: float = -math.inf, high: float = math.inf) -> float:

@@ -1,0 +1,73 @@
+"""`refal check`: start a port, and judge its replies."""
+
+import argparse
+import shlex
+import signal
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from ..oracle import OPERATIONS, PROFILES, Report, check_command, stored
+from ..oracle.messages import encode
+from ..oracle.runner import TIMEOUT
+
+EXIT_STATUS = {"pass": 0, "fail": 1, "nothing judged": 2}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.usage = "%(prog)s [options] -- COMMAND..."
+    parser.epilog = (
+        "exit status: 0 for a pass, 1 for a failure, 2 if nothing was judged\n\n"
+        "examples:\n  refal check -- refal serve\n  refal check --profile float32 --only svm -- node port.js"
+    )
+    add = parser.add_argument
+    add("command", nargs="*", metavar="COMMAND", help="the port, which answers one JSON request per line")
+    add("--profile", choices=PROFILES, default="float64", help="how exact the port is (default: float64)")
+    add("--only", metavar="OPS", help=f"operations, separated by commas, of: {', '.join(OPERATIONS)}")
+    add("--seed", type=int, metavar="N", help="seed of the fresh cases (default: a new one)")
+    add("--json", action="store_true", help="print the report as JSON")
+    add("--timeout", type=float, default=TIMEOUT, metavar="SECONDS", help="for each reply (default: 10)")
+    add("--save-dir", type=Path, default=Path(), metavar="DIR", help="for failing cases (default: here)")
+    add("--replay", type=Path, metavar="FILE", help="run only the cases in a saved or stored file")
+
+
+def run(args: argparse.Namespace) -> int:
+    only = None if args.only is None else args.only.replace(",", " ").split()
+    replay = stored.load(args.replay) if args.replay else None
+    with _unwinding_on_signals():
+        report = check_command(args.command, args.profile, args.seed, only, args.timeout, replay)
+    if replay is None:
+        _save(report, args)
+    print(encode(report.as_json()) if args.json else report)
+    return EXIT_STATUS[report.status]
+
+
+@contextmanager
+def _unwinding_on_signals() -> Iterator[None]:
+    """The port has its own process group, so it would outlive a signal that killed us outright."""
+    numbers = [number for number in signal.Signals if number.name in ("SIGTERM", "SIGHUP", "SIGQUIT")]
+    fatal = [number for number in numbers if signal.getsignal(number) == signal.SIG_DFL]
+    for number in fatal:
+        signal.signal(number, lambda received, _: sys.exit(128 + received))
+    try:
+        yield
+    finally:
+        for number in fatal:
+            signal.signal(number, signal.SIG_DFL)
+
+
+def _save(report: Report, args: argparse.Namespace) -> None:
+    as_module = Path(sys.argv[0]).name == "__main__.py"
+    program = [sys.executable, "-m", __name__.rsplit(".", 2)[0]] if as_module else [sys.argv[0]]
+    options = ["--profile", args.profile, *([] if args.timeout == TIMEOUT else [f"--timeout={args.timeout}"])]
+    for name, failure in report.failures.items():
+        if name not in OPERATIONS:
+            continue
+        try:
+            failure.saved = str(stored.save_failure(args.save_dir, name, failure))
+        except OSError as error:
+            report.notes.append(f"The {name} case was not saved ({error}). Choose another --save-dir.")
+        else:
+            words = [*program, "check", *options, "--replay", failure.saved, "--", *args.command]
+            failure.replay = shlex.join(words)

@@ -1,0 +1,92 @@
+"""Cases in a file: the whole set, for ports that run without Python, and single failures, for replay."""
+
+import itertools
+from pathlib import Path
+
+from ..errors import InputError, RefalError
+from .base import PROFILES, Case
+from .messages import VERSION, Message, decode, encode
+from .operations import OPERATIONS
+from .report import Failure
+from .runner import cases_for
+from .traces import traces
+
+FORMAT = "refal-cases"
+FRESH_STORED = 3
+LARGEST_FILE = 1_000_000
+
+
+def _entry(name: str, case: Case) -> Message:
+    operation = OPERATIONS[name]
+    reply = operation.answer(case.request)
+    tolerances: Message = {}
+    for profile in PROFILES.values():
+        verdict = operation.judge(case.request, reply, profile)
+        widest = {check.name: check.limit for check in sorted(verdict.made, key=lambda check: check.limit)}
+        tolerances[profile.name] = widest if verdict.ok else None
+    return {"op": name, **case._asdict(), "reply": reply, "tolerances": tolerances}
+
+
+def _document(entries: list[Message]) -> Message:
+    profiles = {p.name: {"roundoff": p.roundoff, "tolerance": p.tolerance} for p in PROFILES.values()}
+    return {"format": FORMAT, "version": VERSION, "profiles": profiles, "cases": entries}
+
+
+def stored_cases(seed: int = 0) -> Message:
+    """Return every operation's named cases and a few fresh ones, with answers, tolerances and traces."""
+    entries = [_entry(name, case) for name in OPERATIONS for case in cases_for(name, seed, FRESH_STORED)]
+    return _document(entries) | {"traces": traces()}
+
+
+def write_new(path: Path, document: Message) -> None:
+    """Write a file that does not exist yet, whole or not at all."""
+    text = encode(document)
+    file = path.open("x", encoding="utf-8")
+    try:
+        with file:
+            print(text, file=file)
+    except BaseException:
+        path.unlink()
+        raise
+
+
+def save_failure(folder: Path, name: str, failure: Failure) -> Path:
+    """Write an operation's failing case under the first free name, and return that."""
+    document = _document([_entry(name, failure.case) | {"port_reply": failure.reply}])
+    folder.mkdir(parents=True, exist_ok=True)
+    numbers = itertools.count(1)
+    while True:
+        path = folder / f"refal-{name}-{next(numbers)}.json"
+        try:
+            write_new(path, document)
+        except FileExistsError:
+            continue
+        return path
+
+
+def load(path: Path) -> dict[str, list[Case]]:
+    """Return a file's cases by operation, each checked to be one that refal can answer."""
+    try:
+        with path.open("rb") as file:
+            text = file.read(16 * LARGEST_FILE + 1)  # An editor may have indented it.
+        if len(text) > 16 * LARGEST_FILE:
+            raise InputError(f"it has more than {16 * LARGEST_FILE:,} bytes")
+        document = decode(text)
+    except (OSError, InputError) as error:
+        raise InputError(f"cannot read {path}: {error}") from None
+    if document.get("format") != FORMAT or not isinstance(document.get("cases"), list):
+        raise InputError(f"{path} is not a file of cases; give one from refal check or refal cases")
+    if document.get("version") != VERSION:
+        raise InputError(f"{path} has version {document.get('version')!r}, but this refal reads {VERSION}")
+    cases: dict[str, list[Case]] = {}
+    for number, entry in enumerate(document["cases"]):
+        name = str(entry.get("op")) if isinstance(entry, dict) else ""
+        if name not in OPERATIONS or not isinstance(entry.get("request"), dict):
+            raise InputError(f'{path}, case {number}: needs a "request", and an "op" of {list(OPERATIONS)}')
+        try:
+            OPERATIONS[name].answer(entry["request"])
+        except RefalError as error:
+            raise InputError(f"{path}, case {number}: {error}") from None
+        case = Case(str(entry.get("name", number)), str(entry.get("seeks", "any bug")), entry["request"])
+        cases.setdefault(name, []).append(case)
+    return cases
