@@ -83,6 +83,7 @@ class Process:
                     raise BadReply(f"the port wrote a line of more than {LONGEST_LINE:,} bytes")
                 if complete:
                     self._unread = rest
+                    self._read_stderr()
                     return line
                 if time.monotonic() > deadline:
                     raise NoReply(

@@ -11,7 +11,7 @@ import numpy as np
 
 from ...arrays import Array, product
 from ...certificates import Check
-from ...strategies.rules import lowest_first
+from ...ranking import lowest_first
 from ..base import Case, Operation, Profile, Verdict, decide, subsets
 from ..messages import Fields, Message, ReplyFields, message
 from ..problems import any_gram, gram, log_uniform, on_rows, two_clouds

@@ -32,7 +32,7 @@ class KernelOperation(Operation):
         random = np.random.default_rng(3)
         X, Z = np.round(random.normal(size=(5, 3)), 2), np.round(random.normal(size=(4, 3)), 2)
         rbf, poly = {"kernel": "rbf", "gamma": 0.3}, {"kernel": "poly", "gamma": 0.7, "degree": 3, "coef0": 2}
-        table = [
+        table: list[tuple[str, str, Message, Array, Array]] = [
             ("rbf", "γ taken as a width, or the distance not squared", rbf, X, Z),
             ("rbf-same-rows", "a diagonal that is not 1", rbf, X, X),
             ("rbf-square", "K transposed, or assumed symmetric", rbf, X[:4], Z),
