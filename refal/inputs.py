@@ -89,6 +89,22 @@ def _check_finite(X: Matrix, name: str) -> None:
         )
 
 
+def column_names(X: Any) -> list[str] | None:
+    """Return a DataFrame's column names, or None if X has none that are text."""
+    names = list(getattr(X, "columns", ()))
+    return names if names and all(isinstance(name, str) for name in names) else None
+
+
+def check_column_names(Z: Any, expected: list[str] | None, name: str) -> None:
+    """Raise if both tables name their columns, and differently. Columns are matched by position."""
+    for position, (given, wanted) in enumerate(zip(column_names(Z) or (), expected or (), strict=False)):
+        if given != wanted:
+            raise InputError(
+                f"{name} has {given!r} as column {position}, where the model has {wanted!r}. "
+                "Give the same columns in the same order."
+            )
+
+
 def check_count(value: Any, name: str, minimum: int = 1) -> int:
     """Return `value` if it is a whole number of at least `minimum`."""
     if isinstance(value, bool) or not isinstance(value, int | Integral) or value < minimum:

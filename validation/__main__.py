@@ -11,6 +11,7 @@ COMMANDS = {
     "savings": "measure the labels that the default strategy saves, against other ways to ask",
     "agreement": "check refal's fits on the shipped tables against scikit-learn",
     "ports": "check that the oracle catches wrong ports and passes correct ones",
+    "conventions": "run scikit-learn's estimator checks on SVM and KLR",
     "fuzz": "fit random awkward problems, each of which must be certified or refused",
 }
 

@@ -1,6 +1,7 @@
 """What the estimators share: parameters, input checks, and the model Σ coef_i·K(x_i, z) + b."""
 
 import inspect
+import sys
 from collections.abc import Sequence
 from typing import Any, NamedTuple, Protocol, TypeVar
 
@@ -11,7 +12,7 @@ from ..arrays import Array, Indices, Matrix, stack_rows
 from ..certificates import Certificate, jointly
 from ..errors import InputError, NotFittedError
 from ..gram import Gram
-from ..inputs import check_choice, check_matrix, check_weights
+from ..inputs import check_choice, check_column_names, check_matrix, check_weights, column_names
 from ..kernel_settings import KernelSettings
 from ..kernels import Linear
 from ..labels import count_labels, encode, refuse_continuous, too_many_classes
@@ -41,6 +42,7 @@ class Training(NamedTuple):
     classes: NDArray[Any]
     kept: Indices  # Where K's rows are among all the rows given.
     shape: tuple[int, int]  # Of all the rows given.
+    columns: list[str] | None
 
 
 class KernelClassifier:
@@ -85,10 +87,21 @@ class KernelClassifier:
         changed = [f"{k}={v!r}" for k, v in self.get_params().items() if repr(v) != repr(defaults[k].default)]
         return f"{type(self).__name__}({', '.join(changed)})"
 
+    def __sklearn_tags__(self) -> Any:
+        """Describe the estimator to scikit-learn. Only it calls this, so it is already loaded."""
+        utils = sys.modules["sklearn.utils"]
+        return utils.Tags(
+            estimator_type="classifier",
+            target_tags=utils.TargetTags(required=True),
+            classifier_tags=utils.ClassifierTags(multi_class=self._multiclass),
+            input_tags=utils.InputTags(sparse=True, pairwise=self.kernel == "precomputed"),
+        )
+
     def decision_function(self, X: Any) -> Array:
         """Return f for each row: a vector for two classes, and a column per class for more."""
         if not hasattr(self, "certificate_"):
-            raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
+            raise _not_fitted_error()(f"This {type(self).__name__} is not fitted yet. Call fit first.")
+        check_column_names(X, self._columns, "X")
         Z = check_matrix(X, "X", empty=True)
         if Z.shape[0] == 0:
             return np.zeros((0, *self._coef.shape[1:]))
@@ -115,6 +128,9 @@ class KernelClassifier:
         self, X: Any, y: Any, sample_weight: Any, free_bias: bool = True, **further: Any
     ) -> Training:
         settings = KernelSettings(self.kernel, self.gamma, self.degree, self.coef0)
+        names = column_names(X)
+        for name, table in further.items():
+            check_column_names(table, names, name)
         X = check_matrix(X, "X")
         n, columns = X.shape
         tables: list[Matrix] = [
@@ -132,7 +148,9 @@ class KernelClassifier:
         points = kernel.lift(rows)
         K = Gram(kernel, points if weighty.all() else points[kept])
         signs = one_against_rest(codes[weighty], len(classes))
-        return Training(K, signs, weights[weighty], [t.shape[0] for t in tables], classes, kept, rows.shape)
+        return Training(
+            K, signs, weights[weighty], [t.shape[0] for t in tables], classes, kept, rows.shape, names
+        )
 
     def _check_classes(self, classes: NDArray[Any], codes: Indices, weights: Array) -> None:
         if len(classes) < 2:
@@ -161,12 +179,19 @@ class KernelClassifier:
         else:
             vars(self).pop("coef_", None)
         self.classes_, self.n_features_in_ = training.classes, training.shape[1]
+        self._columns = training.columns
         self.dual_coef_ = np.zeros((*coef.shape[1:], training.shape[0]))
         self.dual_coef_[..., training.kept] = coef.T
         self.intercept_ = float(self._bias + offset) if coef.ndim == 1 else self._bias + offset
         self.support_ = training.kept[support]
         self.certificate_ = jointly([fit.certificate for fit in fits])
         return offset
+
+
+def _not_fitted_error() -> type[Exception]:
+    """Return `NotFittedError`, made scikit-learn's too if that is loaded, since its users catch their own."""
+    theirs = sys.modules.get("sklearn.exceptions")
+    return type("NotFittedError", (NotFittedError, theirs.NotFittedError), {}) if theirs else NotFittedError
 
 
 def _encode_all(y: Any, rows: int) -> tuple[NDArray[Any], Indices]:

@@ -5,7 +5,7 @@ from typing import Any, Protocol, TypeVar
 import numpy as np
 
 from ..arrays import Array, Indices, Matrix
-from ..gram import Gram, GramLike, lifted
+from ..gram import LIFTED_ENTRIES, Gram, GramLike, lifted
 from ..kernels import Kernel
 from ..labels import Label, sorted_classes
 
@@ -25,21 +25,33 @@ class Pool:
     """The state of one labelling run. Labelled rows are kept in the order told."""
 
     def __init__(self, X: Matrix, kernel: Kernel, seed: int) -> None:
-        self.X, self.seed, self.size = X, seed, int(X.shape[0])
-        self.gram = Gram(kernel, lifted(kernel, X))
+        self.X = X.copy() if X.size <= LIFTED_ENTRIES else X  # Later changes by the caller do not reach it.
+        self.seed, self.size = seed, int(X.shape[0])
+        self.gram = Gram(kernel, lifted(kernel, self.X))
+        self.fits = 0
+        # For a rule that needs history. Both hold only what JSON can, so that a learner can be saved.
+        self.memory: dict[str, Any] = {}  # Changed by `Rule.remember` alone.
+        self.pending: dict[str, Any] = {}  # Left by `Rule.choose` for the next `Rule.remember`.
+        self._clear()
+
+    def _clear(self) -> None:
         self.labels: dict[int, Label] = {}
         self.classes: list[Label] = []
         self.labelled: Indices = np.zeros(0, np.intp)
         self.codes: Indices = np.zeros(0, np.intp)  # Each labelled row's position in `classes`.
         self.is_unlabelled = np.ones(self.size, bool)
         self.starting_labels = 0  # How many there were when a second class appeared.
-        self.fits = 0
-        # For a rule that needs history. Both hold only what JSON can, so that a learner can be saved.
-        self.memory: dict[str, Any] = {}  # Changed by `Rule.remember` alone.
-        self.pending: dict[str, Any] = {}  # Left by `Rule.choose` for the next `Rule.remember`.
         self._code: dict[Label, int] = {}
         self._K, self._K_rows = np.empty((0, 0)), 0
         self._fitted: dict[object, tuple[int, Any]] = {}
+
+    def replace(self, labels: dict[int, Label], starting_labels: int) -> None:
+        """Take these labels in place of all the present ones."""
+        had_two_classes = len(self.classes) > 1
+        self._clear()
+        self.add(labels)
+        if had_two_classes:
+            self.starting_labels = min(starting_labels, len(labels))
 
     def add(self, labels: dict[int, Label]) -> None:
         """Take the labels of rows that had none."""
