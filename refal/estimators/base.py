@@ -1,7 +1,6 @@
 """What the estimators share: parameters, input checks, and the model Σ coef_i·K(x_i, z) + b."""
 
 import inspect
-import sys
 from collections.abc import Sequence
 from typing import Any, NamedTuple, Protocol, TypeVar
 
@@ -10,13 +9,14 @@ from numpy.typing import NDArray
 
 from ..arrays import Array, Indices, Matrix, stack_rows
 from ..certificates import Certificate, jointly
-from ..errors import InputError, NotFittedError
+from ..errors import InputError
 from ..gram import Gram
 from ..inputs import check_choice, check_column_names, check_matrix, check_weights, column_names
 from ..kernel_settings import KernelSettings
 from ..kernels import Linear
 from ..labels import count_labels, encode, refuse_continuous, too_many_classes
 from ..multiclass import one_against_rest, side_by_side, winners
+from . import scikit
 
 Self = TypeVar("Self", bound="KernelClassifier")
 
@@ -88,19 +88,13 @@ class KernelClassifier:
         return f"{type(self).__name__}({', '.join(changed)})"
 
     def __sklearn_tags__(self) -> Any:
-        """Describe the estimator to scikit-learn. Only it calls this, so it is already loaded."""
-        utils = sys.modules["sklearn.utils"]
-        return utils.Tags(
-            estimator_type="classifier",
-            target_tags=utils.TargetTags(required=True),
-            classifier_tags=utils.ClassifierTags(multi_class=self._multiclass),
-            input_tags=utils.InputTags(sparse=True, pairwise=self.kernel == "precomputed"),
-        )
+        """Describe the estimator to scikit-learn."""
+        return scikit.classifier_tags(self._multiclass, self.kernel == "precomputed")
 
     def decision_function(self, X: Any) -> Array:
         """Return f for each row: a vector for two classes, and a column per class for more."""
         if not hasattr(self, "certificate_"):
-            raise _not_fitted_error()(f"This {type(self).__name__} is not fitted yet. Call fit first.")
+            raise scikit.not_fitted_error()(f"This {type(self).__name__} is not fitted yet. Call fit first.")
         check_column_names(X, self._columns, "X")
         Z = check_matrix(X, "X", empty=True)
         if Z.shape[0] == 0:
@@ -138,6 +132,7 @@ class KernelClassifier:
             for name, table in further.items()
         ]
         classes, codes = _encode_all(y, n)
+        scikit.warn_if_column(y)
         weights = check_weights(sample_weight, n)
         self._check_classes(classes, codes, weights)
 
@@ -186,12 +181,6 @@ class KernelClassifier:
         self.support_ = training.kept[support]
         self.certificate_ = jointly([fit.certificate for fit in fits])
         return offset
-
-
-def _not_fitted_error() -> type[Exception]:
-    """Return `NotFittedError`, made scikit-learn's too if that is loaded, since its users catch their own."""
-    theirs = sys.modules.get("sklearn.exceptions")
-    return type("NotFittedError", (NotFittedError, theirs.NotFittedError), {}) if theirs else NotFittedError
 
 
 def _encode_all(y: Any, rows: int) -> tuple[NDArray[Any], Indices]:
