@@ -13,6 +13,10 @@ from .kinds import Correct, Wrong
 
 MODULES = [
     "hinted",
+    "transductive",
+    "logistic",
+    "batches",
+    "streams",
 ]
 
 

@@ -210,22 +210,23 @@ class GreedyOperation(Operation):
         (pool, k), told = self.read(request), ReplyFields(reply)
         picks, gains = told.rows("rows", len(pool.w), k).tolist(), told.array("gains", k).tolist()
         before, doubt = self.worth(pool, [], k), 0.0
+        checks: list[Check] = []
         for step, pick in enumerate(picks):
             batch = picks[:step]
             after = {x: self.worth(pool, [*batch, x], k) for x in range(len(pool.w)) if x not in batch}
             best = max(after, key=lambda x: after[x].value)
             largest, gain = (after[x].value - before.value for x in (best, pick))
             limit = sum(value.limit(profile) for value in (before, after[best], after[pick])) + TIE * largest
-            checks = [
-                Check(f"pick {step}, short of row {best}'s gain", largest - gain, limit, pick),
+            checks += [
+                Check(f"shortfall of pick {step}", largest - gain, limit, pick),
                 Check(f"gain of pick {step}", abs(gains[step] - gain), limit, pick),
             ]
             if not all(check.ok for check in checks):
-                return decide(self.equation, checks)
+                return decide(self.equation, checks)._replace(note=f"row {best} gains most at pick {step}")
             if any(pool.w[x] and pool.Z[x].any() for x in after):  # Else no row is left that informs.
                 doubt = max(doubt, limit / max(largest, limit))
             before = after[pick]
-        return decide(self.equation, [], doubt)
+        return decide(self.equation, checks, doubt)
 
     def smaller(self, request: Message) -> Iterator[Message]:
         yield from (request | {"k": k} for k in range(1, int(request["k"])))

@@ -93,6 +93,7 @@ class IWALOperation(Operation):
         above = (X[:, :, None] > cuts).reshape(len(y), -1)
         says_positive = np.hstack([above, ~above])  # One column per stump.
         mistakes, doubt = np.zeros(says_positive.shape[1]), 0.0
+        made: list[Check] = []
         for row, (says, gap, P) in enumerate(zip(says_positive, gaps, probabilities, strict=True)):
             err = mistakes / max(row, 1)  # The row is at position k = row + 1.
             least, rival = sorted(float(err[side].min()) for side in (says, ~says))
@@ -105,10 +106,11 @@ class IWALOperation(Operation):
             ]
             if not all(check.ok for check in checks):
                 return decide(EQUATION, checks)
+            made += checks
             doubt = max(doubt, limit * row)  # As a share of the least that one mistake adds.
             if row in asked:
                 mistakes += (says != (y[row] > 0)) / P
-        return decide(EQUATION, [], doubt)
+        return decide(EQUATION, made, doubt)
 
     def smaller(self, request: Message) -> Iterator[Message]:
         for rows in subsets(len(request["y"])):

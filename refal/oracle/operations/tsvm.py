@@ -57,12 +57,12 @@ class TSVMOperation(Operation):
     name = "tsvm"
 
     def named_cases(self) -> list[Case]:
-        K, y = _misled(3)
+        K, y = _misled(4)
         line = np.array([[-1.0], [1.0], [0.5], [1.5], [2.0], [3.0]])
         table = [
             ("lopsided", "labels from the sign of f, which lose the balance", gram(line), [-1, 1], 5, 1, 1),
             ("misled", "no switching, or switching that stops early", K, y, 5, 2, 8),
-            ("few-positives", "C*₊ left below Cu at the end", *_misled(4), 4, 0.7, 3),
+            ("few-positives", "C*₊ left below Cu at the end", *_misled(16), 4, 0.7, 3),
             ("many-positives", "C*₋ left below Cu at the end", *_misled(5), 4, 0.7, 13),
             ("dear-guesses", "Cu capped at Cl, or swapped with it", K[:12, :12], y, 0.3, 2, 4),
             ("twins", "equal rows switched for ever", gram(line[[0, 1, 2, 2, 2]], 1.0), [-1, 1], 2, 1, 1),
@@ -102,7 +102,7 @@ class HintTSVMOperation(Operation):
         return _read(fields, K[:rows, :rows]), K, fields.positive("hint_cost"), fields.number("epsilon", 0)
 
     def named_cases(self) -> list[Case]:
-        K, y = _misled(6)
+        K, y = _misled(16)
         table = [
             ("cheap-hints", "Ch in place of Cu in the second stage", K, 2, 6, 5, 0.1, 0.1),
             ("dear-hints", "labels switched again once the hints act", K, 0.5, 4, 6, 8, 0.05),
