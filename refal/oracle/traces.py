@@ -15,9 +15,10 @@ TOLERANCE = 1e-3
 
 def traces() -> Message:
     """Return the traces by algorithm. Each has its "input" and its "steps"."""
+    # Most seeds lead to a tie somewhere. The tests prove that these do not.
     return {
         "smo": [_smo_trace(seed=9, labelled=8, hints=0), _smo_trace(seed=35, labelled=5, hints=2)],
-        "label_switching": [_switching_trace(seed=0, switches=1), _switching_trace(seed=0, switches=None)],
+        "label_switching": [_switching_trace(seed=62, switches=1), _switching_trace(seed=62, switches=None)],
     }
 
 
