@@ -14,7 +14,7 @@ from .kinds import Correct, Wrong
 Train = Callable[[Array, Array, Array, Array], tuple[Array, float]]
 
 
-def by_pairs(K: Array, signs: Array, targets: Array, costs: Array) -> tuple[Array, float]:
+def by_pairs(K: Array, signs: Array, targets: Array, costs: Array, tol: float = 1e-9) -> tuple[Array, float]:
     """Solve the dual by SMO. Unlike refal's, it picks the falling row first."""
     lo, hi = np.minimum(signs * costs, 0), np.maximum(signs * costs, 0)
     beta, r = np.zeros(len(K)), targets.copy()
@@ -22,7 +22,7 @@ def by_pairs(K: Array, signs: Array, targets: Array, costs: Array) -> tuple[Arra
     while True:
         j = np.where(beta > lo, r, np.inf).argmin()
         slope = np.where(beta < hi, r - r[j], -np.inf)
-        if slope.max() < 1e-9:
+        if slope.max() < tol:
             return beta, float(r[j] + slope.max() / 2)
         i = (slope / np.sqrt(eta[j])).argmax()
         step = min(slope[i] / eta[j, i], hi[i] - beta[i], beta[j] - lo[j])
@@ -32,7 +32,8 @@ def by_pairs(K: Array, signs: Array, targets: Array, costs: Array) -> tuple[Arra
 
 
 def in_float32(K: Array, signs: Array, targets: Array, costs: Array) -> tuple[Array, float]:
-    coef, bias = by_pairs(K.astype(np.float32).astype(np.float64), signs, targets, costs)
+    # Rounding gives a singular K tiny slopes, along which SMO would crawl at a finer tolerance.
+    coef, bias = by_pairs(K.astype(np.float32).astype(np.float64), signs, targets, costs, tol=5e-6)
     return coef.astype(np.float32).astype(np.float64), float(np.float32(bias))
 
 
