@@ -1,0 +1,41 @@
+"""What one cell's text means, and how to write it so that it stays text."""
+
+import math
+import re
+import unicodedata
+
+from ...labels import Label
+
+UNLABELLED = frozenset({"", "?", "na", "n/a", "nan", "#n/a", "<na>"})
+MISSING = UNLABELLED | {"null", "none", "-", "–", "—", "."}  # Among numbers. Elsewhere these are words.
+FORMULA = ("=", "+", "-", "@")
+_PLAIN_NUMBER = re.compile(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)([eE][+-]?\d+)?")
+_SIGNED_NUMBER = re.compile(r"[+-]?[$€£]?[\d.,]*\d[\d., \xa0\u202f]*([eE][+-]?\d+)? ?[%$€£]?")
+
+
+def as_text(cell: str) -> str:
+    """Put an apostrophe before what a spreadsheet would run as a formula."""
+    bare = cell.strip()
+    return f"'{cell}" if bare.startswith(FORMULA) and not _SIGNED_NUMBER.fullmatch(bare) else cell
+
+
+def plain(cell: str) -> str:
+    """Undo `as_text`, whose apostrophe a spreadsheet may keep or drop, and remove outer spaces."""
+    cell = cell.strip()
+    return cell[1:].lstrip() if cell[:1] == "'" and cell[1:].lstrip().startswith(FORMULA) else cell
+
+
+def folded(cell: str) -> str:
+    """The text without the differences that people do not see or mean: case, spacing, Unicode form."""
+    text = unicodedata.normalize("NFKC", plain(cell)).replace("\u200b", "").replace("−", "-")
+    return " ".join(text.casefold().split())
+
+
+def meaning(cell: str) -> Label:
+    """What all spellings of a label share: `Spam` and ` spam `, or `1`, `1.0`, `1,0` and `+1`."""
+    text = folded(cell)
+    if not _PLAIN_NUMBER.fullmatch(text) or not math.isfinite(number := float(text.replace(",", "."))):
+        return text
+    if text.lstrip("+-").isdigit() and len(text) < 100:
+        return int(text)  # Exact, also past 2⁵³.
+    return int(number) if number.is_integer() else number

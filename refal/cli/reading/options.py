@@ -1,0 +1,35 @@
+"""The arguments that every command with a table takes."""
+
+import argparse
+from pathlib import Path
+
+
+def add_table_arguments(parser: argparse.ArgumentParser, *, without_file: str | None = None) -> None:
+    """Add FILE, as `args.file`, and its options. `without_file` says what is read if FILE is left out."""
+    parser.add_argument(
+        "file",
+        nargs="?" if without_file else None,
+        type=Path,
+        metavar="FILE",
+        help="a CSV, TSV or LIBSVM file, or - for standard input"
+        + (f" (default: {without_file})" if without_file else ""),
+    )
+    add = parser.add_argument_group("reading the table", "Separate several names by commas.").add_argument
+    add("--label", metavar="COLUMN", help='the column of labels (default: "label", or else the last)')
+    for option, metavar, purpose in (
+        ("--id", "COLUMNS", "columns that name the rows, and are no features"),
+        ("--ignore", "COLUMNS", "columns to leave out"),
+        ("--categories", "COLUMNS", "columns to encode as categories, whatever they hold"),
+        ("--numbers", "COLUMNS", "columns to use as numbers, though they look like identifiers"),
+        ("--classes", "LABELS", "every label that may occur"),
+    ):
+        add(option, action="append", default=[], metavar=metavar, help=purpose)
+    add("--unlabelled", metavar="LABEL", help="one more label that means no label, such as 0 in LIBSVM files")
+    add("--decimal", choices=("point", "comma"), help="the decimal mark, where 1,234 or 1.234 is ambiguous")
+    add("--encoding", default="utf-8", metavar="NAME", help="such as cp1252 or utf-16 (default: utf-8)")
+    add(
+        "--features",
+        type=Path,
+        metavar="FILE",
+        help=".npy, .npz or LIBSVM features, a row for each of FILE's",
+    )

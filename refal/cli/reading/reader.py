@@ -1,0 +1,176 @@
+"""From the command's arguments to a Table."""
+
+import csv
+from argparse import Namespace
+from dataclasses import replace
+from pathlib import Path
+
+from ...arrays import Matrix
+from ...errors import InputError
+from .cells import folded, meaning, plain
+from .classes import read_labels
+from .columns import IDENTIFIER, ROW_NUMBER, Numbers, classify, encode, listed
+from .layout import Feature, Layout
+from .libsvm import is_libsvm, read_libsvm
+from .numbers import NumberReader
+from .sheet import Sheet, read_sheet
+from .source import Source, read_source
+from .stored import in_order_of, read_features
+from .table import Table
+
+ROLES = ("id", "ignore", "categories", "numbers")
+
+
+def read(args: Namespace) -> Table:
+    """Read `args.file` as the arguments of `add_table_arguments` say."""
+    return _read(args.file, args.features, Layout(args), None)
+
+
+def read_like(first: Table, path: Path, features: Path | None = None) -> Table:
+    """Read a second file with the first one's columns, categories, medians, width and index base.
+
+    Columns are matched by name, and the labels may be absent. `features` is its own --features file.
+    """
+    return _read(path, features, replace(first.layout, left_out=dict(first.layout.left_out)), first)
+
+
+def _read(path: Path, features: Path | None, layout: Layout, first: Table | None) -> Table:
+    options, stored = layout.options, None
+    source = read_source(path, options.encoding)
+    libsvm = is_libsvm(source)
+    if first and (first.layout.width is None) == (libsvm or features is not None):
+        kind = "named columns" if first.layout.width is None else "LIBSVM text or a file of their own"
+        raise InputError(f"{source.name} must have its features in {kind}, as {first.name} has")
+    if libsvm and features:
+        raise InputError(f"{source.name} is LIBSVM text, which has its own features; leave out --features")
+    label = first.label_column if first else options.label
+    if libsvm:
+        sheet, stored, notes = read_libsvm(source, layout)
+        label = "label"
+    elif features:
+        stored = read_features(features, layout)
+        sheet, notes = (
+            _sheet_beside(source, label, stored.shape[0]),
+            [f"Features: {layout.width}, in {features}."],
+        )
+    else:
+        sheet, notes = read_sheet(source, label), []
+    del source
+    target = _label_column(sheet, label, optional=first is not None)
+    _check_header(sheet)
+    roles = _roles(sheet, options, target, strict=first is None)
+    others = [i for i in range(len(sheet.header)) if i != target and not sheet.is_ours(i)]
+    stated = [name for typed in options.classes for name in _split(typed)]
+    labels, classes = read_labels(sheet, target, stated, options.unlabelled, first.classes if first else ())
+    if stored is not None:
+        wanted = [i for i in others if roles.get(i) != "ignore"]
+        X = in_order_of(sheet, stored, features, wanted) if features else stored
+        named = [i for i in wanted if roles.get(i) == "id"] or wanted
+    else:
+        X, notes = _like_first(sheet, layout) if first else _own_features(sheet, layout, others, roles)
+        named = [i for i in others if layout.left_out.get(sheet.title(i)) in (IDENTIFIER, ROW_NUMBER)]
+    if target is None and not first:
+        notes.append(f"There is no column {label or 'label'!r} yet, so every row is unlabelled.")
+    if sheet.titles:
+        notes.append(f"The header is on line {sheet.header_line}; what is above it was skipped.")
+    identifiers = {sheet.title(i): list(map(plain, sheet.cells(i))) for i in named}
+    label_column = plain(label or "label") if target is None else sheet.title(target)
+    return Table(X, labels, classes, label_column, identifiers, notes, layout, sheet)
+
+
+def _sheet_beside(source: Source, label: str | None, rows: int) -> Sheet:
+    """In a table of labels alone, an empty line is an unlabelled row."""
+    sheet = read_sheet(source, label, keep_blank=True)
+    return sheet if len(sheet.lines) == rows else read_sheet(source, label)
+
+
+def _split(typed: str) -> list[str]:
+    cells = next(csv.reader([typed.replace("\n", " ").replace("\r", " ")], skipinitialspace=True), [])
+    return [cell for cell in cells if cell.strip()]
+
+
+def _no_column(sheet: Sheet, option: str, name: str) -> InputError:
+    names = listed([sheet.title(i) for i in range(len(sheet.header))], 40)
+    return InputError(f"{sheet.name} has no column {name!r}; give {option} one of: {names}")
+
+
+def _label_column(sheet: Sheet, name: str | None, *, optional: bool) -> int | None:
+    column = sheet.find(name or "label")
+    if column is not None and sheet.is_ours(column):
+        raise InputError(f"--label {name} is a column that refal writes; copy it to one of another name")
+    if column is not None or optional:
+        return column
+    if name is not None:
+        if folded(name) == "label":
+            return None  # Labelling has not begun.
+        error = _no_column(sheet, "--label", name)
+        raise InputError(f"{error}. To begin labelling, add an empty column, or give --label label")
+    named = [i for i, title in enumerate(sheet.header) if title.strip() and not sheet.is_ours(i)]
+    return named[-1] if named else None
+
+
+def _check_header(sheet: Sheet) -> None:
+    """Refuse a first row that is data, which would be lost. pandas names its columns 0, 1, 2, …"""
+    names = {i: meaning(title) for i, title in enumerate(sheet.header) if title.strip()}
+    numbers = [name for name in names.values() if not isinstance(name, str)]
+    words = {i: name for i, name in names.items() if isinstance(name, str)}
+    recurring = [name in map(meaning, set(sheet.cells(i)[:1000])) for i, name in list(words.items())[:20]]
+    if (numbers or any(recurring)) and all(recurring):
+        raise InputError(
+            f"{sheet.name}, line {sheet.header_line} holds data; put a line of column names above it, with "
+            "a name for each column"
+        )
+
+
+def _roles(sheet: Sheet, options: Namespace, target: int | None, *, strict: bool) -> dict[int, str]:
+    roles = {} if target is None else {target: "label"}
+    for role in ROLES:
+        for typed in getattr(options, role):
+            for name in [typed] if sheet.find(typed) is not None else _split(typed):
+                if (column := sheet.find(name)) is None:
+                    if strict:
+                        raise _no_column(sheet, f"--{role}", name)
+                elif roles.setdefault(column, role) != role:
+                    raise InputError(f"column {name!r} is both --{roles[column]} and --{role}; choose one")
+    return roles
+
+
+def _own_features(
+    sheet: Sheet, layout: Layout, columns: list[int], roles: dict[int, str]
+) -> tuple[Matrix, list[str]]:
+    reasons = {"id": IDENTIFIER, "ignore": "--ignore"}
+    numeric = [i for i in columns if roles.get(i) in (None, "numbers")]
+    numbers = NumberReader(sheet, numeric, layout.options.decimal)
+    found: list[tuple[Feature, int, Numbers]] = []
+    for column in columns:
+        role = roles.get(column)
+        if role in reasons:
+            layout.left_out[sheet.title(column)] = reasons[role]
+        elif isinstance(feature := classify(sheet, column, values := numbers(column), role), Feature):
+            found.append((feature, column, values))
+        elif feature != "empty" or sheet.header[column].strip():
+            layout.left_out[sheet.title(column)] = feature
+    layout.features, layout.decimal = [feature for feature, *_ in found], numbers.mark
+    left_out = listed([f"{name} ({reason})" for name, reason in layout.left_out.items()], 40)
+    if not found:
+        raise InputError(
+            f"{sheet.name} has no features{f', with these left out: {left_out}' if left_out else ''}; separate "
+            "its columns by commas, semicolons or tabs, name one with --numbers or --categories, or give "
+            "--features"
+        )
+    X, notes = encode(sheet, found)
+    return X, [*notes, f"Left out: {left_out}."] if left_out else notes
+
+
+def _like_first(sheet: Sheet, layout: Layout) -> tuple[Matrix, list[str]]:
+    columns = []
+    for feature in layout.features:
+        if (column := sheet.find(feature.name)) is None:
+            raise InputError(
+                f"{sheet.name} has no column {feature.name!r}; add it, or leave it out of both with --ignore"
+            )
+        columns.append((feature, column))
+    numeric = [column for feature, column in columns if feature.levels is None]
+    numbers = NumberReader(sheet, numeric, layout.options.decimal)
+    layout.decimal = numbers.mark
+    return encode(sheet, [(feature, column, numbers(column)) for feature, column in columns])

@@ -1,0 +1,48 @@
+"""What the commands get from a file."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+from ...arrays import Matrix
+from ...labels import Label
+from .cells import meaning
+from .layout import Layout
+from .sheet import Sheet
+
+
+@dataclass(frozen=True)
+class Table:
+    """Row i of X, `labels`, `lines` and each identifier is the file's data row i + 1."""
+
+    X: Matrix
+    labels: list[Label | None]  # None where a row is unlabelled.
+    classes: list[Label]  # In order: those that occur, and those that --classes lists.
+    label_column: str
+    identifiers: dict[str, list[str]]  # Each identifier column's cells.
+    notes: list[str]  # Which columns were used, encoded, filled or left out.
+    layout: Layout
+    sheet: Sheet
+
+    @property
+    def name(self) -> str:
+        return self.sheet.name
+
+    @property
+    def lines(self) -> list[int]:
+        """The line on which each row begins."""
+        return self.sheet.lines
+
+    @property
+    def summary(self) -> list[str]:
+        """A few lines that tell the user what was read."""
+        counts = Counter(self.labels)
+        classes = ", ".join(f"{label} ({counts[label]})" for label in self.classes) or "none yet"
+        return [
+            f"Rows: {len(self.labels)}, of which {counts[None]} unlabelled. "
+            f"Labels in {self.label_column!r}: {classes}.",
+            *self.notes,
+        ]
+
+    def find_label(self, text: str) -> Label | None:
+        """The class that `text` is a spelling of, if there is one."""
+        return next((label for label in self.classes if meaning(str(label)) == meaning(text)), None)
