@@ -1,6 +1,7 @@
 """refal: certified active learning, after Li, Ferng and Lin 2015 and Hoi, Jin, Zhu and Lyu 2006."""
 
 from . import fisher, iwal
+from .assessment import Assessment
 from .diagnosis import selftest
 from .errors import ConvergenceError, InputError, NotFittedError, RefalError, RefalWarning
 from .estimators import KLR, SVM, TSVM, HintSVM, HintTSVM
@@ -14,6 +15,7 @@ __all__ = [
     "SVM",
     "TSVM",
     "ActiveLearner",
+    "Assessment",
     "ConvergenceError",
     "HintSVM",
     "HintTSVM",

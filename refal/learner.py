@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from . import saving, strategies
 from .arrays import Array, Indices
+from .assessment import Assessment, assess
 from .errors import InputError, NotFittedError
 from .inputs import check_column_names, check_count, check_matrix, check_rows, column_names
 from .labels import Label, as_labels, encode, refuse_continuous, sorted_classes, too_many_classes
@@ -190,6 +191,10 @@ class ActiveLearner:
                 "probabilities. Use decision_function, or a logistic strategy such as 'klr-al'."
             )
         return probabilities
+
+    def assess(self) -> Assessment:
+        """Estimate the model's accuracy on rows like the pool's, and how far more labels still move it."""
+        return assess(self._pool, self.strategy.learner)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the learner as JSON, without X. If that fails, an earlier file is left whole."""

@@ -13,7 +13,7 @@ LAYERS = [
     "smo guesses finish solver hintsvm tsvm klr",
     "inputs labels kernel_settings estimators fisher iwal",
     "strategies",
-    "saving learner",
+    "assessment saving learner",
     "experiment closed_forms diagnosis __init__",
     "oracle",
     "cli __main__",

@@ -9,6 +9,7 @@ COMMANDS = {
     "reproduce": "rerun the papers' experiments and set the results beside the printed ones",
     "benchmark": "time refal beside its peers",
     "savings": "measure the labels that the default strategy saves, against other ways to ask",
+    "estimate": "check the estimate of accuracy that suggest and predict print, against test sets",
     "agreement": "check refal's fits on the shipped tables against scikit-learn",
     "ports": "check that the oracle catches wrong ports and passes correct ones",
     "conventions": "run scikit-learn's estimator checks on SVM and KLR",
