@@ -132,6 +132,8 @@ def test_the_source_has_no_network_pickle_eval_or_metadata():
             banned |= {"subprocess", "multiprocessing"}
         used = set()
         for node in ast.walk(ast.parse(file.read_text(encoding="utf-8"))):
+            if isinstance(node, ast.keyword) and ast.unparse(node) == "allow_pickle=False":
+                continue
             for field in ("module", "name", "id", "arg"):
                 used.update(str(getattr(node, field, "")).split("."))
         assert not used & banned, file
