@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from .dispatch import dispatch
 
 COMMANDS = {
+    "suggest": "say which rows of a table to label next",
+    "predict": "predict a label for every row of a partly labelled table",
     "compare": "compare strategies on a labelled table, by simulated labelling",
     "selftest": "check this copy of refal against known answers on this machine",
     "check": "judge a port of refal's solvers, written in any language",

@@ -1,0 +1,115 @@
+"""What `suggest` and `predict` share: a learner whose whole state is a table."""
+
+import argparse
+import re
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from ..errors import ConvergenceError, InputError
+from ..inputs import check_choice, check_count
+from ..labels import Label
+from ..learner import ActiveLearner
+from ..strategies import DEFAULT, NAMES, Strategy, strategy
+from .reading import Table, add_table_arguments, check_new_path, read
+
+WITHOUT_HISTORY = [name for name in NAMES if not strategy(name).rule.needs_history]
+
+
+def add_labelling_arguments(parser: argparse.ArgumentParser, output_help: str) -> None:
+    add_table_arguments(parser)
+    add = parser.add_argument
+    add("--output", "-o", type=Path, metavar="FILE", help=output_help)
+    names = ", ".join(WITHOUT_HISTORY)
+    add("--strategy", default=DEFAULT, metavar="NAME", help=f"one of: {names} (default: {DEFAULT})")
+    add("--seed", type=int, default=0, metavar="N", help="fixes every random choice (default: 0)")
+    add("--skip", metavar="LABEL", help="the word that marks a row as impossible to label, such as unsure")
+    add("--max-pool", type=int, metavar="N", help="let a slow strategy work on a sample of N unlabelled rows")
+
+
+def start(args: argparse.Namespace) -> tuple[Table, ActiveLearner]:
+    """Check the options, read the table, say what was read, and tell a learner its labels."""
+    chosen = _strategy(args.strategy, args.max_pool)
+    check_count(args.seed, "--seed", minimum=0)
+    if args.output:
+        check_new_path(args.output)
+    if args.skip and args.classes:
+        args.classes = [*args.classes, args.skip]
+    table = read(args)
+    say(*table.summary)
+    skip = table.find_label(args.skip) if args.skip else None
+    labels = {row: label for row, label in enumerate(table.labels) if label is not None}
+    skipped = [row for row, label in labels.items() if label == skip]
+    labels = {row: label for row, label in labels.items() if label != skip}
+    first: dict[Label, int] = {}
+    for row, label in labels.items():
+        first.setdefault(label, row)
+    if not args.classes and len(first) > max(10, len(table.labels) / 4):
+        raise InputError(
+            f"column {table.label_column!r} has {len(first)} different values in {len(table.labels)} rows, "
+            "too many to be classes; name the column of labels with --label, or list them with --classes"
+        )
+    learner = ActiveLearner(table.X, strategy=chosen, seed=args.seed)
+    # ALHS starts from one label per class, and counts each further label as a round. A strategy that
+    # refuses a third class is told all at once, so that its message has every label's count.
+    if chosen.multiclass or len(first) <= 2:
+        learner.tell(list(first.values()), list(first))
+    learner.tell(list(labels), list(labels.values()))
+    learner.skip(skipped)
+    if skipped:
+        say(f"Skipped: {len(skipped)} marked {skip!r}, which is no class.")
+    if len(first) > 1 and (unseen := [str(c) for c in table.classes if c not in first and c != skip]):
+        say(f"Never predicted until a row has that label: {', '.join(unseen)}.")
+    return table, learner
+
+
+def _strategy(name: str, max_pool: int | None) -> Strategy:
+    check_choice(name, "--strategy", NAMES)
+    chosen = strategy(name)
+    if chosen.rule.needs_history:
+        raise InputError(
+            f"--strategy {name} depends on its earlier queries, and a file holds only the labels; use it "
+            f"from Python with ActiveLearner.save and load, or choose from: {', '.join(WITHOUT_HISTORY)}"
+        )
+    if max_pool is None:
+        return chosen
+    if "max_pool" not in chosen.settings:
+        raise InputError(f"--strategy {name} has no limit on the pool; leave out --max-pool")
+    return chosen.configured(max_pool=check_count(max_pool, "--max-pool"))
+
+
+@contextmanager
+def remedies_as_options() -> Iterator[None]:
+    """Where the library says to set `max_pool`, name the option that does."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(as_option(str(error))) from error
+
+
+def as_option(message: str) -> str:
+    message = re.sub(
+        r"Set max_pool, as in refal\.strategy\(name, max_pool=(\d+)\),", r"Add --max-pool \1", message
+    )
+    return re.sub(r"\bmax_pool\b", "--max-pool", message)
+
+
+def model_report(learner: ActiveLearner) -> str:
+    """Return which model predicts, and how good it probably is."""
+    if len(learner.classes) < 2:
+        return f"Strategy: {learner.strategy.name}. There is no model until two classes have a label."
+    try:
+        assessment = str(learner.assess())
+    except ConvergenceError as error:  # The result itself rests on a certified fit, so it is kept.
+        assessment = f"Its accuracy could not be estimated. {error}"
+    return f"Strategy: {learner.strategy.name}. Model: {learner.strategy.model}.\n{assessment}"
+
+
+def names_a_file(output: Path | None) -> bool:
+    return output is not None and str(output) != "-"
+
+
+def say(*lines: str) -> None:
+    for line in lines:
+        print(line, file=sys.stderr)

@@ -1,0 +1,65 @@
+"""`refal suggest`: which rows of a table to label next."""
+
+import argparse
+import csv
+import sys
+
+from ..inputs import check_count
+from ..labels import Label
+from ..learner import Query
+from .labelling import (
+    add_labelling_arguments,
+    as_option,
+    model_report,
+    names_a_file,
+    remedies_as_options,
+    say,
+    start,
+)
+from .reading import Table, as_text, write_table
+
+RANK = "refal_rank"
+OWN_COLUMNS = ("row", "line", "predicted", "score")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = (
+        "A label that is empty, NA, N/A or ? is unlabelled. The rows are printed as CSV, best first:\n"
+        "`row` counts data rows from 1, and `line` is where an editor shows the row in FILE.\n\n"
+        "examples:\n  refal suggest mail.csv --label kind -k 10\n"
+        "  refal suggest mail.csv --label kind --id sender --output round1.csv\n"
+        "  refal suggest photos.csv --label animal --features embeddings.npy"
+    )
+    parser.add_argument("-k", type=int, default=10, metavar="N", help="how many rows (default: 10)")
+    add_labelling_arguments(parser, f"also write the whole table, with the column {RANK}, to this new file")
+
+
+def run(args: argparse.Namespace) -> int:
+    check_count(args.k, "-k")
+    with remedies_as_options():
+        table, learner = start(args)
+        query = learner.ask(args.k)
+        rows = query.rows.tolist()
+        can_predict = rows and len(learner.classes) > 1
+        predicted = learner.predict(table.X[query.rows]).tolist() if can_predict else [""] * len(rows)
+        say(model_report(learner), *map(as_option, query.notices))
+    if args.output:
+        ranks = {row: rank for rank, row in enumerate(rows, 1)}
+        write_table(table, {RANK: [ranks.get(row) for row in range(len(table.labels))]}, args.output)
+    if names_a_file(args.output):
+        advice = f" Fill in {table.label_column!r} where {RANK} has a number, and run suggest on that file."
+        say(f"Wrote {args.output}.{advice if rows else ''}")
+    if not args.output or names_a_file(args.output):
+        _print_rows(table, query, predicted)
+    return 0
+
+
+def _print_rows(table: Table, query: Query, predicted: list[Label]) -> None:
+    names = [f"id_{name}" if name.lower() in OWN_COLUMNS else as_text(name) for name in table.identifiers]
+    writer = csv.writer(sys.stdout, lineterminator="\n")
+    writer.writerow([*OWN_COLUMNS[:2], *names, *OWN_COLUMNS[2:]])
+    for row, label, score in zip(query.rows.tolist(), predicted, query.scores, strict=True):
+        # A bare carriage return would end the row, and older csv modules do not quote one.
+        texts = [*(cells[row] for cells in table.identifiers.values()), str(label)]
+        cells = [as_text(text).replace("\r\n", "\n").replace("\r", "\n") for text in texts]
+        writer.writerow([row + 1, table.lines[row], *cells, f"{score:.6g}"])
