@@ -16,7 +16,7 @@ from ..errors import InputError
 from ..experiment import Curves, Metric, Protocol
 from ..strategies import NAMES, Strategy, matched, strategy
 from .plot import check_plot_path, plot_curves
-from .table import Table, read_table
+from .reading import Table, add_table_arguments, read
 from .terminal import align, progress_line
 
 EXAMPLE = resources.files(__package__) / "breast.csv"  # It may be inside a zip file.
@@ -33,9 +33,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "examples:\n  refal compare\n"
         "  refal compare mail.csv --label kind --budget 100 --batch 10 --metric f1 --plot curves.png"
     )
+    add_table_arguments(parser, without_file="an example", fully_labelled=True)
     add = parser.add_argument
-    add("file", nargs="?", type=Path, help="a CSV file with a header and every label (default: an example)")
-    add("--label", metavar="COLUMN", help='the column of labels (default: "label", or else the last)')
     add(
         "--strategies",
         nargs="+",
@@ -51,6 +50,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--metric", choices=("accuracy", "f1"), default="accuracy", help="the score (default: accuracy)")
     add("--positive", metavar="LABEL", help="F1's class (default: the later of two; the mean over more)")
     add("--plot", type=Path, metavar="FILE", help="draw the learning curves to a .png, .svg or .pdf file")
+    add("--labelled-only", action="store_true", help="leave out the rows that have no label")
     add("--json", action="store_true", help="print every figure as JSON in place of the table")
 
 
@@ -58,7 +58,8 @@ def run(args: argparse.Namespace) -> int:
     if args.plot:
         check_plot_path(args.plot)
     with resources.as_file(args.file or EXAMPLE) as path:
-        table = read_table(path, args.label)
+        table = read(argparse.Namespace(**vars(args) | {"file": path}))
+    table = _labelled_rows(table, args.labelled_only)
     strategies = _strategies(table, args.strategies)
     protocol = _protocol(table, args.budget, args.batch)
     metric_name, metric = _metric(table, args.metric, args.positive)
@@ -77,7 +78,7 @@ def run(args: argparse.Namespace) -> int:
         "table": _describe_table(table, args.file),
         "protocol": {
             **asdict(protocol),
-            "test_rows": protocol.test_size(len(table.X)),
+            "test_rows": protocol.test_size(len(table.labels)),
             "repeats": args.repeats,
             "seed": args.seed,
         },
@@ -95,6 +96,27 @@ def run(args: argparse.Namespace) -> int:
     return 0
 
 
+def _labelled_rows(table: Table, leave_out: bool) -> Table:
+    missing = [row for row, label in enumerate(table.labels) if label is None]
+    if len(missing) == len(table.labels):
+        raise InputError(
+            f"{table.name} has no labels in column {table.label_column!r}, and compare needs them all; name "
+            "the right column with --label, or begin labelling with refal suggest"
+        )
+    if missing and not leave_out:
+        raise InputError(
+            f"{table.name}, line {table.lines[missing[0]]}: the label is missing ({len(missing)} in all), "
+            "and compare needs every one; fill them in, or give --labelled-only to leave those rows out"
+        )
+    labels = [label for label in table.labels if label is not None]
+    classes = [label for label in table.classes if label in labels]
+    if missing:
+        kept = np.delete(np.arange(len(table.labels)), missing)
+        notes = [*table.notes, f"Unlabelled rows left out: {len(missing)}."]
+        table = replace(table, X=table.X[kept], labels=list(labels), notes=notes)
+    return replace(table, classes=classes)
+
+
 def _strategies(table: Table, typed: list[str] | None) -> list[Strategy]:
     if typed:
         return matched(",".join(typed).replace(",", " ").split())
@@ -103,14 +125,14 @@ def _strategies(table: Table, typed: list[str] | None) -> list[Strategy]:
 
 
 def _protocol(table: Table, budget: int | None, batch: int) -> Protocol:
-    if len(table.classes) > max(2, len(table.X) / 4):
+    if len(table.classes) > max(2, len(table.labels) / 4):
         raise InputError(
-            f"column {table.label_column!r} has {len(table.classes)} different values in {len(table.X)} "
+            f"column {table.label_column!r} has {len(table.classes)} different values in {len(table.labels)} "
             "rows, too many to be classes; name the column of labels with --label"
         )
     protocol = Protocol(budget=1, batch=batch)
     if budget is None:
-        largest = protocol.largest_budget(len(table.X), len(table.classes))
+        largest = protocol.largest_budget(len(table.labels), len(table.classes))
         budget = max(1, min(DEFAULT_ROUNDS * batch, largest))
     return replace(protocol, budget=budget)
 
@@ -131,10 +153,12 @@ def _metric(table: Table, name: str, positive: str | None) -> tuple[str, Metric]
 
 def _describe_table(table: Table, file: Path | None) -> Report:
     return {
-        "name": str(file) if file else f"{EXAMPLE_NAME} ({EXAMPLE_CREDIT})",
-        "rows": len(table.X),
-        "features": table.feature_columns,
-        "left_out": table.row_number_columns,
+        "name": table.name if file else f"{EXAMPLE_NAME} ({EXAMPLE_CREDIT})",
+        "rows": len(table.labels),
+        "features": [feature.name for feature in table.layout.features],
+        "width": table.X.shape[1],
+        "notes": table.notes,
+        "left_out": list(table.layout.left_out),
         "label": table.label_column,
         "classes": {str(label): table.labels.count(label) for label in table.classes},
     }
@@ -165,9 +189,8 @@ def _as_text(report: Report) -> str:
     classes = ", ".join(f"{label} ({count})" for label, count in table["classes"].items())
     lines = [
         table["name"],
-        f"Rows: {table['rows']}. Features: {len(table['features'])}. "
-        f"Classes in {table['label']!r}: {classes}.",
-        *(f"Column {name!r} only numbers the rows, and is left out." for name in table["left_out"]),
+        f"Rows: {table['rows']}. Features: {table['width']}. Classes in {table['label']!r}: {classes}.",
+        *table["notes"],
         f"Paired repeats: {protocol['repeats']}, each with {protocol['test_rows']} rows held out.",
         f"Labels: one per class to start, then {protocol['budget']} asked in batches of {protocol['batch']}.",
         "",

@@ -83,6 +83,16 @@ def test_more_classes_get_the_strategies_that_take_them(compare):
     assert report["metric"] == "macro F1"
 
 
+def test_unlabelled_rows_are_refused_or_left_out_on_request(compare, mail):
+    arguments = [mail, "--label", "kind", "--repeats", "2", "--json"]
+    whole = json.loads(compare(*arguments)[1])
+    mail.write_text(mail.read_text() + "\n21,,50\n22,?,51\n")
+    status, _, err = compare(*arguments)
+    assert status == 2
+    assert "line 22: the label is missing (2 in all)" in err
+    assert json.loads(compare(*arguments, "--labelled-only")[1])["strategies"] == whole["strategies"]
+
+
 def test_a_column_of_measurements_is_not_taken_for_classes(compare, tmp_path):
     path = tmp_path / "prices.csv"
     path.write_text("sold,price\n" + "".join(f"{i % 2},{i}.5\n" for i in range(30)))

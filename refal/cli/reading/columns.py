@@ -19,8 +19,8 @@ _FILLED, _UNSEEN = "Empty cells filled with the median", "Empty or new categorie
 _ID_NAME = re.compile(r"(?i:(^|[\W_])(id|key|uuid)$|^(id[\W_]|unnamed: 0|index$|row$|#$|no\.?$))|[a-z]I[dD]$")
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DATE = re.compile(
-    rf"(\d{{1,4}}[-/.]\d\d?[-/.]\d{{1,4}}|\d\d?[- ]{_MONTH}[- ,]+\d{{2,4}}|{_MONTH} \d\d?,? \d{{4}}|\d\d?:\d\d)"
-    r"([t :,].*)?"
+    rf"(\d{{1,4}}[-/.]\d\d?[-/.]\d{{1,4}}|\d\d?[- ]{_MONTH}[- ,]+\d{{2,4}}"
+    rf"|{_MONTH} \d\d?,? \d{{4}}|\d\d?:\d\d)([t :,].*)?"
 )
 
 Numbers = tuple[Array, Mask]
@@ -78,8 +78,7 @@ def _classify_text(sheet: Sheet, column: int, numbers: Numbers, told: bool) -> F
     if len(levels) == filled and filled > 2:
         mostly_empty = 2 * filled < len(sheet.lines)
         return "notes" if mostly_empty else IDENTIFIER
-    values, words = numbers
-    present = values[~np.isnan(values)]
+    present = numbers[0][~np.isnan(numbers[0])]
     if 4 * len(present) >= filled and len(np.unique(present)) > len(levels) / 2:
         _check_numbers(sheet, column, numbers)
     if len(levels) > MOST_CATEGORIES or len(levels) > max(10, filled / 2):

@@ -4,8 +4,14 @@ import argparse
 from pathlib import Path
 
 
-def add_table_arguments(parser: argparse.ArgumentParser, *, without_file: str | None = None) -> None:
-    """Add FILE, as `args.file`, and its options. `without_file` says what is read if FILE is left out."""
+def add_table_arguments(
+    parser: argparse.ArgumentParser, *, without_file: str | None = None, fully_labelled: bool = False
+) -> None:
+    """Add FILE, as `args.file`, and its options. `without_file` says what is read if FILE is left out.
+
+    Only in a `fully_labelled` table is the last column taken for the labels: in others it may be a feature.
+    """
+    parser.set_defaults(last_is_label=fully_labelled)
     parser.add_argument(
         "file",
         nargs="?" if without_file else None,
@@ -15,7 +21,8 @@ def add_table_arguments(parser: argparse.ArgumentParser, *, without_file: str | 
         + (f" (default: {without_file})" if without_file else ""),
     )
     add = parser.add_argument_group("reading the table", "Separate several names by commas.").add_argument
-    add("--label", metavar="COLUMN", help='the column of labels (default: "label", or else the last)')
+    fallback = ", or else the last" if fully_labelled else ""
+    add("--label", metavar="COLUMN", help=f'the column of labels (default: "label"{fallback})')
     for option, metavar, purpose in (
         ("--id", "COLUMNS", "columns that name the rows, and are no features"),
         ("--ignore", "COLUMNS", "columns to leave out"),

@@ -56,8 +56,8 @@ def _read(path: Path, features: Path | None, layout: Layout, first: Table | None
     else:
         sheet, notes = read_sheet(source, label), []
     del source
-    target = _label_column(sheet, label, optional=first is not None)
     _check_header(sheet)
+    target = _label_column(sheet, options, label, optional=first is not None)
     roles = _roles(sheet, options, target, strict=first is None)
     others = [i for i in range(len(sheet.header)) if i != target and not sheet.is_ours(i)]
     stated = [name for typed in options.classes for name in _split(typed)]
@@ -94,19 +94,17 @@ def _no_column(sheet: Sheet, option: str, name: str) -> InputError:
     return InputError(f"{sheet.name} has no column {name!r}; give {option} one of: {names}")
 
 
-def _label_column(sheet: Sheet, name: str | None, *, optional: bool) -> int | None:
+def _label_column(sheet: Sheet, options: Namespace, name: str | None, *, optional: bool) -> int | None:
     column = sheet.find(name or "label")
     if column is not None and sheet.is_ours(column):
         raise InputError(f"--label {name} is a column that refal writes; copy it to one of another name")
-    if column is not None or optional:
+    if column is not None or optional or folded(name or "") == "label":
         return column
-    if name is not None:
-        if folded(name) == "label":
-            return None  # Labelling has not begun.
-        error = _no_column(sheet, "--label", name)
-        raise InputError(f"{error}. To begin labelling, add an empty column, or give --label label")
-    named = [i for i, title in enumerate(sheet.header) if title.strip() and not sheet.is_ours(i)]
-    return named[-1] if named else None
+    if name is None and options.last_is_label:
+        named = [i for i, title in enumerate(sheet.header) if title.strip() and not sheet.is_ours(i)]
+        return named[-1] if named else None
+    error = _no_column(sheet, "--label", name or "label")
+    raise InputError(f"{error}. If there are no labels yet, add an empty column, or give --label label")
 
 
 def _check_header(sheet: Sheet) -> None:
@@ -153,11 +151,10 @@ def _own_features(
     layout.features, layout.decimal = [feature for feature, *_ in found], numbers.mark
     left_out = listed([f"{name} ({reason})" for name, reason in layout.left_out.items()], 40)
     if not found:
-        raise InputError(
-            f"{sheet.name} has no features{f', with these left out: {left_out}' if left_out else ''}; separate "
-            "its columns by commas, semicolons or tabs, name one with --numbers or --categories, or give "
-            "--features"
-        )
+        remedy = "separate its columns by commas, semicolons or tabs"
+        if left_out:
+            remedy = f"left out are {left_out}. Name one with --numbers or --categories"
+        raise InputError(f"{sheet.name} has no features; {remedy}, or give --features")
     X, notes = encode(sheet, found)
     return X, [*notes, f"Left out: {left_out}."] if left_out else notes
 

@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
+from typing import Any
 
 from ...errors import InputError
 from .cells import folded, plain
@@ -101,8 +102,14 @@ def text_lines(text: str) -> Iterator[str]:
         start = end
 
 
+def _reader(source: Source, delimiter: str, *, strict: bool) -> Any:
+    # Leading spaces are kept for writing back, unless they stand before an opening quote.
+    spaced = bool(re.search(f'[{delimiter}] +"[^"]', source.text[:PIECE]))
+    return csv.reader(text_lines(source.text), delimiter=delimiter, skipinitialspace=spaced, strict=strict)
+
+
 def _records(source: Source, delimiter: str) -> Iterator[Record]:
-    reader = csv.reader(text_lines(source.text), delimiter=delimiter, strict=True)
+    reader = _reader(source, delimiter, strict=True)
     line = 1
     try:
         for cells in reader:
@@ -135,7 +142,7 @@ def _body(
 
 def _sample(source: Source, delimiter: str) -> list[Record]:
     """The first rows that are not blank. Their quotes are checked later, with the right delimiter."""
-    reader, line, sample = csv.reader(text_lines(source.text), delimiter=delimiter), 1, []
+    reader, line, sample = _reader(source, delimiter, strict=False), 1, []
     for cells in reader:
         if _extent(cells):
             sample.append((line, cells))
