@@ -22,7 +22,7 @@ MIN_LABELS, FOLDS = 20, 5
 SAMPLED_ROWS, HELD_OUT_ROWS = 1000, 400  # More of either would hardly narrow the range.
 SETTLED, MOVING = 0.01, 0.05
 
-# These were tuned on the tables that `python -m validation estimate` marks as such.
+# These were tuned on the tables of `python -m validation estimate --tuned`.
 LOG_ODDS_PER_F = {"SVM": 3.0, "KLR": 0.75}  # The prior's median, by kind of model; 1.25 for the others.
 PRIOR_SPREAD = 0.6  # Of the logarithm of that slope.
 RANGE_PER_LABEL, RANGE_FLOOR = 1.1, 0.05  # On the scale arcsin √accuracy, where errors have one size.

@@ -47,7 +47,7 @@ def run(args: argparse.Namespace) -> int:
         ranks = {row: rank for rank, row in enumerate(rows, 1)}
         write_table(table, {RANK: [ranks.get(row) for row in range(len(table.labels))]}, args.output)
     if names_a_file(args.output):
-        advice = f" Fill in {table.label_column!r} where {RANK} has a number, and run suggest on that file."
+        advice = f" Sort it by {RANK}, fill in {table.label_column!r} there, and run suggest on it."
         say(f"Wrote {args.output}.{advice if rows else ''}")
     if not args.output or names_a_file(args.output):
         _print_rows(table, query, predicted)
