@@ -17,6 +17,7 @@ from .gram import GramLike, submatrix
 from .smo import Dual, Solution
 
 MAX_JUMPS = 12
+FACTORED_ROWS = 1000
 
 
 class Tolerance(NamedTuple):
@@ -140,6 +141,54 @@ def descend(problem: Dual, beta: Array, total: float, tolerance: Tolerance) -> S
     )
 
 
+class _FreeSystem:
+    """Solves K·d + c·1 = pull on the free rows, with Σd given.
+
+    So many rows are free only if K is nearly diagonal, and then conjugate gradients beat a factorisation.
+    They give up once they fall behind the pace that would.
+    """
+
+    def __init__(self, K: GramLike, rows: Indices, size: float, tol: float) -> None:
+        self._K, self._rows, self._size, self._tol = K, rows, size, tol
+        self._L: Array | None = None
+
+    def __call__(self, pull: Array, missing: float) -> tuple[Array, float]:
+        if self._L is None and len(pull) > FACTORED_ROWS and (found := self._iterate(pull, missing)):
+            return found
+        if self._L is None:
+            self._L = _factor(self._K, self._rows, self._size)
+        right = np.ones((2, len(pull)))
+        right[0] = pull
+        both = scipy.linalg.lapack.dpotrs(self._L, right.T, True, True)[0]
+        pulled, give = both.sum(axis=0).tolist()
+        c = (pulled - missing) / give
+        return both.dot((1.0, -c)), c + self._size * missing  # The factor is of K + size·11ᵀ.
+
+    def _iterate(self, pull: Array, missing: float) -> tuple[Array, float] | None:
+        K, rows = np.ascontiguousarray(self._K).T, self._rows
+        spread = np.zeros(len(K))
+
+        def times(v: Array) -> Array:
+            spread[rows] = v
+            return np.asarray(scipy.linalg.blas.dsymv(1.0, K, spread)[rows])
+
+        d = np.full(len(rows), missing / len(rows))
+        left, direction, last = pull - times(d), np.zeros(len(rows)), 1.0
+        pace = np.geomspace(10 * np.abs(pull).max() + self._tol, self._tol, len(rows) // 20)
+        for allowed in pace:
+            centred = left - left.mean()
+            worst, norm = np.abs(centred).max(), centred.dot(centred)
+            if worst <= self._tol:
+                return d, float(left.mean())
+            if not worst <= 10 * allowed:
+                break
+            direction, last = centred + norm / last * direction, norm
+            image = times(direction)
+            length = norm / direction.dot(image)
+            d, left = d + length * direction, left - length * image
+        return None
+
+
 def jump(problem: Dual, beta: Array, bias: float, total: float, tolerance: Tolerance) -> Solution | None:
     """Guess which rows are free, solve for them, and repeat. Return the optimum once the guess holds.
 
@@ -160,20 +209,16 @@ def jump(problem: Dual, beta: Array, bias: float, total: float, tolerance: Toler
             if len(rows) == 0 or changes > 2 * fewest_changes + 4:
                 return None
             previous, fewest_changes = guess, min(changes, fewest_changes)
-            L, beta, r = _factor(K, rows, size), clipped, t - product(K, clipped)
+            beta, r = clipped, t - product(K, clipped)
+            solve = _FreeSystem(K, rows, size, sticky)
         else:
             beta = np.minimum(np.maximum(beta, lo), hi)
             low, high = smo.bias_interval(problem, beta, r)
             if low - high <= tolerance(beta) and _sum_holds(beta, total):
                 return Solution(beta, (low, high))
 
-        # Solve K·d + (change in b) = r − b on the free rows, with Σ(β + d) = total.
-        right = np.ones((2, len(rows)))
-        right[0] = r[rows] - bias
-        d = scipy.linalg.lapack.dpotrs(L, right.T, True, True)[0]
-        missing, (pull, give) = total - beta.sum(), d.sum(axis=0).tolist()
-        shift = (pull - missing) / give
-        beta[rows] += d.dot((1.0, -shift))
-        bias += shift + size * missing
+        d, bias_change = solve(r[rows] - bias, total - beta.sum())
+        beta[rows] += d
+        bias += bias_change
         r = t - product(K, beta)
     return None

@@ -4,30 +4,43 @@ An SMO step moves two rows for a dozen numpy calls. These methods move every row
 and leave `finish` little to do. The notation is that of `smo`.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 import scipy
 
+from . import smo
 from .arrays import Array, Matrix, append_columns, product
 from .smo import Dual
 
 MAX_INTERIOR_STEPS = 60
 
 
-def accelerated_gradient(
-    problem: Dual, beta: Array, r: Array, bias: float, tol: float
-) -> tuple[Array, float]:
-    """Return β and the bias after projected gradient steps with momentum (Beck and Teboulle 2009).
+class Guess(NamedTuple):
+    """β, which need not be feasible, and the bias. `settled` is whether the steps reached their aim."""
+
+    beta: Array
+    bias: float
+    settled: bool = True
+
+
+def textbook(problem: Dual, beta: Array, r: Array, tol: float) -> Guess:
+    """Take two SMO steps per row at most. They are the quickest where K is smooth and C is large."""
+    beta, r = beta.copy(), r.copy()
+    settled = smo.run(problem, beta, r, tol, 2 * len(beta))
+    return Guess(beta, smo.Solution(beta, smo.bias_interval(problem, beta, r)).bias, settled)
+
+
+def accelerated_gradient(problem: Dual, beta: Array, r: Array, bias: float, tol: float) -> Guess:
+    """Take projected gradient steps with momentum (Beck and Teboulle 2009), to a typical violation of `tol`.
 
     K must be an array. The work is on the change in β, for which float32 is enough. The sum of the
     change is held near 0 by feedback, not exactly.
     """
-    n, blas = len(beta), scipy.linalg.blas
-    K = np.asarray(problem.K)
-    size = K.diagonal().max() or 1.0
-    # Where the sum is held, centring K changes nothing, and it removes the largest eigenvalue.
-    means = product(K, np.full(n, 1 / n))
+    K, n, blas = np.asarray(problem.K), len(beta), scipy.linalg.blas
+    size, ones, means = K.diagonal().max() or 1.0, np.ones(n, np.float32), product(K, np.full(n, 1 / n))
     M = np.multiply(K, 1 / size, out=np.empty((n, n), np.float32), casting="same_kind").T
-    ones = np.ones(n, np.float32)
+    # Where the sum is held, centring K changes nothing, and it removes the largest eigenvalue.
     blas.ssyr2(-1.0, (means - means.mean() / 2) / size, ones, a=M, overwrite_a=True)
     probe, largest = np.sin(np.arange(n, dtype=np.float32) ** 2), 1.0
     for _ in range(7):  # Power iteration
@@ -38,17 +51,17 @@ def accelerated_gradient(
     given = np.array([(problem.lo - beta) * size, (problem.hi - beta) * size, r - bias])
     lo, hi, pull = np.minimum(np.maximum(given, -1e20), 1e20).astype(np.float32)
     x, ahead = np.zeros((2, n), np.float32)
-    shift, free, least_slope = 0.0, float(n), np.inf
+    shift, free, least_slope, settled = 0.0, float(n), np.inf, False
     for k in range(90 + n // 16):
         excess = blas.sdot(ahead, ones) / free
-        shift += excess / 5
+        shift += excess / 5  # The change in the bias, times the step
         target = blas.saxpy(ahead, blas.ssymv(-step, M, ahead, step, pull))
         blas.saxpy(ones, target, n, -shift - 0.6 * excess)
         previous, x = x, np.minimum(np.maximum(target, lo), hi)
         free = max(int(np.count_nonzero(x == target)), 0.75 * free, n / 16)
         if k % 4 == 3:
             slope = blas.snrm2(x - ahead) / step
-            if not slope / free**0.5 + abs(excess) / step > tol:
+            if settled := not slope / free**0.5 + abs(excess) / step > tol:
                 break
             if slope > 3 * least_slope:  # The eigenvalue was underestimated.
                 step, shift, least_slope = 0.7 * step, 0.7 * shift, slope
@@ -56,10 +69,10 @@ def accelerated_gradient(
         momentum = k / (k + 2)
         ahead = blas.saxpy(x, blas.sscal(-momentum, previous), n, 1 + momentum)
     if not np.isfinite(x).all():
-        return beta, bias
+        return Guess(beta, bias, False)
     change = x.astype(np.float64) / size
     moved = np.where(x <= lo, problem.lo, np.where(x >= hi, problem.hi, beta + change))
-    return moved, bias + shift / step - float(means @ change)
+    return Guess(moved, bias + shift / step - float(means @ change), settled)
 
 
 def interior_point(problem: Dual, Z: Matrix) -> tuple[Array, float]:

@@ -1,7 +1,5 @@
 """The exact solver of the dual: it guesses, then finishes, a working set of rows at a time."""
 
-from functools import partial
-
 import numpy as np
 
 from . import finish, guesses, smo
@@ -14,6 +12,7 @@ from .smo import Dual, Solution
 # These sizes set the speed alone. Halving or doubling one changes it by about a tenth.
 VIOLATORS, NEAR_MISSES = 224, 32  # At least this many may join the free rows in a working set.
 MAX_FREE = 5000  # More free rows than this take turns, since the finish needs cubic time in them.
+MANY_ROWS = 2400  # With more, SMO takes over once gradient steps stop short, or the free rows would pile up.
 ROUGH, FINE = 0.1, 0.008  # The typical violation at which a guess stops, early on and before the finish.
 
 
@@ -76,43 +75,45 @@ def _solve_by_working_sets(
     With `known` the start is the last of a run of problems, and is too good for rough steps to pay.
     """
     K, t, lo, hi = problem
-    n, max_free, guessed = len(t), MAX_FREE, False
+    n, max_free, guessed, crawling = len(t), MAX_FREE, False, False
     if isinstance(K, Gram) and K.is_thin:
         start, guessed = guesses.interior_point(problem, K.points), True
         max_free = 4 * K.points.shape[1] + VIOLATORS  # So many free rows span all the others.
     beta, bias = (np.zeros(n), 0.0) if start is None else (finish.feasible(problem, start[0], 0.0), start[1])
-    times_K = known or partial(product, K)
-    r, exact = t - times_K(beta), False
+    times_K = known or Image(K)
+    r, exact, rows = t - times_K(beta), False, np.arange(n)
     for attempt in range(200 + n // 10):
         low, high = smo.bias_interval(problem, beta, r)
         tol = tolerance(beta)
         if (exact and low - high <= 2 * tol) or low - high == -np.inf:
             return Solution(beta, (low, high))
 
-        rows, nearly_right = _working_set(problem, beta, r - bias, tol, max_free)
+        rows, nearly_right = _working_set(problem, beta, r - bias, tol, max_free, len(rows))
         exact = nearly_right or guessed or known is not None or attempt > 30
         block = K if len(rows) == n and isinstance(K, np.ndarray) else submatrix(K, rows)
         before = moved = beta[rows]
         total = before.sum() - beta.sum()
         part = Dual(block, r[rows] + product(block, before), lo[rows], hi[rows])
-        if not guessed and low - high > 2 * FINE:
+        if crawling:
+            moved, bias, _ = guesses.textbook(part, before, r[rows], ROUGH / 2 if exact else (low - high) / 5)
+        elif not guessed and low - high > 2 * FINE:
             aim = min(FINE, 2 / len(rows)) if exact else ROUGH  # The larger the factor, the more it saves.
-            moved, bias = guesses.accelerated_gradient(part, before, r[rows], bias, aim)
+            moved, bias, settled = guesses.accelerated_gradient(part, before, r[rows], bias, aim)
+            crawling = not (settled or exact) and n > MANY_ROWS
         if exact:
             weights = tolerance.weights[rows]
             held = Tolerance(weights, max(tol - weights.dot(np.abs(before)), tolerance.floor))
             solution = finish.jump(part, moved, bias, total, held) or finish.descend(part, moved, total, held)
             beta[rows], bias = solution.beta, solution.bias
-            r = t - times_K(beta)
         else:
-            change = np.zeros(n)
             beta[rows] = finish.feasible(part, moved, total)
-            change[rows] = beta[rows] - before
-            r = t - known(beta) if known else r - product(K, change)
+        r = t - times_K(beta)
     raise ConvergenceError("The working sets did not reach the optimum. Scale the columns or lower C.")
 
 
-def _working_set(problem: Dual, beta: Array, pull: Array, tol: float, max_free: int) -> tuple[Indices, bool]:
+def _working_set(
+    problem: Dual, beta: Array, pull: Array, tol: float, max_free: int, last_size: int
+) -> tuple[Indices, bool]:
     """Return the rows to solve for next, and whether few rows are on the wrong bound.
 
     They are the free rows, an even sample of the violators (the worst would be all outliers), the rows
@@ -125,7 +126,8 @@ def _working_set(problem: Dual, beta: Array, pull: Array, tol: float, max_free: 
     nearly_right = len(violators) <= max(len(free) / 20, 100 - len(free) / 2)
     if len(free) > max_free:
         free = free[np.argpartition(-urge[free], max_free)[:max_free]]
-    room = min(max(VIOLATORS, 3 * int(np.count_nonzero(beta)) // 4), MAX_FREE // 2)
+    growth = 4.0 if len(free) > 0.8 * last_size else 0.75  # If most rows came out free, most others will.
+    room = min(max(VIOLATORS, int(growth * np.count_nonzero(beta))), MAX_FREE)
     joining = violators[spaced(len(violators), room)]
     misses = max(NEAR_MISSES, (len(free) + len(joining)) // 4)
     if len(free) + len(joining) + 2 * misses >= n or (n <= DENSE_ROWS and len(violators) > n / 2):
