@@ -81,7 +81,7 @@ def _strategy(name: str, max_pool: int | None) -> Strategy:
 
 @contextmanager
 def remedies_as_options() -> Iterator[None]:
-    """Where the library says to set `max_pool`, name the option that does."""
+    """Where the library's remedy is a setting, name the option that stands for it."""
     try:
         yield
     except InputError as error:
@@ -92,6 +92,7 @@ def as_option(message: str) -> str:
     message = re.sub(
         r"Set max_pool, as in refal\.strategy\(name, max_pool=(\d+)\),", r"Add --max-pool \1", message
     )
+    message = re.sub(r"an SVM, or the linear kernel\b.*", "or an SVM: add --strategy uncertain.", message)
     return re.sub(r"\bmax_pool\b", "--max-pool", message)
 
 

@@ -137,6 +137,11 @@ def test_a_limit_on_the_pool_names_the_option_that_lifts_it(refal):
     assert "sample of 50" in refal("suggest q.csv --strategy klr-bmal --max-pool 50")[1]
 
 
+def test_the_limit_on_labels_names_a_strategy_without_one(refal):
+    save("q.csv", [0, 1] * 5001, np.random.default_rng(0).normal(size=(10_002, 2)))
+    assert "add --strategy uncertain" in refal("predict q.csv", 2)[1]
+
+
 @each_command
 @pytest.mark.parametrize(
     ("options", "message"),
