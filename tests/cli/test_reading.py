@@ -119,6 +119,7 @@ def test_labelling_may_begin_without_a_column(load, tmp_path):
         ("code", [f"2021_{i}" for i in range(30)], "identifier"),
         ("day", [f"2024-01-0{1 + i % 3}" for i in range(30)], "dates or times"),
         ("town", [f"t{i % 150}" for i in range(600)], "text with 150 different values"),
+        ("order_date", [45000 + i * i for i in range(30)], "dates or times"),
         ("spare", ["", "NA"], "empty"),
     ],
 )
@@ -167,6 +168,7 @@ def test_a_thousands_mark_needs_proof_or_an_option(load):
         (CLEAN + "1,inf,ham\n", "line 5, column 2.*finite"),
         (with_column("n", [1.5, 2.5, 4, 8, *["low"] * 5]), "line 6, column 1.*--categories"),
         ('a,label\n1,ham\n2,"spam\n3,ham\n4,spam\n', "line 3.*quotes"),
+        ("n,x,label\n1,5,a\n2,7,b\n3,1,\nTotal,13,\n", "line 5, column 1.*sums up"),
         ("1,2,0\n3,5,1\n", "line 1 holds data"),
         ("1,2,ham\n3,5,spam\n4,4,ham\n", "line 1 holds data"),
         ("label,a,label\n1,2,3\n", "2 columns named 'label'"),

@@ -17,10 +17,14 @@ def read_labels(
     sheet: Sheet,
     column: int | None,
     stated: Sequence[str],
+    known: Sequence[Label],
     unlabelled: str | None,
-    known: Sequence[Label] = (),
+    skip: str | None,
 ) -> tuple[list[Label | None], list[Label]]:
-    """Return each row's label, and the classes. `stated` is --classes, and `known` an earlier file's."""
+    """Return each row's label, and the classes. `stated` is --classes, and `known` an earlier file's.
+
+    `skip` marks rows that cannot be labelled. It is returned as a label, but is never taken for a slip.
+    """
     cells = [""] * len(sheet.lines) if column is None else sheet.cells(column)
     allowed = {meaning(name) for name in stated}
     blank = {*UNLABELLED, meaning(unlabelled or "")} - (allowed - {""})
@@ -31,6 +35,7 @@ def read_labels(
             meanings[cell] = key
             counts[key] += count
             spelling.setdefault(key, plain(cell))
+    del counts[meaning(skip or "")]
     if column is not None and (fault := _fault(sheet, column, counts, allowed, spelling)):
         row = next(row for row, cell in enumerate(cells) if meanings.get(cell) == fault[0])
         raise sheet.refuse(row, column, f"{plain(cells[row])!r} {fault[1]}")

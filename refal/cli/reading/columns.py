@@ -14,9 +14,10 @@ from .layout import Feature
 from .limits import MOST_CATEGORIES, MOST_NUMBERS, check_size
 from .sheet import Sheet
 
-ROW_NUMBER, IDENTIFIER = "numbers the rows", "identifier"
+ROW_NUMBER, IDENTIFIER, DATES = "numbers the rows", "identifier", "dates or times"
 _FILLED, _UNSEEN = "Empty cells filled with the median", "Empty or new categories, given no level"
 _ID_NAME = re.compile(r"(?i:(^|[\W_])(id|key|uuid)$|^(id[\W_]|unnamed: 0|index$|row$|#$|no\.?$))|[a-z]I[dD]$")
+_DATE_NAME = re.compile(r"(?i:(^|[\W_])(date|datetime|timestamp|datum)($|[\W_])|_at$)|[a-z]Date$")
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DATE = re.compile(
     rf"(\d{{1,4}}[-/.]\d\d?[-/.]\d{{1,4}}|\d\d?[- ]{_MONTH}[- ,]+\d{{2,4}}"
@@ -53,6 +54,8 @@ def _numbering(sheet: Sheet, column: int, values: Array) -> str | None:
     """In a table that is sorted by class, a number that grows with the row gives the labels away."""
     if len(values) < 3 or not np.isfinite(values).all():
         return None
+    if _DATE_NAME.search(sheet.title(column)) and values.min() > 10_000:
+        return DATES  # As a spreadsheet's count of days, or as seconds since 1970.
     if is_row_number(values) and (len(values) >= 8 or (np.diff(values) == 1).all()):
         return ROW_NUMBER
     if len(values) >= 20 and np.ptp(values) < 1.25 * len(values) and _distinct_wholes(values):
@@ -74,7 +77,7 @@ def _classify_text(sheet: Sheet, column: int, numbers: Numbers, told: bool) -> F
         return Feature(name, levels=levels)
     filled = counts.total()
     if 2 * sum(count for level, count in counts.items() if _DATE.fullmatch(str(level))) > filled:
-        return "dates or times"
+        return DATES
     if len(levels) == filled and filled > 2:
         mostly_empty = 2 * filled < len(sheet.lines)
         return "notes" if mostly_empty else IDENTIFIER

@@ -18,6 +18,7 @@ from .source import Source, read_source
 from .stored import in_order_of, read_features
 from .table import Table
 
+TOTALS = {"total", "totals", "grand total", "sum", "average", "mean", "summe", "gesamt"}
 ROLES = ("id", "ignore", "categories", "numbers")
 
 
@@ -58,10 +59,12 @@ def _read(path: Path, features: Path | None, layout: Layout, first: Table | None
     del source
     _check_header(sheet)
     target = _label_column(sheet, options, label, optional=first is not None)
+    _check_footer(sheet, target)
     roles = _roles(sheet, options, target, strict=first is None)
     others = [i for i in range(len(sheet.header)) if i != target and not sheet.is_ours(i)]
     stated = [name for typed in options.classes for name in _split(typed)]
-    labels, classes = read_labels(sheet, target, stated, options.unlabelled, first.classes if first else ())
+    known, skip = first.classes if first else (), getattr(options, "skip", None)
+    labels, classes = read_labels(sheet, target, stated, known, options.unlabelled, skip)
     if stored is not None:
         wanted = [i for i in others if roles.get(i) != "ignore"]
         X = in_order_of(sheet, stored, features, wanted) if features else stored
@@ -118,6 +121,19 @@ def _check_header(sheet: Sheet) -> None:
             f"{sheet.name}, line {sheet.header_line} holds data; put a line of column names above it, with "
             "a name for each column"
         )
+
+
+def _check_footer(sheet: Sheet, target: int | None) -> None:
+    """Refuse a last row of totals, which would be a far outlier."""
+    last = [joined.rpartition("\0")[2] for joined in sheet.blocks[-1]]
+    column = next((i for i, cell in enumerate(last) if cell.strip() and not sheet.is_ours(i)), target)
+    if column is None or column == target or (word := folded(last[column]).rstrip(":")) not in TOTALS:
+        return
+    if word not in map(folded, set(sheet.cells(column)[:-1])) and not (
+        target is not None and last[target].strip()
+    ):
+        problem = f"{last[column]!r} marks a row that sums up the others; remove the row, or reword the cell"
+        raise sheet.refuse(-1, column, problem)
 
 
 def _roles(sheet: Sheet, options: Namespace, target: int | None, *, strict: bool) -> dict[int, str]:
