@@ -31,21 +31,24 @@ def svm(K: GramLike, y: Array, costs: Array, start: Fit | None = None, growth: f
     `start` is a fit to the same rows, or to the first of them. It changes the time, not the answer.
     `growth` is `Kernel.growth`.
     """
-    guess = None
-    if start is not None:
-        guess = np.zeros(len(y)), start.bias
-        guess[0][: len(start.coef)] = start.coef
-    solution = solver.solve(smo.dual(K, y, -1.0, costs), guess, growth)
+    solution = solver.solve(smo.dual(K, y, -1.0, costs), _guess(start, len(y)), growth)
     beta, bias = solution.beta, _bias(solution)
     return _fit(beta, solution, hintsvm_certificate(K, y, costs, beta, bias, growth=growth))
 
 
 def hintsvm(
-    K: GramLike, y: Array, costs: Array, hint_costs: Array, epsilon: float, growth: float = 1.0
+    K: GramLike,
+    y: Array,
+    costs: Array,
+    hint_costs: Array,
+    epsilon: float,
+    growth: float = 1.0,
+    start: Fit | None = None,
 ) -> Fit:
     """Minimise (3.1): the SVM's objective + Σ hint_costs_j·(|f(x_j)| − ε)₊.
 
-    K and the result's `coef` cover the labelled rows and then the hints.
+    K and the result's `coef` cover the labelled rows and then the hints. `start` is an SVM on the
+    labelled rows.
     """
     n, hints = len(y), len(hint_costs)
     # The dual of (3.1) has each labelled row, then each hint with ŷ = +1, then each again with ŷ = −1.
@@ -59,10 +62,18 @@ def hintsvm(
         rows = rows[: n + hints]
         problem = smo.dual(K, signs[rows], linear[rows], bounds[rows])
         problem.lo[n:] = -hint_costs
-    solution = solver.solve(problem, None, growth)
+    solution = solver.solve(problem, _guess(start, len(rows)), growth)
     coef = np.asarray(np.bincount(rows, solution.beta), dtype=np.float64)  # A hint's two copies add up.
     certificate = hintsvm_certificate(K, y, costs, coef, _bias(solution), hint_costs, epsilon, growth)
     return _fit(coef, solution, certificate)
+
+
+def _guess(start: Fit | None, rows: int) -> tuple[Array, float] | None:
+    if start is None:
+        return None
+    beta = np.zeros(rows)
+    beta[: len(start.coef)] = start.coef
+    return beta, start.bias
 
 
 def _repeat(K: GramLike, rows: Indices) -> GramLike:

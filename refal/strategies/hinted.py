@@ -94,14 +94,14 @@ class HintSVMModel(Model):
     def fit(self, pool: Pool, previous: Expansion | None) -> Expansion:
         hints = self.sampling.draw(pool, self.C)
         details = {"round": pool.round, "hints": hints.rows, "hint_cost": hints.cost}
+        plain: Expansion = pool.fitted(SVMModel(self.C))
         if not len(hints.rows):
-            plain: Expansion = pool.fitted(SVMModel(self.C))
             return plain._replace(details=details | plain.details)
         rows = np.concatenate([pool.labelled, hints.rows])
         (y,) = one_against_rest(pool.codes, 2)
         costs, hint_costs = np.full(len(y), float(self.C)), np.full(len(hints.rows), hints.cost)
         K = pool.gram.on(rows).dense_if_small()
-        fit = hintsvm(K, y, costs, hint_costs, self.sampling.epsilon, pool.gram.growth)
+        fit = hintsvm(K, y, costs, hint_costs, self.sampling.epsilon, pool.gram.growth, plain.fits[0])
         return expansion(
             pool, rows, [fit], hints.notices, **details, cost=self.C, bias_interval=fit.bias_interval
         )
