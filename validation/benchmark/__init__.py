@@ -8,12 +8,14 @@ from threadpoolctl import threadpool_limits
 
 from refal.inputs import check_choice, check_count
 
-from . import fisher, iwal, klr, loops, quire, svm, tsvm
+from . import commands, fisher, iwal, klr, loops, quire, svm, tsvm
 from .measure import Suite, measure
 from .report import Results, as_markdown, as_text
 
 SUITES: dict[str, Suite] = {
-    suite.name: suite for module in (svm, tsvm, klr, loops, iwal, fisher, quire) for suite in module.SUITES
+    suite.name: suite
+    for module in (svm, tsvm, klr, loops, iwal, fisher, quire, commands)
+    for suite in module.SUITES
 }
 THREADS: dict[str, list[int | None]] = {"one": [1], "all": [None], "both": [1, None]}
 

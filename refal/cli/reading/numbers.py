@@ -48,12 +48,11 @@ class NumberReader:
 
 def _convert(joined: str, mark: str) -> Array:
     """Convert cells that hold bare numbers or nothing."""
-    if "_" in joined or (mark == "," and "." in joined):  # Python would read 1_2 as 12.
+    if mark == "," and "." in joined:
         raise ValueError
-    cells = joined.replace(mark, ".").split("\0")
-    return np.fromiter(
-        map(float, cells if all(cells) else [cell or "nan" for cell in cells]), np.float64, len(cells)
-    )
+    row = "\0".join(("0", joined.replace(mark, "."), "0"))  # The zeros put each cell between two separators.
+    row = row.replace("\0\0", "\0nan\0").replace("\0\0", "\0nan\0")
+    return np.loadtxt([row], delimiter="\0", comments=None)[1:-1]
 
 
 def _number(cell: str, mark: str) -> float | None:

@@ -111,12 +111,10 @@ def _label_column(sheet: Sheet, options: Namespace, name: str | None, *, optiona
 
 
 def _check_header(sheet: Sheet) -> None:
-    """Refuse a first row that is data, which would be lost. pandas names its columns 0, 1, 2, …"""
+    """Refuse a first row that is data, which would be lost: each cell is a number or recurs below."""
     names = {i: meaning(title) for i, title in enumerate(sheet.header) if title.strip()}
-    numbers = [name for name in names.values() if not isinstance(name, str)]
     words = {i: name for i, name in names.items() if isinstance(name, str)}
-    recurring = [name in map(meaning, set(sheet.cells(i)[:1000])) for i, name in list(words.items())[:20]]
-    if (numbers or any(recurring)) and all(recurring):
+    if names and all(name in map(meaning, set(sheet.cells(i)[:1000])) for i, name in words.items()):
         raise InputError(
             f"{sheet.name}, line {sheet.header_line} holds data; put a line of column names above it, with "
             "a name for each column"
