@@ -4,6 +4,7 @@ It is refal's own, and in neither source. No one kernel suits every table, and a
 too few to tune one by cross-validation. They are enough to weigh five fixed ones.
 """
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -41,10 +42,15 @@ class Blend(Kernel):
         return self.features(X)
 
     def between(self, A: Matrix, B: Matrix) -> Array:
-        weights, K = self.strength * (self.shares @ _WEIGHTS), np.empty((A.shape[0], B.shape[0]))
+        K = np.empty((A.shape[0], B.shape[0]))
+        weights = [self.shares @ _WEIGHTS]
         for tile in tiles(A.shape[0], 4 * B.shape[0]):
-            parts = self._parts(A[tile], B)
-            K[tile] = product(parts.reshape(8, -1).T, weights).reshape(parts.shape[1:]) + self.strength
+            if A is B:  # Half of it is enough.
+                (K[tile, : tile.stop],) = self._mixtures(A[tile], B[: tile.stop], weights)
+                K[: tile.start, tile] = K[tile, : tile.start].T
+            else:
+                (K[tile],) = self._mixtures(A[tile], B, weights)
+        K *= self.strength
         return K
 
     def growth(self, A: Matrix) -> float:
@@ -56,8 +62,7 @@ class Blend(Kernel):
         Each recipe and strength counts in proportion to its evidence: the likelihood of the labels
         under a Gaussian process with that kernel. One factorisation then serves all the classes.
         """
-        lapack, parts = scipy.linalg.lapack, self._parts(points, points)
-        recipes = 1 + product(_WEIGHTS, parts.reshape(8, -1)).reshape(-1, *parts.shape[1:])
+        lapack, recipes = scipy.linalg.lapack, list(self._mixtures(points, points, _WEIGHTS))
         noise = NOISE * np.eye(len(signs))
         log_evidence = np.empty((len(RECIPES), len(STRENGTHS)))
         for i, j in np.ndindex(*log_evidence.shape):
@@ -69,19 +74,23 @@ class Blend(Kernel):
         strength = float(np.exp(posterior.sum(axis=0) @ np.log(STRENGTHS)))
         return Blend(self.features, posterior.sum(axis=1), strength)
 
-    def _parts(self, A: Matrix, B: Matrix) -> Array:
-        x, z = self.features.split(A), self.features.split(B)
+    def _mixtures(self, A: Matrix, B: Matrix, recipes: Iterable[Array]) -> Iterator[Array]:
+        """Yield 1 + Σ weight·part for each list of eight weights."""
+        features = self.features
+        x, z = features.split(A), features.split(B)
         dot = product(x.columns, z.columns.T)
-        parts = np.empty((8, *dot.shape))
-        np.exp(manhattan(x.columns, z.columns) * -(self.features.varying**-0.5), out=parts[0])
-        np.multiply(parts[0], parts[0], out=parts[1])
-        np.exp(np.minimum(2 * dot - x.norms[:, None] - z.norms, 0.0), out=parts[2])
-        np.multiply(parts[2], parts[2] * parts[2], out=parts[3])
-        np.subtract(dot, x.along_mean[:, None] + z.along_mean, out=parts[4])  # (x − mean)ᵀ(z − mean)
-        parts[5] = product(x.components, (z.components * self.features.leading).T)
-        parts[6] = product(x.components, (z.components * self.features.whitening).T)
-        np.multiply(x.radius[:, None], z.radius, out=parts[7])
-        return parts
+        laplace = np.exp(manhattan(x.columns, z.columns) * -(features.varying**-0.5))
+        gauss = np.exp(np.minimum(2 * dot - x.norms[:, None] - z.norms, 0.0))
+        left = np.column_stack([x.components, x.radius, x.along_mean, np.ones(len(dot))])
+        for a1, a2, b1, b3, linear, leading, whitened, radial in recipes:
+            # One product adds up the components, the radii, the 1, and what centres xᵀz on the mean.
+            components = z.components * (leading * features.leading + whitened * features.whitening)
+            centring = np.full(len(z.radius), -linear), 1 - linear * z.along_mean
+            K = product(left, np.column_stack([components, radial * z.radius, *centring]).T)
+            K += linear * dot
+            K += (a1 + a2 * laplace) * laplace
+            K += (b1 + b3 * gauss * gauss) * gauss
+            yield K
 
 
 def prior_blend(features: Features) -> Blend:

@@ -5,6 +5,7 @@ the features span only those rows. Here the same greedy reduction of a trace run
 the Laplace posterior of KLR, in the manner of BAIT (Ash et al. 2021). It needs no labels to start.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple, cast
 
@@ -92,8 +93,8 @@ class BlendedKLR(Model):
 class VarianceReduction(Rule):
     """Ask for the rows whose labels most reduce the variance of f where the class is in doubt.
 
-    The score is that reduction, given the batch's earlier rows. Of a pool above `max_pool` rows, each
-    round looks at a seeded sample of that size.
+    The score is that reduction, given the batch's earlier rows. A round looks at `max_pool` rows at
+    most, and says so if that made it a sample.
     """
 
     max_pool: int = 20_000
@@ -108,28 +109,56 @@ class VarianceReduction(Rule):
                 f"k={k}, but fisher asks for at most {min(MAX_BATCH, self.max_pool)} rows at a time. Ask for "
                 "fewer, or use a strategy that scores rows one by one, such as uncertain."
             )
-        random, notices = pool.random(), []
-        if len(candidates) > self.max_pool:
-            notices.append(f"Looked at a sample of {self.max_pool:,} of the {len(candidates):,} rows left.")
-            candidates = np.sort(random.choice(candidates, self.max_pool, replace=False))
-        points = pool.gram.points[candidates]
         fit: Posterior | None = pool.fitted(BlendedKLR()) if len(pool.classes) > 1 else None
-        scores = fit.on_points(points) if fit else np.zeros(len(candidates))
-        w = _doubt(scores)
 
-        # Priority sampling (Duffield et al. 2007): Σ ω over the shortlist estimates Σ w² over the pool.
-        priority = w**2 / (1 - random.random(len(w)))
-        size = min(max(250, 5 * k), 2500, len(w))
-        order = np.argsort(-priority)
-        shortlist = np.sort(order[:size])
-        omega = np.maximum(w[shortlist] ** 2, priority[order[size]] if size < len(w) else 0.0)
+        def f(positions: Indices) -> Array:
+            return fit.on_points(pool.gram.points[candidates[positions]]) if fit else np.zeros(len(positions))
 
-        Sigma = _covariance(pool, fit, points[shortlist], scores[shortlist])
-        picks, gains = reduce_variance(Sigma, w[shortlist], omega, k)
+        draws = 1 - pool.random().random(len(candidates))
+        listed = shortlist(f, draws, min(max(250, 5 * k), 2500), self.max_pool)
+        rows = candidates[listed.positions]
+        Sigma = _covariance(pool, fit, pool.gram.points[rows], listed.scores)
+        picks, gains = reduce_variance(Sigma, _doubt(listed.scores), listed.omega, k)
+        notice = f"Looked at a sample of {self.max_pool:,} of the {len(candidates):,} rows left."
         details: dict[str, Any] = dict(fit.model.details) if fit else {}
         return Query(
-            candidates[shortlist[picks]], gains, tuple(notices), None, fit and fit.certificate, details
+            rows[picks], gains, (notice,) if listed.cut_short else (), None, fit and fit.certificate, details
         )
+
+
+class Shortlist(NamedTuple):
+    """Positions in rising order, with their f and their weights ω."""
+
+    positions: Indices
+    scores: Array
+    omega: Array
+    cut_short: bool
+
+
+def shortlist(f: Callable[[Indices], Array], draws: Array, size: int, at_most: int) -> Shortlist:
+    """Return the rows of highest priority w²/v, for uniform draws v (Duffield et al. 2007).
+
+    With τ the next priority and ω = max(w², τ), Σ ω over them estimates Σ w² over all rows. As w ≤ ¼,
+    no row with v > 1/(16τ) can enter, so f is needed only for the smallest draws: `at_most` of them.
+    """
+    order = np.argpartition(draws, min(at_most, len(draws) - 1))[: at_most + 1]
+    order = order[np.argsort(draws[order])]
+    v, limit = draws[order], min(at_most, len(draws))
+    scores = f(order[: min(2 * size, limit)])
+    while True:
+        done = len(scores)
+        priority = _doubt(scores) ** 2 / v[:done]
+        ranked = np.argsort(-priority)
+        tau = priority[ranked[size]] if size < done else 0.0
+        needed = int(np.searchsorted(16 * tau * v, 1.0))
+        if needed <= done or done == limit:
+            break
+        scores = np.concatenate([scores, f(order[done : min(needed, 3 * done, limit)])])
+    best = ranked[:size][np.argsort(order[ranked[:size]])]
+    seen = v[limit] if needed > limit else 1.0  # The share of the rows that the sample stands for.
+    return Shortlist(
+        order[best], scores[best], np.maximum(_doubt(scores[best]) ** 2 / seen, tau), needed > limit
+    )
 
 
 def reduce_variance(Sigma: Array, w: Array, omega: Array, k: int) -> tuple[Indices, Array]:

@@ -11,7 +11,7 @@ from scipy.stats import multivariate_normal
 import refal
 from refal import blend
 from refal.features import Features
-from refal.strategies.default import reduce_variance
+from refal.strategies.default import reduce_variance, shortlist
 
 seeds = st.integers(0, 10**6)
 
@@ -40,7 +40,7 @@ def literal_recipes(X):
 
 @given(seeds, st.sampled_from([np.asarray, sparse.csr_array]))
 def test_the_blend_is_its_definition(seed, container):
-    X, _ = table(seed)
+    X, _ = table(seed, rows=150)
     shares = np.random.default_rng(seed).dirichlet(np.ones(len(blend.RECIPES)))
     kernel = blend.Blend(Features(container(X), "standard"), shares, 7.0)
     points = kernel.lift(container(X))
@@ -101,6 +101,28 @@ def test_a_round_is_greedy_on_the_laplace_posterior(seed):
     assert f == pytest.approx(K @ (labelled * y * expit(-y * f)), abs=1e-8)  # The posterior's mode.
     w, query = expit(f) * expit(-f), learner.ask(4)
     assert_greedy(K, w * labelled, w, w**2 * ~labelled, range(15, len(X)), query.rows, query.scores)
+
+
+@given(seeds, st.sampled_from([0.1, 3.0, 30.0]))
+def test_the_shortlist_is_the_one_from_scoring_every_row(seed, spread):
+    rng = np.random.default_rng(seed)
+    f, v = spread * rng.normal(size=500), 1 - rng.random(500)
+    squares = (expit(f) * expit(-f)) ** 2
+    ranked = np.argsort(-squares / v)
+    listed = shortlist(lambda rows: f[rows], v, 20, 500)
+    assert listed.positions.tolist() == sorted(ranked[:20])
+    assert listed.omega == pytest.approx(np.maximum(squares[listed.positions], (squares / v)[ranked[20]]))
+    assert not listed.cut_short
+
+
+@pytest.mark.parametrize("at_most", [60, 400])
+def test_the_shortlists_weights_are_unbiased(at_most):
+    rng = np.random.default_rng(0)
+    f = 4 * rng.normal(size=400)
+    sums = [shortlist(lambda rows: f[rows], 1 - rng.random(400), 20, at_most).omega.sum() for _ in range(800)]
+    assert np.mean(sums) == pytest.approx(
+        ((expit(f) * expit(-f)) ** 2).sum(), abs=4 * np.std(sums) / 800**0.5
+    )
 
 
 def test_a_batch_does_not_repeat_itself():
