@@ -1,10 +1,8 @@
 """`python -m validation savings`: how many labels the default strategy saves, against other ways to ask."""
 
 import argparse
-import multiprocessing
-from collections.abc import Callable, Iterator
-from concurrent.futures import Executor, ProcessPoolExecutor
-from contextlib import contextmanager
+from collections.abc import Callable
+from concurrent.futures import Executor
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
@@ -18,6 +16,7 @@ import refal
 from refal import experiment
 from refal.cli.terminal import progress_line
 from refal.inputs import check_choice, check_count
+from refal.workers import local_processes
 
 from .datasets import load
 from .rivals import margin_sampling, with_the_learner_of
@@ -80,7 +79,7 @@ def run(args: argparse.Namespace) -> int:
     for name in args.only or ():
         check_choice(name, "--only", tables)
     loaded = {name: _sampled(name, tables[name]) for name in tables if name in (args.only or tables)}
-    with _workers(args.jobs) as executor:
+    with threadpool_limits(1), local_processes(args.jobs) as executor:
         results = [
             _measure(name, tables[name], X, y, ours, args.repeats, executor)
             for name, (X, y) in loaded.items()
@@ -108,23 +107,6 @@ def _sampled(name: str, table: Table) -> tuple[Any, Any]:
         raise refal.InputError(f"{name} has {len(X)} rows, but {2 * BUDGET} are needed; omit it with --only")
     rows = np.sort(np.random.default_rng(0).permutation(len(X))[:MOST_ROWS])
     return X[rows], y[rows]
-
-
-def _one_thread() -> None:
-    threadpool_limits(1)  # Defined here, so that a worker has loaded every BLAS by then.
-
-
-@contextmanager
-def _workers(jobs: int) -> Iterator[Executor | None]:
-    if jobs == 1:
-        with threadpool_limits(1):
-            yield None
-        return
-    executor = ProcessPoolExecutor(jobs, multiprocessing.get_context("spawn"), _one_thread)
-    try:
-        yield executor
-    finally:
-        executor.shutdown(cancel_futures=True)
 
 
 def _measure(

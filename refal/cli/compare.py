@@ -14,7 +14,9 @@ from .. import experiment
 from ..arrays import Array
 from ..errors import InputError
 from ..experiment import Curves, Metric, Protocol
+from ..inputs import check_count
 from ..strategies import NAMES, Strategy, matched, strategy
+from ..workers import local_processes
 from .plot import check_plot_path, plot_curves
 from .reading import Table, add_table_arguments, read
 from .terminal import align, progress_line
@@ -47,6 +49,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--batch", type=int, metavar="N", default=1, help="labels asked for in a round (default: 1)")
     add("--repeats", type=int, metavar="N", default=20, help="random splits (default: 20)")
     add("--seed", type=int, metavar="N", default=0, help="fixes every random choice (default: 0)")
+    add("--jobs", type=int, metavar="N", default=1, help="processes; results are the same (default: 1)")
     add("--metric", choices=("accuracy", "f1"), default="accuracy", help="the score (default: accuracy)")
     add("--positive", metavar="LABEL", help="F1's class (default: the later of two; the mean over more)")
     add("--plot", type=Path, metavar="FILE", help="draw the learning curves to a .png, .svg or .pdf file")
@@ -55,6 +58,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    check_count(args.jobs, "--jobs")
     if args.plot:
         check_plot_path(args.plot)
     with resources.as_file(args.file or EXAMPLE) as path:
@@ -63,7 +67,7 @@ def run(args: argparse.Namespace) -> int:
     strategies = _strategies(table, args.strategies)
     protocol = _protocol(table, args.budget, args.batch)
     metric_name, metric = _metric(table, args.metric, args.positive)
-    with progress_line("comparing") as progress:
+    with progress_line("comparing") as progress, local_processes(args.jobs) as executor:
         curves = experiment.run(
             table.X,
             table.labels,
@@ -72,6 +76,7 @@ def run(args: argparse.Namespace) -> int:
             repeats=args.repeats,
             seed=args.seed,
             metric=metric,
+            executor=executor,
             progress=progress,
         )
     report = {
