@@ -129,6 +129,11 @@ def test_columns_that_would_mislead_are_left_out(load, name, cells, reason):
     assert f"Left out: {name} ({reason})." in table.summary
 
 
+def test_notes_made_while_labelling_do_not_change_the_features(load):
+    table = load("x,label,by,sure\n1,a,me,5\n3,b,me,quite\n" + "7,,,\n" * 10)
+    assert table.X.ravel().tolist() == [1, 3, *[7] * 10]
+
+
 def test_options_overrule_what_a_column_looks_like(load):
     content = with_column("n", [1, 2, 3])
     assert load(content, "--numbers", "n").X.tolist() == [[1, 0], [2, 2], [3, 4]]
@@ -137,7 +142,7 @@ def test_options_overrule_what_a_column_looks_like(load):
 
 
 def test_a_second_file_gets_the_first_ones_categories_and_medians(load, save):
-    first = load("size,hue,label\n1,red,No\n,Blue,yes\n9, RED,\n2,,\n")
+    first = load("size,hue,label\n1,red,No\n,Blue,yes\n9, RED.,\n2,,\n")
     assert first.X.tolist() == [[1, 0, 1], [2, 1, 0], [9, 0, 1], [2, 0, 0]]
     assert "Empty cells filled with the median: size (1)." in first.summary
     second = read_like(first, save("Hue;more;size\ngreen;x;\nred;y;7,5\n", "u.csv"))

@@ -27,9 +27,12 @@ _DATE = re.compile(
 Numbers = tuple[Array, Mask]
 
 
-def classify(sheet: Sheet, column: int, numbers: Numbers, told: str | None) -> Feature | str:
+def classify(sheet: Sheet, column: int, numbers: Numbers, told: str | None, pool: Mask) -> Feature | str:
     """Return the column's feature, or why it has none. `told` is "categories", "numbers" or None."""
     values, words = numbers
+    filled = words | ~np.isnan(values)
+    if told is None and pool.sum() >= max(10, len(pool) / 2) and filled.any() and not filled[pool].any():
+        return "filled only in labelled rows"  # Such as who labelled a row, and how sure they were.
     name, present = sheet.title(column), values[~np.isnan(values)]
     if told == "categories" or (told is None and words.sum() > len(present)):
         return _classify_text(sheet, column, numbers, told is not None)
@@ -78,8 +81,8 @@ def _classify_text(sheet: Sheet, column: int, numbers: Numbers, told: bool) -> F
     filled = counts.total()
     if 2 * sum(count for level, count in counts.items() if _DATE.fullmatch(str(level))) > filled:
         return DATES
-    if len(levels) == filled and filled > 2:
-        mostly_empty = 2 * filled < len(sheet.lines)
+    mostly_empty = 2 * filled < len(sheet.lines)
+    if len(levels) == filled and (filled > 2 or mostly_empty):
         return "notes" if mostly_empty else IDENTIFIER
     present = numbers[0][~np.isnan(numbers[0])]
     if 4 * len(present) >= filled and len(np.unique(present)) > len(levels) / 2:
@@ -90,7 +93,8 @@ def _classify_text(sheet: Sheet, column: int, numbers: Numbers, told: bool) -> F
 
 
 def _level(cell: str) -> Label:
-    return "" if folded(cell) in UNLABELLED else meaning(cell)
+    text = folded(cell).removesuffix(".")  # "Oslo." is Oslo.
+    return "" if text in UNLABELLED else meaning(text)
 
 
 def _check_numbers(sheet: Sheet, column: int, numbers: Numbers) -> None:

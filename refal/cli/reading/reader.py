@@ -5,7 +5,9 @@ from argparse import Namespace
 from dataclasses import replace
 from pathlib import Path
 
-from ...arrays import Matrix
+import numpy as np
+
+from ...arrays import Mask, Matrix
 from ...errors import InputError
 from .cells import folded, meaning, plain
 from .classes import read_labels
@@ -70,7 +72,8 @@ def _read(path: Path, features: Path | None, layout: Layout, first: Table | None
         X = in_order_of(sheet, stored, features, wanted) if features else stored
         named = [i for i in wanted if roles.get(i) == "id"] or wanted
     else:
-        X, notes = _like_first(sheet, layout) if first else _own_features(sheet, layout, others, roles)
+        pool = np.array([label is None for label in labels])
+        X, notes = _like_first(sheet, layout) if first else _own_features(sheet, layout, others, roles, pool)
         named = [i for i in others if layout.left_out.get(sheet.title(i)) in (IDENTIFIER, ROW_NUMBER)]
     if target is None and not first:
         notes.append(f"There is no column {label or 'label'!r} yet, so every row is unlabelled.")
@@ -84,7 +87,7 @@ def _read(path: Path, features: Path | None, layout: Layout, first: Table | None
 def _sheet_beside(source: Source, label: str | None, rows: int) -> Sheet:
     """In a table of labels alone, an empty line is an unlabelled row."""
     sheet = read_sheet(source, label, keep_blank=True)
-    return sheet if len(sheet.lines) == rows else read_sheet(source, label)
+    return sheet if (len(sheet.header), len(sheet.lines)) == (1, rows) else read_sheet(source, label)
 
 
 def _split(typed: str) -> list[str]:
@@ -148,7 +151,7 @@ def _roles(sheet: Sheet, options: Namespace, target: int | None, *, strict: bool
 
 
 def _own_features(
-    sheet: Sheet, layout: Layout, columns: list[int], roles: dict[int, str]
+    sheet: Sheet, layout: Layout, columns: list[int], roles: dict[int, str], pool: Mask
 ) -> tuple[Matrix, list[str]]:
     reasons = {"id": IDENTIFIER, "ignore": "--ignore"}
     numeric = [i for i in columns if roles.get(i) in (None, "numbers")]
@@ -158,7 +161,7 @@ def _own_features(
         role = roles.get(column)
         if role in reasons:
             layout.left_out[sheet.title(column)] = reasons[role]
-        elif isinstance(feature := classify(sheet, column, values := numbers(column), role), Feature):
+        elif isinstance(feature := classify(sheet, column, values := numbers(column), role, pool), Feature):
             found.append((feature, column, values))
         elif feature != "empty" or sheet.header[column].strip():
             layout.left_out[sheet.title(column)] = feature
