@@ -29,7 +29,7 @@ def local_processes(jobs: int) -> Iterator[Executor | None]:
     context = multiprocessing.get_context("spawn")  # A fork would inherit this process's BLAS threads.
     lifeline, held_end = context.Pipe(duplex=False)
     executor = _Workers(min(jobs, os.cpu_count() or 1), context, _start_worker, (lifeline,))
-    with lifeline, held_end, _one_thread_each():
+    with lifeline, held_end, blas_threads_of_children(1):
         try:
             yield executor
         except BaseException as error:
@@ -57,10 +57,10 @@ class _Workers(ProcessPoolExecutor):
 
 
 @contextmanager
-def _one_thread_each() -> Iterator[None]:
-    """BLAS reads these as it loads, which is before a worker runs any code of ours."""
+def blas_threads_of_children(count: int) -> Iterator[None]:
+    """Set the variables that BLAS reads as it loads, which is before a worker runs any code of ours."""
     before = {name: os.environ[name] for name in THREAD_COUNTS if name in os.environ}
-    os.environ.update(dict.fromkeys(THREAD_COUNTS, "1"))
+    os.environ.update(dict.fromkeys(THREAD_COUNTS, str(count)))
     try:
         yield
     finally:

@@ -1,22 +1,25 @@
 """`python -m validation benchmark`: time refal beside its peers, in one run."""
 
 import argparse
+import os
 import secrets
 from pathlib import Path
 
 from threadpoolctl import threadpool_limits
 
+from refal.errors import InputError
 from refal.inputs import check_choice, check_count
+from refal.workers import blas_threads_of_children
 
-from . import commands, fisher, iwal, klr, loops, quire, svm, tsvm
-from .measure import Suite, measure
+from . import commands, fisher, hintsvm, iwal, klr, loops, processes, quire, scale, svm, tsvm
+from .measure import Measurement, Suite, measure
 from .report import Results, as_markdown, as_text
 
 SUITES: dict[str, Suite] = {
     suite.name: suite
-    for module in (svm, tsvm, klr, loops, iwal, fisher, quire, commands)
+    for module in (svm, hintsvm, tsvm, klr, loops, iwal, fisher, quire, commands, processes)
     for suite in module.SUITES
-}
+} | {"scale": scale.SUITE}
 THREADS: dict[str, list[int | None]] = {"one": [1], "all": [None], "both": [1, None]}
 
 
@@ -32,16 +35,26 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     for name in args.only or ():
         check_choice(name, "--only", SUITES)
+    if args.write and (args.write.is_dir() or not args.write.parent.is_dir()):
+        raise InputError(f"--write {args.write} must name a file in a directory that exists")
     seed = secrets.randbelow(10**6) if args.seed is None else check_count(args.seed, "--seed", minimum=0)
     print(f"Seed {seed}. Times are medians ± half the range. A ratio is the peer's time over ours.")
     finished = []
     for name in args.only or SUITES:
-        suite, by_threads = SUITES[name], {}
-        for threads in THREADS[args.threads]:
-            with threadpool_limits(threads):
-                by_threads[threads] = [measure(case) for case in suite.cases(seed)]
-        finished.append(Results(suite, by_threads))
+        finished.append(_run_suite(SUITES[name], seed, THREADS[args.threads]))
         print(f"\n{as_text(finished[-1])}", flush=True)
     if args.write:
         args.write.write_text(as_markdown(finished, seed), encoding="utf-8")
     return 0
+
+
+def _run_suite(suite: Suite, seed: int, settings: list[int | None]) -> Results:
+    by_threads: dict[int | None, list[Measurement]] = {threads: [] for threads in settings}
+    for case in suite.cases(seed):
+        measurement = None
+        for threads in settings:
+            count = threads or os.cpu_count() or 1
+            with threadpool_limits(count), blas_threads_of_children(count):
+                measurement = measure(case, suite.serial_peer, measurement)
+            by_threads[threads].append(measurement)
+    return Results(suite, by_threads)

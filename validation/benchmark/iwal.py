@@ -56,5 +56,6 @@ SUITES = [
         f"{ROUNDS} `iwal-pool` rounds from {LABELS} labels",
         "an SVC refitted and applied each round",
         _cases,
+        serial_peer=True,
     )
 ]

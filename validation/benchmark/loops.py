@@ -74,7 +74,11 @@ def _runs(strategy: str, peer: Loop, targets: tuple[float, ...], seed: int) -> I
 REFIT = "an SVC refitted and applied each round"
 SUITES = [
     Suite(
-        "uncertain", "A whole `uncertain` run", REFIT, partial(_runs, "uncertain", refit_loop, (5, 30, 50))
+        "uncertain",
+        "A whole `uncertain` run",
+        REFIT,
+        partial(_runs, "uncertain", refit_loop, (5, 30, 50)),
+        serial_peer=True,
     ),
     Suite(
         "uncertain-cached",
@@ -82,5 +86,11 @@ SUITES = [
         "SVC on cached kernel rows",
         partial(_runs, "uncertain", cached_loop, (2, 2, 2)),
     ),
-    Suite("alhs", "A whole `alhs-svm` run", REFIT, partial(_runs, "alhs-svm", refit_loop, (2, 10, 5))),
+    Suite(
+        "alhs",
+        "A whole `alhs-svm` run",
+        REFIT,
+        partial(_runs, "alhs-svm", refit_loop, (2, 10, 5)),
+        serial_peer=True,
+    ),
 ]

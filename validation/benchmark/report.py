@@ -2,6 +2,7 @@
 
 import os
 import platform
+from collections import defaultdict
 from collections.abc import Sequence
 from importlib.metadata import version
 from statistics import geometric_mean
@@ -9,7 +10,10 @@ from typing import NamedTuple
 
 from refal.cli.terminal import align
 
-from .measure import Measurement, Suite, Timing
+from . import scale
+from .measure import MAX_RUNS, SECONDS_PER_SIDE, Measurement, Suite, Timing
+
+LIBRARIES = ("numpy", "scipy", "scikit-learn", "scikit-activeml", "clarabel")
 
 
 class Results(NamedTuple):
@@ -20,34 +24,49 @@ class Results(NamedTuple):
 
 
 def as_text(results: Results) -> str:
-    suite = results.suite
-    return f"{suite.name}: {suite.work}\nagainst {suite.peer}\n{align(_rows(results))}\n{_summary(results)}"
+    suite, table = results.suite, align(_rows(results))
+    summary = [f"{_threads(threads)}: {_summary(results, threads)}" for threads in results.by_threads]
+    missed = [f"missed: {miss}" for miss in _misses(results)]
+    return "\n".join([f"{suite.name}: {suite.work}", f"against {suite.peer}", table, *summary, *missed])
 
 
 def as_markdown(finished: Sequence[Results], seed: int) -> str:
-    libraries = ", ".join(f"{name} {version(name)}" for name in ("numpy", "scipy", "scikit-learn"))
+    libraries = ", ".join(f"{name} {version(name)}" for name in LIBRARIES)
+    settings = list(finished[0].by_threads)
+    summary = [["work", "peer", *map(_threads, settings), "target"]]
+    for results in finished:
+        suite, figures = results.suite, [_summary(results, threads) for threads in settings]
+        summary.append([f"[{suite.work}](#{suite.name})", suite.peer, *figures, _targets(results)])
+    missed = [f"- `{results.suite.name}`: {miss}." for results in finished for miss in _misses(results)]
     lines = [
         "# Performance",
+        "",
+        "A ratio is the peer's time over refal's, so above 1 refal is faster. For several cases the table "
+        "gives the geometric mean and the range.",
+        "",
+        *_table(summary),
+        "",
+        *(["## Missed targets", "", *missed] if missed else ["Every target was met."]),
+        "",
+        "## Method",
         "",
         f"Written by `python -m validation benchmark --seed {seed} --write docs/performance.md`, on "
         f"{os.cpu_count()} {platform.machine()} cores with Python {platform.python_version()}, {libraries}.",
         "",
-        "The two sides run in turn, up to seven times each. A time is the median wall time ± half the range, "
-        "and a ratio is the peer's time over refal's, so above 1 refal is faster. Every refal time includes "
-        "its certificates. Memory is refal's peak beyond its input. Ratios vary with the processor.",
-        "",
-        *_table([["work", "peer", "result"], *([r.suite.work, r.suite.peer, _summary(r)] for r in finished)]),
+        f"- The two sides run in turn, up to {MAX_RUNS} times each. A time is the median wall time on "
+        f"{_threads(settings[0])} ± half the range. A side that takes over {3 * SECONDS_PER_SIDE:g} s runs "
+        "once, and has no range.",
+        "- Threads are those of BLAS, on both sides. LIBSVM uses none, and Clarabel is given one, so their "
+        "one time serves both ratios.",
+        "- A target is met only if it holds under each thread setting. Ratios vary with the processor.",
+        "- Every refal time includes its certificates. A gap is the distance from the optimal objective, "
+        "relative to it.",
+        "- Memory is refal's peak beyond its input, by `tracemalloc`, which does not see into a command.",
     ]
     for results in finished:
         suite = results.suite
-        lines += [
-            "",
-            f"## {suite.name}",
-            "",
-            f"{suite.work}, against {suite.peer}.",
-            "",
-            *_table(_rows(results)),
-        ]
+        text = f"{suite.work}, against {suite.peer}. {suite.note}".strip()
+        lines += ["", f"## {suite.name}", "", text, "", *_table(_rows(results))]
     return "\n".join(lines) + "\n"
 
 
@@ -56,43 +75,79 @@ def _table(rows: Sequence[Sequence[str]]) -> list[str]:
 
 
 def _rows(results: Results) -> list[list[str]]:
+    cases = list(zip(*results.by_threads.values(), strict=True))
+    if results.suite is scale.SUITE:
+        growths = [f"growth, {_threads(threads)}" for threads in results.by_threads]
+        return [["strategy", "whole pool", "a tenth", *growths, "memory", "notices"], *map(_scale_row, cases)]
     ratios = [f"ratio, {_threads(threads)}" for threads in results.by_threads]
-    rows = [["case", "refal", "peer", *ratios, "target", "memory", "accuracy"]]
-    for same in zip(*results.by_threads.values(), strict=True):
-        first = same[0]
-        rows.append(
-            [
-                first.name,
-                _time(first.ours),
-                _time(first.peer),
-                *(_ratio(measurement.ratio) for measurement in same),
-                _verdict(first.ratio, first.target),
-                f"{first.peak_bytes / 1e6:.1f} MB",
-                first.quality,
-            ]
-        )
-    return rows
+    return [["case", "refal", "peer", *ratios, "target", "memory", "accuracy"], *map(_row, cases)]
 
 
-def _summary(results: Results) -> str:
-    threads, measurements = next(iter(results.by_threads.items()))
+def _row(same: Sequence[Measurement]) -> list[str]:
+    first, ratios = same[0], [measurement.ratio for measurement in same]
+    figures = [_time(first.ours), _time(first.peer), *map(_ratio, ratios)]
+    verdict = (
+        f"{first.target:g}x, {'met' if min(ratios) >= first.target else 'missed'}" if first.target else ""
+    )
+    return [first.name, *figures, verdict, _memory(first.peak_bytes), first.quality]
+
+
+def _scale_row(same: Sequence[Measurement]) -> list[str]:
+    first, growths = same[0], [_ratio(1 / measurement.ratio) for measurement in same]
+    return [
+        first.name,
+        _time(first.ours),
+        _time(first.peer),
+        *growths,
+        _memory(first.peak_bytes),
+        first.quality,
+    ]
+
+
+def _summary(results: Results, threads: int | None) -> str:
+    measurements = results.by_threads[threads]
     ratios = [measurement.ratio for measurement in measurements]
-    mean, target = geometric_mean(ratios), results.suite.target
-    text = f"{_ratio(mean)} on {_threads(threads)}"
-    if len(ratios) > 1:
-        text += f" (geometric mean; {_ratio(min(ratios))} to {_ratio(max(ratios))})"
-    if target:
-        text += f"; target {_verdict(mean, target)}"
-    met = [measurement.ratio >= measurement.target for measurement in measurements if measurement.target]
-    return text + (f"; {sum(met)} of {len(met)} cases meet their own target" if met else "")
+    if results.suite is scale.SUITE:
+        peak = max(measurement.peak_bytes or 0 for measurement in measurements)
+        return f"at most {_ratio(1 / min(ratios))} the time, and {_memory(peak)}"
+    spread = f" ({_ratio(min(ratios))} to {_ratio(max(ratios))})" if len(ratios) > 1 else ""
+    return _ratio(geometric_mean(ratios)) + spread
+
+
+def _targets(results: Results) -> str:
+    suite, measurements = results.suite, next(iter(results.by_threads.values()))
+    targets = [f"{suite.target:g}x"] if suite.target else []
+    if own := list(dict.fromkeys(f"{case.target:g}x" for case in measurements if case.target)):
+        targets.append(f"{own[0]} each" if len(own) == 1 else f"{', '.join(own)} by size")
+    if suite is scale.SUITE:
+        targets.append(f"{scale.MOST_GROWTH}x and {_memory(scale.MOST_BYTES)} at most")
+    return f"{', '.join(targets)}: {'**missed**' if _misses(results) else 'met'}" if targets else "none"
+
+
+def _misses(results: Results) -> list[str]:
+    """Return a line for each target that fails, with the thread settings under which it does."""
+    suite, missed = results.suite, defaultdict(list)
+    for threads, measurements in results.by_threads.items():
+        where, mean = f"on {_threads(threads)}", geometric_mean([case.ratio for case in measurements])
+        if suite.target and mean < suite.target:
+            missed[f"the mean should reach {suite.target:g}x"].append(f"{_ratio(mean)} {where}")
+        for case in measurements:
+            if case.target and case.ratio < case.target:
+                missed[f"{case.name} should reach {case.target:g}x"].append(f"{_ratio(case.ratio)} {where}")
+            if suite is scale.SUITE and 1 / case.ratio > scale.MOST_GROWTH:
+                growth = f"{_ratio(1 / case.ratio)} {where}"
+                missed[f"{case.name} should grow by at most {scale.MOST_GROWTH}x"].append(growth)
+            if suite is scale.SUITE and (case.peak_bytes or 0) > scale.MOST_BYTES:
+                missed[f"{case.name} should fit in {_memory(scale.MOST_BYTES)}"] = [_memory(case.peak_bytes)]
+    return [f"{target}, but has {' and '.join(found)}" for target, found in missed.items()]
 
 
 def _threads(threads: int | None) -> str:
     return "one thread" if threads else "all threads"
 
 
-def _verdict(ratio: float, target: float | None) -> str:
-    return "" if target is None else f"{target:g}x, {'met' if ratio >= target else 'missed'}"
+def _memory(size: int | None) -> str:
+    return "" if size is None else f"{size / 1e6:.{1 if size < 1e8 else 0}f} MB"
 
 
 def _ratio(ratio: float) -> str:

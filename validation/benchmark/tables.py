@@ -1,8 +1,9 @@
 """Standardised two-class tables of any size, shuffled by a seed."""
 
 import numpy as np
+from scipy import sparse
 
-from refal.arrays import Array
+from refal.arrays import Array, Matrix
 from refal.scaling import fit_scaling
 
 from ..datasets import load
@@ -26,5 +27,16 @@ def synthetic(rows: int, columns: int, seed: int) -> tuple[Array, Array]:
     return X, np.where(X[:, 0] + 0.7 * X[:, 1] * X[:, -1] + 0.5 * rng.normal(size=rows) > 0, 1.0, -1.0)
 
 
-def title(name: str, X: Array) -> str:
+def documents(rows: int, words: int, seed: int) -> tuple[Matrix, Array]:
+    """Return sparse unit rows of about 40 words with Zipf's frequencies, and a noisy linear boundary."""
+    rng = np.random.default_rng(seed)
+    frequency = 1 / np.arange(10, words + 10)
+    used = rng.choice(words, 40 * rows, p=frequency / frequency.sum())
+    X = sparse.csr_matrix((np.ones(len(used)), (np.arange(len(used)) // 40, used)), shape=(rows, words))
+    X.data /= np.repeat(sparse.linalg.norm(X, axis=1), np.diff(X.indptr))
+    f = X @ rng.normal(size=words) + 0.3 * rng.normal(size=rows)
+    return X, np.where(f > np.median(f), 1.0, -1.0)
+
+
+def title(name: str, X: Matrix) -> str:
     return f"{name} {X.shape[0]}×{X.shape[1]}"
