@@ -1,5 +1,6 @@
 """HintSVM fits, against a compiled interior-point solver on the same dual."""
 
+import os
 from collections.abc import Iterator
 from typing import Any
 
@@ -29,7 +30,8 @@ def clarabel_dual(X: Array, y: Array, gamma: float) -> Any:
     b = np.concatenate([np.zeros(1 + len(rows)), costs])
     cones = [clarabel.ZeroConeT(1), clarabel.NonnegativeConeT(2 * len(rows))]
     settings = clarabel.DefaultSettings()
-    settings.verbose, settings.max_threads = False, 1
+    settings.verbose = False
+    settings.max_threads = int(os.environ.get("OMP_NUM_THREADS", "0"))  # As for BLAS; 0 is all.
     return clarabel.DefaultSolver(sparse.csc_matrix(np.triu(Q)), p, A, b, cones, settings).solve()
 
 
@@ -55,4 +57,4 @@ def _fits(seed: int) -> Iterator[Case]:
 
 
 WORK = f"A HintSVM fit, {LABELS} labels and {HINTS} hints"
-SUITES = [Suite("hintsvm", WORK, "Clarabel on the same dual", _fits, 20, serial_peer=True)]
+SUITES = [Suite("hintsvm", WORK, "Clarabel on the same dual", _fits, 20)]

@@ -56,8 +56,8 @@ def as_markdown(finished: Sequence[Results], seed: int) -> str:
         f"- The two sides run in turn, up to {MAX_RUNS} times each. A time is the median wall time on "
         f"{_threads(settings[0])} ± half the range. A side that takes over {3 * SECONDS_PER_SIDE:g} s runs "
         "once, and has no range.",
-        "- Threads are those of BLAS, on both sides. LIBSVM uses none, and Clarabel is given one, so their "
-        "one time serves both ratios.",
+        "- Threads are those of BLAS and Clarabel, on both sides. A peer whose time goes on LIBSVM, which "
+        "has one thread, is timed once for both ratios.",
         "- A target is met only if it holds under each thread setting. Ratios vary with the processor.",
         "- Every refal time includes its certificates. A gap is the distance from the optimal objective, "
         "relative to it.",
