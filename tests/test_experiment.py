@@ -2,7 +2,6 @@ import math
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from functools import partial
 from multiprocessing import get_context
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -246,9 +245,3 @@ def test_the_t_test_needs_pairs(scores, baseline):
 def test_verdicts_are_counted():
     tests = [paired_test([d, d], [0, 0]) for d in (1, 1, 1, 0, 0, -1)]
     assert experiment.win_tie_loss(tests) == (3, 2, 1)
-
-
-def test_the_example_in_the_manual_runs(capsys):
-    page = (Path(__file__).parents[1] / "docs" / "comparing.md").read_text(encoding="utf-8")
-    exec(page.split("```python")[1].split("```")[0], {})
-    assert "PairedTest(difference=" in capsys.readouterr().out

@@ -1,6 +1,3 @@
-import re
-from pathlib import Path
-
 import numpy as np
 import pytest
 
@@ -121,9 +118,3 @@ def test_thousands_of_labels_give_the_estimators_model(labelled):
         learner.ask()
     model = SVM(C=5, gamma=0.5).fit(table[:labelled], y[:labelled])
     close(learner.decision_function(), model.decision_function(table), 1e-7)
-
-
-def test_the_example_in_the_readme_learns(capsys):
-    readme = (Path(__file__).parents[1] / "README.md").read_text(encoding="utf-8")
-    exec(re.search(r"```python\n(.*?)```", readme, re.DOTALL)[1], {})
-    assert float(capsys.readouterr().out.split()[-1]) > 0.9

@@ -14,10 +14,11 @@ import scipy
 
 from refal.cli import COMMANDS, main
 from refal.diagnosis import source_hash
+from tests import pages
 
 ROOT = Path(__file__).parents[1]
 PACKAGE = ROOT / "refal"
-PAGE = (ROOT / "docs/vendoring.md").read_text(encoding="utf-8")
+PAGE = pages.read("docs/vendoring.md")
 COMPARE = ["compare", "--repeats", "2", "--budget", "2", "--strategies", "uncertain"]
 
 
@@ -190,5 +191,5 @@ print({call}, *(name.split(".")[1] for name in sys.modules if name.startswith("l
 
 def test_the_example_on_the_page(python, tmp_path):
     lift("hintsvm", tmp_path / "lifted")
-    (example,) = re.findall(r"```python\n(.*?)```", PAGE, re.DOTALL)
+    (example,) = pages.blocks("docs/vendoring.md")
     assert list(map(float, python(tmp_path, "-c", example).split())) == pytest.approx([0.275, -0.725])

@@ -3,7 +3,6 @@
 import csv
 import io
 import json
-import re
 import shlex
 from pathlib import Path
 
@@ -14,10 +13,11 @@ import pytest
 from refal import ActiveLearner
 from refal.cli import main
 from refal.cli.labelling import WITHOUT_HISTORY
+from tests import pages
 from tests.reference import pool_p
 
 ROOT = Path(__file__).parents[2]
-TUTORIAL = (ROOT / "docs" / "labelling.md").read_text(encoding="utf-8")
+TUTORIAL = "docs/labelling.md"
 X, T, Y = pool_p()
 WORDS = [label and ("spam" if label > 0 else "ham") for label in Y]
 each_command = pytest.mark.parametrize("command", ["suggest", "predict"])
@@ -39,10 +39,6 @@ def refal(tmp_path, monkeypatch, capsys):
 
 def save(name, labels, table=X, **more):
     pd.DataFrame({**more, "a": table[:, 0], "b": table[:, 1], "label": labels}).to_csv(name, index=False)
-
-
-def blocks(language):
-    return re.findall(rf"```{language}\n(.*?)```", TUTORIAL, re.DOTALL)
 
 
 @pytest.mark.parametrize("name", WITHOUT_HISTORY)
@@ -197,7 +193,7 @@ def test_the_tutorials_five_rounds_learn_a_real_table(refal):
     table.insert(0, "case", [f"case-{row}" for row in table.index])
     truth = dict(zip(table["case"], table.pop("label").map({0: "benign", 1: "malignant"}), strict=True))
     table.assign(diagnosis="").to_csv("tumours.csv", index=False)
-    follow(refal, blocks("sh")[:3], "case", "diagnosis", truth)
+    follow(refal, pages.blocks(TUTORIAL, "sh")[:3], "case", "diagnosis", truth)
     for name, labels in (("predicted.csv", 50), ("other.csv", 0)):
         result = pd.read_csv(name)
         assert result["diagnosis"].count() == labels
@@ -211,17 +207,16 @@ def test_the_tutorials_embeddings_survive_sorting(refal):
     )
     truth = {f"{row}.jpg": ("cat", "dog", "owl")[kind] for row, kind in enumerate(kinds)}
     pd.DataFrame({"photo": list(truth), "animal": ""}).to_csv("photos.csv", index=False)
-    follow(refal, blocks("sh")[3:], "photo", "animal", truth)
+    follow(refal, pages.blocks(TUTORIAL, "sh")[3:], "photo", "animal", truth)
     result = pd.read_csv("animals.csv")
     assert dict(zip(result["photo"], result["refal_predicted"], strict=True)) == truth
 
 
 def test_the_tutorials_python_does_what_it_says(refal):
-    (code,), names = blocks("python"), {}
-    exec(code, names)
+    names = pages.run(TUTORIAL)
     assert names["actions"][-4:] == ["skip", "tell", "correct", "retract"]
     assert (names["recent"].min() >= 400, len(names["scores"])) == (True, 500)
     assert names["tomorrow"].ask(5).rows.tolist() == names["learner"].ask(5).rows.tolist()
     assert np.mean(names["predicted"] == names["truth"]) > 0.95
     for field in json.loads(Path("learner.json").read_text()):
-        assert f"`{field}`" in TUTORIAL
+        assert f"`{field}`" in pages.read(TUTORIAL)
