@@ -18,7 +18,7 @@ def dispatch(
 ) -> int:
     """Run one of `commands`: modules of `package` with `add_arguments(parser)` and `run(args) -> int`."""
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="replace")  # A result is not lost for want of a "±".
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")  # No label loses a letter.
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: _say(f"{program}: warning: {message}")
