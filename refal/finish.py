@@ -17,7 +17,7 @@ from .gram import GramLike, submatrix
 from .smo import Dual, Solution
 
 MAX_JUMPS = 12
-FACTORED_ROWS = 1000
+FACTORED_ROWS = 1000  # With more free rows, `jump` tries conjugate gradients first.
 
 
 class Tolerance(NamedTuple):
@@ -123,9 +123,8 @@ def descend(problem: Dual, beta: Array, total: float, tolerance: Tolerance) -> S
     beta = feasible(problem, beta, total)
     r = t - product(K, beta)
     m = len(free_rows(problem, beta))
-    smo.run(
-        problem, beta, r, tolerance(beta), m * m // 1000
-    )  # Many free rows are cheaper to thin out by SMO.
+    # Many free rows are cheaper to thin out by SMO.
+    smo.run(problem, beta, r, tolerance(beta), m * m // 1000)
     for turn in range(400 + 4 * len(beta)):
         if turn % 2 == 0:
             m = newton_step(problem, beta, r)
@@ -144,8 +143,8 @@ def descend(problem: Dual, beta: Array, total: float, tolerance: Tolerance) -> S
 class _FreeSystem:
     """Solves K·d + c·1 = pull on the free rows, with Σd given.
 
-    So many rows are free only if K is nearly diagonal, and then conjugate gradients beat a factorisation.
-    They give up once they fall behind the pace that would.
+    More than `FACTORED_ROWS` are free only if K is nearly diagonal, and then conjugate gradients beat a
+    factorisation. They give way to one if they converge too slowly for that.
     """
 
     def __init__(self, K: GramLike, rows: Indices, size: float, tol: float) -> None:
@@ -197,12 +196,13 @@ def jump(problem: Dual, beta: Array, bias: float, total: float, tolerance: Toler
     """
     K, t, lo, hi = problem
     size = K.diagonal().max() or 1.0
-    r, previous, fewest_changes = t - product(K, beta), np.full(len(t), 0.5), np.inf
+    r, fewest_changes = t - product(K, beta), np.inf
+    previous = np.full(len(t), 0.5)  # It equals no guess, so the first pass always solves.
     sticky = tolerance(beta) / 4  # Rounding alone must not free a row, or equal rows would take turns.
     for _ in range(MAX_JUMPS):
         target = (r - bias + sticky * previous) / size + beta
         clipped = np.minimum(np.maximum(target, lo), hi)
-        guess = np.sign(target - clipped)  # 0 where a row is free
+        guess = np.sign(target - clipped)  # −1 on the lower bound, 0 if free, +1 on the upper
         changes = int(np.count_nonzero(guess != previous))
         if changes:
             rows = (guess == 0).nonzero()[0]

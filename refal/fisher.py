@@ -5,8 +5,8 @@ the rows of S, and `ridge` is δ. With d_S(x) = δ + Σ_{x′∈S} w(x′)(xᵀx
 
     f(S) = Σ_x w(x)/δ − Σ_{x∉S} g(x,S).
 
-f is non-decreasing and submodular. It only approximates (12): the best batch for one can be the worst for
-the other.
+f is non-decreasing and submodular. It only approximates (12), which the slides repeat as (17): the best batch
+for one can be the worst for the other. Our copy of the slides has ∈ for each ∉, under which f would fall.
 """
 
 import math
@@ -170,6 +170,7 @@ class _Surrogate(_Objective):
         return block
 
     def sum_over_others(self, rows: Indices, g: Array) -> Array:
+        """Return the sum in the gain of each of these rows, given g(x′,S), which is 0 in S."""
         added = self.overlaps(rows)
         added *= self.w[rows, None]  # d_{S∪{x}}(x′) − d_S(x′)
         added /= added + self.d
@@ -184,6 +185,7 @@ class _Surrogate(_Objective):
         return np.asarray(before / self.d * ((before + largest) / (self.d + largest)))
 
     def leading_gains(self, count: int = 1) -> Array:
+        """Refresh stale gains, highest bound first, until the `count` largest are exact."""
         g = self.w / self.d * self.is_open
         gains = np.where(self.is_open, g + self.sums, -np.inf)
         stale = np.flatnonzero(self.is_stale & self.is_open)

@@ -28,7 +28,7 @@ class Fit(NamedTuple):
 def svm(K: GramLike, y: Array, costs: Array, start: Fit | None = None, growth: float = 1.0) -> Fit:
     """Minimise ½‖w‖² + Σ costs_i·(1 − y_i·f(x_i))₊, for labels y of ±1.
 
-    `start` is a fit to the same rows, or to the first of them. It changes the time, not the answer.
+    `start` is a fit to the same rows, or to the first few. It changes the time, not the answer.
     `growth` is `Kernel.growth`.
     """
     solution = solver.solve(smo.dual(K, y, -1.0, costs), _guess(start, len(y)), growth)

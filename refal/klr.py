@@ -33,7 +33,7 @@ Solve = Callable[[Array], Array]
 
 
 class LogisticFit(NamedTuple):
-    """The certified model f(x) = Σ coef_i·K(x_i, x) + bias, with p(+1 | x) = σ(f(x))."""
+    """The certified model: (15), f(x) = Σ coef_i·K(x_i, x), plus a bias; and (16), p(y | x) = σ(y·f(x))."""
 
     coef: Array
     bias: float
@@ -51,7 +51,7 @@ def klr(
 ) -> LogisticFit:
     """Minimise the weighted mean of ln(1 + exp(−y_i·f(x_i))) + penalty·θᵀKθ, for labels y of ±1.
 
-    `start` is a fit to the same rows, or to the first of them. It changes the time, not the answer.
+    `start` is a fit to the same rows, or to the first few. It changes the time, not the answer.
     `growth` is `Kernel.growth`.
     """
     if fit_intercept and not (weights[y > 0].any() and weights[y < 0].any()):
@@ -84,7 +84,7 @@ def prepared(K: GramLike) -> GramLike:
 
 
 def probabilities(scores: Array) -> Array:
-    """Return a column per class: σ(−f) and σ(f), or for more classes each σ(f) over their sum."""
+    """Return (16), a column per class: σ(−f) and σ(f), or for more classes each σ(f) over their sum."""
     f = np.column_stack([-scores, scores]) if scores.ndim == 1 else scores
     p: Array = scipy.special.softmax(scipy.special.log_expit(f), axis=1)
     # σ rounds distinct scores to one value near 0 and far above it. The predicted class stays ahead.
@@ -134,7 +134,10 @@ def _newton(
 
 
 def _damping(c: Array, margin: Array, move: Array, size: float, slope: float, curvature: float) -> float:
-    """Return the first of 1, ½, ¼, … that lowers the objective. The last two arguments describe ½θᵀKθ."""
+    """Return the first of 1, ½, ¼, … that lowers the objective, or is short enough to be sure to.
+
+    `move` is the full step's change in y·f, and `size` its largest. `slope` and `curvature` describe ½θᵀKθ.
+    """
     log_expit, t = scipy.special.log_expit, 1.0
     before = log_expit(margin)
     while SAFE_MOVE < t * size < np.inf:

@@ -75,7 +75,9 @@ def _solve_by_working_sets(
     With `known` the start is the last of a run of problems, and is too good for rough steps to pay.
     """
     K, t, lo, hi = problem
-    n, max_free, guessed, crawling = len(t), MAX_FREE, False, False
+    n, max_free = len(t), MAX_FREE
+    guessed = False  # Whether the interior point has guessed for all rows, so that no set needs a guess.
+    crawling = False  # Whether gradient steps have stopped short, so that SMO makes the guesses.
     if isinstance(K, Gram) and K.is_thin:
         start, guessed = guesses.interior_point(problem, K.points), True
         max_free = 4 * K.points.shape[1] + VIOLATORS  # So many free rows span all the others.
@@ -85,12 +87,13 @@ def _solve_by_working_sets(
     for attempt in range(200 + n // 10):
         low, high = smo.bias_interval(problem, beta, r)
         tol = tolerance(beta)
-        if (exact and low - high <= 2 * tol) or low - high == -np.inf:
+        if (exact and low - high <= 2 * tol) or low - high == -np.inf:  # −∞: no pair of rows can move.
             return Solution(beta, (low, high))
 
         rows, nearly_right = _working_set(problem, beta, r - bias, tol, max_free, len(rows))
         exact = nearly_right or guessed or known is not None or attempt > 30
         block = K if len(rows) == n and isinstance(K, np.ndarray) else submatrix(K, rows)
+        # The held rows go into the linear term, and fix the sum that this set must have.
         before = moved = beta[rows]
         total = before.sum() - beta.sum()
         part = Dual(block, r[rows] + product(block, before), lo[rows], hi[rows])
@@ -126,8 +129,8 @@ def _working_set(
     nearly_right = len(violators) <= max(len(free) / 20, 100 - len(free) / 2)
     if len(free) > max_free:
         free = free[np.argpartition(-urge[free], max_free)[:max_free]]
-    growth = 4.0 if len(free) > 0.8 * last_size else 0.75  # If most rows came out free, most others will.
-    room = min(max(VIOLATORS, int(growth * np.count_nonzero(beta))), MAX_FREE)
+    intake = 4.0 if len(free) > 0.8 * last_size else 0.75  # If most rows came out free, most others will.
+    room = min(max(VIOLATORS, int(intake * np.count_nonzero(beta))), MAX_FREE)
     joining = violators[spaced(len(violators), room)]
     misses = max(NEAR_MISSES, (len(free) + len(joining)) // 4)
     if len(free) + len(joining) + 2 * misses >= n or (n <= DENSE_ROWS and len(violators) > n / 2):

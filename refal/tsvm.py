@@ -2,6 +2,7 @@
 
 The labels ȳ of the unlabelled rows are unknowns of (4.1), which is therefore not convex. Label switching
 ends at a local optimum: the exact SVM under labels that no exchange of two violators improves.
+The paper leaves the method to SVM-light, so the schedule of costs and the count of positives are ours.
 
 References
 ----------
@@ -81,7 +82,7 @@ def pairs_to_switch(f: Array, labels: Array, at_most: int | None = None, roundin
     """
     slack = 1.0 - labels * f
     if not (slack * (labels > 0)).max(initial=0) + (slack * (labels < 0)).max(initial=0) > 2:
-        return np.zeros((0, 2), np.intp)  # As at most steps, so nothing need be sorted.
+        return np.zeros((0, 2), np.intp)  # Most steps end here, with nothing to sort.
     sides = [((labels == sign) & (slack > rounding)).nonzero()[0] for sign in (1, -1)]
     count = min(*map(len, sides), len(f) if at_most is None else at_most)
     if not count:
@@ -103,21 +104,21 @@ def tsvm(
     """Minimise (4.1) locally: the SVM's objective + Cu·Σ_j (1 − ȳ_j·f(x_j))₊, with `positives` of ȳ at +1.
 
     K and the result's `coef` cover the labelled rows and then the unlabelled ones. At most `switches` pairs
-    are exchanged between trainings: 1 is Joachims's rule, and None is multiple switching with no limit.
+    are exchanged between trainings: 1 is SVM-light's rule, and None is multiple switching with no limit.
     `callback` sees each `Step`, with the ȳ that was trained on and the model that came of it.
     """
     K, n = _whole_if_affordable(K), len(y)
-    # 1. The SVM on the labelled rows ranks the others.
+    # The SVM on the labelled rows ranks the others.
     inductive = svm(_leading(K, n), y, costs, None, growth)
     beta, bias = np.append(inductive.coef, np.zeros(len(K) - n)), inductive.bias
     times_K = solver.Image(K)
     labels = first_labels(times_K(beta)[n:] + bias, positives, _rounding(K, beta, bias, growth))
     at_cost = np.ones(len(labels), bool)  # The guessed rows whose multiplier is expected on its upper bound.
     steps: list[Step] = []
-    # 2 and 4. The guesses cost next to nothing at first, and twice as much at each level.
+    # The guesses cost next to nothing at first, and twice as much at each level.
     for plus, minus in cost_levels(unlabeled_cost, positives, len(labels) - positives):
-        times_K.scale(2.0)
-        # 3. Train and exchange, until no pair is left.
+        times_K.scale(2.0)  # Most multipliers are on their bounds, which have doubled.
+        # Train and exchange, until no pair is left.
         for _ in range(MAX_STEPS_PER_ROW * len(K)):
             signs, bounds = np.append(y, labels), np.append(costs, np.where(labels > 0, plus, minus))
             problem = smo.dual(K, signs, -1.0, bounds)
@@ -165,7 +166,7 @@ def hinttsvm(
     first = tsvm(without_hints, y, costs, unlabeled_cost, positives, switches, growth)
     if not len(hint_costs):
         return first
-    # The paper gives the guessed rows "Ch from the first stage", which has none. That can only be Cu.
+    # §4.2 has the guessed rows keep their Ch from the first stage, which has none. That can only be Cu.
     signs, bounds = np.append(y, first.labels), np.append(costs, np.full(len(first.labels), unlabeled_cost))
     second = hintsvm(K, signs, bounds, hint_costs, epsilon, growth)
     certificate = in_two_stages(first.certificate, second.certificate)

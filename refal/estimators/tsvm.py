@@ -83,7 +83,7 @@ class TSVM(TransductiveClassifier):
     positive_fraction
         The share of the unlabelled rows to guess as `classes_[1]`. None takes its (weighted) share of y.
     switches
-        The most pairs exchanged between two trainings. 1 is Joachims's rule; None sets no limit.
+        The most pairs exchanged between two trainings. 1 is SVM-light's rule; None sets no limit.
 
     Attributes
     ----------

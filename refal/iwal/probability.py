@@ -1,4 +1,8 @@
-"""IWAL's rule for one row: how likely it is to be asked."""
+"""IWAL's rule for one row: how likely it is to be asked.
+
+Section 5 of Li et al. 2015 only sketches it. Its form and constants are those of public implementations of
+Beygelzimer et al. 2010.
+"""
 
 import math
 from numbers import Real

@@ -31,6 +31,7 @@ class StumpErrors(NamedTuple):
         return np.where(dense(Z[:, [column]])[:, 0].astype(np.float64) > cut, sign, -sign)
 
     def excess(self, x: Array) -> float:
+        """Return the gap between the best stumps that say +1 and −1 on x. The better of the two is h."""
         values = x[self.column]
         sides = np.array([values > self.low, values <= self.high])  # Whether x can be above, and below.
         positive, negative = self.errors[sides].min(), self.errors[sides[::-1]].min()

@@ -24,9 +24,9 @@ class FisherBatch(Rule):
     """Run `refal.fisher.greedy` on the vectors (K(x_1,x), …, K(x_m,x)) over the m labelled rows.
 
     The score is each pick's gain. `objective` is "surrogate", "printed" or "trace". The first two scale the
-    vectors to length 1, as the step from (12) to f assumes. The slides give no δ: `ridge` defaults to 0.01,
-    or 0.001 for the trace. With more than two classes, half the gap between the two largest scores stands
-    for f, so that one run serves them all.
+    vectors to length 1, as our derivation of f(S) from (12) assumes. The slides give no δ: `ridge` defaults
+    to 0.01, or 0.001 for the trace. With more than two classes, half the gap between the two largest scores
+    stands for the decision value, so that one run serves them all.
     """
 
     model: KLRModel = field(default_factory=KLRModel)

@@ -1,7 +1,7 @@
 """`fisher`, the default strategy. It is refal's own, and in neither source.
 
 Two things keep the slides' criterion (12) from saving labels: Iq forgets the rows already labelled, and
-the features span only those rows. Here the same greedy reduction of a trace runs in function space, on
+the features span only those rows. Here a greedy reduction of a trace runs in function space, on
 the Laplace posterior of KLR, in the manner of BAIT (Ash et al. 2021). It needs no labels to start.
 """
 

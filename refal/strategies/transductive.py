@@ -42,7 +42,7 @@ class TSVMModel(Model):
         return self.with_hints(pool, Hints(pool.labelled[:0], 0.0), 0.0)
 
     def with_hints(self, pool: Pool, hints: Hints, epsilon: float) -> Expansion:
-        """Fit (4.2), guessing labels for Du′ = Du \\ Dh: a guess and a hint would pull a row both ways."""
+        """Fit (4.2), or (4.1) without hints. A hint gets no guess, which would pull it both ways."""
         admitted, notices = _admit(self.limit, pool)
         guessed: Indices = admitted[~np.isin(admitted, hints.rows)]
         rows = np.concatenate([pool.labelled, guessed, hints.rows])
