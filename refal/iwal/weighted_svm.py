@@ -9,12 +9,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .. import smo, solver
 from ..arrays import TIE, Array, Matrix, product, stack_rows
-from ..certificates import Certificate, hintsvm_certificate
+from ..certificates import Certificate
 from ..errors import InputError
 from ..gram import Gram, GramLike
-from ..hintsvm import Fit, svm
+from ..hintsvm import Fit, hintsvm, svm
 from ..inputs import check_number
 from ..kernel_settings import KernelSettings
 
@@ -26,13 +25,7 @@ def constrained_svm(K: GramLike, y: Array, costs: Array, start: Fit, growth: flo
     the one hint, at ε = 0. The hint's multiplier is at most Σ costs, as all sum to 0, so at twice that
     cost its slack is never used.
     """
-    cost = np.array([2 * costs.sum()])
-    problem = smo.dual(K, np.append(y, 1.0), np.append(-np.ones(len(y)), 0.0), np.append(costs, cost))
-    problem.lo[-1] = -cost[0]
-    solution = solver.solve(problem, (np.append(start.coef, 0.0), start.bias), growth)
-    coef, bias = solution.beta, solution.bias
-    certificate = hintsvm_certificate(K, y, costs, coef, bias, cost, 0.0, growth).require()
-    return Fit(coef, bias, (bias, bias), certificate)
+    return hintsvm(K, y, costs, np.array([2 * costs.sum()]), 0.0, growth, start)
 
 
 def contradict(gram: Gram, y: Array, weights: Array, C: float, fit: Fit) -> tuple[float, Certificate]:
