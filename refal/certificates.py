@@ -67,6 +67,11 @@ class Certificate(NamedTuple):
         """The gap as a share of the primal value."""
         return self.gap / self.primal if self.primal else self.gap
 
+    @property
+    def resolution(self) -> float:
+        """How far rounding may move f. It is the limit on optimality, which every certificate checks last."""
+        return self.checks[-1].limit
+
     def require(self) -> "Certificate":
         """Return the certificate if it holds, and raise `ConvergenceError` if not."""
         if self.ok:
@@ -186,7 +191,7 @@ def tsvm_certificate(
     fit = hintsvm_certificate(K, signs, bounds, coef, bias, growth=growth, roundoff=roundoff)
     plus, minus = labels == 1, labels == -1
     miscount = max(abs(plus.sum() - positives), abs(minus.sum() - (len(labels) - positives)))
-    switch = Check("pair to switch", 0.0, 4 * fit.checks[-1].limit)
+    switch = Check("pair to switch", 0.0, 4 * fit.resolution)
     if plus.any() and minus.any():  # If any pair qualifies, so does that of each class's largest slack.
         slack = 1.0 - labels * (product(K, coef)[n:] + bias)
         pair = [int(np.where(side, slack, -np.inf).argmax()) for side in (plus, minus)]

@@ -42,7 +42,7 @@ def contradict(gram: Gram, y: Array, weights: Array, C: float, fit: Fit) -> tupl
 
 
 def _signs(f: Array, fit: Fit, on_boundary: float) -> Array:
-    return np.where(np.abs(f) <= max(TIE, fit.certificate.checks[-1].limit), on_boundary, np.sign(f))
+    return np.where(np.abs(f) <= max(TIE, fit.certificate.resolution), on_boundary, np.sign(f))
 
 
 class FittedSVM(NamedTuple):

@@ -156,5 +156,5 @@ def _nearest_first(h: Expansion, pool: Pool, rows: Indices, k: int) -> Iterator[
     distance, done = np.abs(h.on_pool(pool))[rows], 0
     while done < len(rows):
         count = min(4 * (done + k), len(rows))
-        yield from rows[lowest_first(distance, count, h.certificate.checks[-1].limit)[done:]].tolist()
+        yield from rows[lowest_first(distance, count, h.certificate.resolution)[done:]].tolist()
         done = count

@@ -86,7 +86,7 @@ class RowByRow(Rule):
     def choose(self, pool: Pool, candidates: Indices, k: int) -> Query:
         everywhere, fit = self.score(pool)
         scores = everywhere[candidates]
-        rounding = fit.certificate.checks[-1].limit if fit else 0.0
+        rounding = fit.certificate.resolution if fit else 0.0
         order = lowest_first(scores, min(k + 1, len(scores)), rounding)
         rows, scores = candidates[order], scores[order]
         runner_up = (rows.item(k), scores.item(k)) if len(rows) > k else None
