@@ -40,6 +40,13 @@ def test_two_points(C):
     close([fit.bias, *fit.bias_interval], [0, -slack, slack], 1e-14)
 
 
+def test_by_default_the_kernel_is_taken_to_carry_ordinary_rounding():
+    K = linear(WITH_HINT, WITH_HINT)
+    fits = svm(K[:2, :2], SIGNS, np.ones(2)), hintsvm(K, SIGNS, np.ones(2), np.ones(1), 0.1)
+    S = [1 + 1 * (0.5 + 0.5), 1 + 3 * (1 + 0.56875 + 3 * 0.43125)]
+    close([fit.certificate.checks[0].residual * 2**53 for fit in fits], S)
+
+
 def test_the_printed_dual_solves_the_primal():
     fit = hintsvm(linear(WITH_HINT, WITH_HINT), SIGNS, np.ones(2), np.ones(1), 0.1)
     close(fit.coef, [1, -0.56875, -0.43125], 1e-14)

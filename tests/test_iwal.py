@@ -1,5 +1,6 @@
 """IWAL's probability, its hypothesis classes and its stream."""
 
+import math
 from itertools import product
 
 import numpy as np
@@ -11,6 +12,7 @@ from scipy import optimize, sparse
 from refal import SVM, InputError, NotFittedError
 from refal.hintsvm import svm
 from refal.iwal import Stream, Stumps, WeightedSVM, query_probability
+from refal.iwal.probability import decide
 from refal.iwal.weighted_svm import constrained_svm
 from tests.reference import blobs, close, column, enumerate_active_sets, pool_p, primal, rbf, seeds
 
@@ -197,3 +199,19 @@ def test_bad_settings_are_named():
     ]:
         with pytest.raises(InputError, match=name):
             call()
+
+
+def test_a_row_is_asked_only_if_the_draw_is_strictly_below_its_probability():
+    assert not decide(np.inf, 2, 2.0, draw=0.0)  # Its weight would be 1/0.
+
+
+@pytest.mark.parametrize("c0", [0.01, 2.0, 8.0])
+def test_at_the_threshold_the_probability_is_1_and_just_past_it_no_more(c0):
+    for k in range(2, 100):
+        e = c0 * math.log(k) / (k - 1)
+        assert query_probability(math.sqrt(e) + e, k, c0) == 1
+        assert 1 - 1e-12 < query_probability(np.nextafter(math.sqrt(e) + e, np.inf), k, c0) <= 1
+
+
+def test_a_huge_gap_gives_the_leading_term_of_the_probability():
+    assert query_probability(1e200, 2, 1) == pytest.approx(5 * np.log(2) / 1e200, rel=1e-12, abs=0)

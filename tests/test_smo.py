@@ -17,7 +17,7 @@ def svm_dual(seed, rows=20):
 def test_two_points(C, alpha, reach):
     X = column(1, -1)
     solution = smo.solve(smo.dual(linear(X, X), X[:, 0], -1.0, np.full(2, C)), tol=1e-12)
-    close([*solution.beta, *solution.bias_interval], [alpha, -alpha, -reach, reach])
+    close([*solution.beta, *solution.bias_interval, solution.bias], [alpha, -alpha, -reach, reach, 0])
 
 
 def test_the_two_copies_of_a_hint():
@@ -53,6 +53,7 @@ def test_each_step_shown_moves_the_second_order_pair_downhill():
         gains = (r[i] - r[partners]) ** 2 / (2 - 2 * K[i, partners])
         close([r[i], violation], [r[beta < hi].max(), r[i] - r[beta > lo].min()])
         assert gains[partners == j].item() == pytest.approx(gains.max(), rel=1e-6)
+        close(size, min((r[i] - r[j]) / (2 - 2 * K[i, j]), hi[i] - beta[i], beta[j] - lo[j]))
         close(after - beta, size * (np.eye(20)[i] - np.eye(20)[j]))
         assert ((lo <= after) & (after <= hi)).all()
         assert after @ K @ after / 2 - t @ after < beta @ K @ beta / 2 - t @ beta
@@ -71,3 +72,10 @@ def test_a_start_at_the_optimum_takes_no_step():
 def test_running_out_of_steps_is_an_error():
     with pytest.raises(ConvergenceError, match="max_steps"):
         smo.solve(svm_dual(2), max_steps=3)
+
+
+@pytest.mark.parametrize("scale", [2.0**-40, 1.0, 2.0**40])
+def test_one_step_solves_two_points_exactly_at_any_scale(scale):
+    X = column(1, -1)
+    problem = smo.dual(scale * linear(X, X), X[:, 0], -1.0, np.full(2, 10 / scale))
+    assert (scale * smo.solve(problem, tol=0, max_steps=2).beta).tolist() == [0.5, -0.5]

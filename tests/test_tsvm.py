@@ -8,6 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from refal import TSVM, HintTSVM, InputError, smo
+from refal import tsvm as module
 from refal.certificates import hintsvm_certificate, tsvm_certificate
 from refal.gram import Gram
 from refal.hintsvm import svm
@@ -148,6 +149,7 @@ def test_the_count_of_positives_and_the_levels():
         (10, 0.24): 2,
         (10, 0.01): 1,
         (10, 0.99): 9,
+        (2, 0.99): 1,
         (1, 0.5): 1,
         (1, 0.4): 0,
         (0, 0.5): 0,
@@ -210,3 +212,46 @@ def test_rounding_does_not_build_up_over_the_levels(seed):
         assert hintsvm_certificate(K, np.append(y[:10], labels), bounds, solution.beta, solution.bias).ok
 
     tsvm(K, y[:10], costs, 100.0, 55, callback=check)
+
+
+def test_the_levels_with_one_negative_and_with_a_cost_that_doubling_meets():
+    assert list(cost_levels(2e-5, 1, 1)) == [(1e-5, 1e-5), (2e-5, 2e-5)]
+
+
+@pytest.mark.parametrize(
+    ("f", "rounding", "pairs"),
+    [
+        ([0, 0], 0, 0),
+        ([0, 0.9e-4], 0, 0),
+        ([0, 1.1e-4], 0, 1),
+        ([0, 1.1e-4], 2e-5, 0),
+        ([1, 3], 0, 0),  # The slacks sum to 4, but the first is 0.
+    ],
+)
+def test_a_pair_needs_two_slacks_whose_sum_clears_the_gap_and_rounding(f, rounding, pairs):
+    assert pairs_to_switch(np.array(f, float), np.array([1, -1]), rounding=rounding).shape == (pairs, 2)
+
+
+def test_two_points_give_the_interval_of_biases_and_the_rounding():
+    x, y, costs = column(1, -1, 0, 0), np.array([1.0, -1]), np.full(2, 0.1)
+    for fit in (
+        tsvm(linear(x, x), y, costs, 0.0, 1),
+        hinttsvm(linear(x, x), y, costs, 0.0, 1, np.zeros(0), 0.1),
+    ):
+        close([*fit.bias_interval, fit.certificate.checks[0].residual * 2**53], [-0.8, 0.8, 1 + 0.2])
+
+
+def test_the_allowance_for_rounding_is_twice_the_certificates_limit_on_one_slack():
+    K, y, costs = problem(0, 12)
+    fit = tsvm(K, y, costs, 1.0, 2)
+    close(module._rounding(K, fit.coef, fit.bias, 1.0) / fit.certificate.checks[-1].limit, 2)
+
+
+@pytest.mark.parametrize(
+    ("kernel", "spare", "held"), [("rbf", 0, True), ("rbf", -1, False), ("linear", 0, False)]
+)
+def test_a_kernel_is_held_whole_only_if_it_fits_and_is_not_thin(kernel, spare, held, monkeypatch):
+    X = blobs(1, 450)[0]
+    built = KernelSettings(kernel, 0.5).build(X, None)
+    monkeypatch.setattr(module, "CACHE_BYTES", np.empty((450, 450)).nbytes + spare)
+    assert isinstance(module._whole_if_affordable(Gram(built, built.lift(X))), np.ndarray) == held

@@ -14,6 +14,7 @@ COMMANDS = {
     "ports": "check that the oracle catches wrong ports and passes correct ones",
     "conventions": "run scikit-learn's estimator checks on SVM and KLR",
     "fuzz": "fit random awkward problems, each of which must be certified or refused",
+    "mutate": "put small faults into the mathematics, each of which the tests must notice",
 }
 
 

@@ -1,0 +1,53 @@
+import ast
+from types import ModuleType
+
+import pytest
+
+from validation.mutate import report
+from validation.mutate.mutants import install, mutants
+
+SOURCE = """
+STEP = 2.0
+
+class Line:
+    @staticmethod
+    def at(x: int | float, slope=3):
+        if x < 1:
+            raise ValueError(x + 1)
+        return -x * slope + STEP
+"""
+VALUES_AT_1 = {
+    "module: STEP = 2.0 => STEP = 4.0": 1,
+    "Line.at: 3 => 4": -2,
+    "Line.at: x < 1 => x <= 1": None,
+    "Line.at: x < 1 => x < 2": None,
+    "Line.at: -x * slope + STEP => -x * slope - STEP": -5,
+    "Line.at: -x * slope => -x / slope": 2 - 1 / 3,
+    "Line.at: -x * slope => x * slope": 5,
+}
+
+
+def test_each_mutant_reaches_code_that_was_imported_before_it():
+    tree, values = ast.parse(SOURCE), {}
+    for mutant in mutants(tree):
+        module = ModuleType("line")
+        module.__file__ = "line.py"
+        exec(SOURCE, vars(module))
+        at = module.Line.at
+        install(module, tree, mutant)
+        try:
+            values[mutant.name] = at(1)
+        except ValueError:
+            values[mutant.name] = None
+    assert values == pytest.approx(VALUES_AT_1)
+
+
+def test_only_a_survivor_without_a_reason_is_a_fault(capsys):
+    verdicts = {"a": "killed", "b": "timed out", "c": "survived", "d": "survived"}
+    assert report("m", verdicts, {"Equivalent.": ["c", "d"]}) == 0
+    assert report("m", verdicts, {"Equivalent.": ["a", "c"]}) == 1
+    assert capsys.readouterr().out.splitlines()[1:] == [
+        "m: 4 mutants, 1 killed, 1 timed out, 2 survived",
+        "  NEEDS A TEST OR A REASON  d",
+        "  no longer needs its reason  a",
+    ]

@@ -1,0 +1,90 @@
+"""`python -m validation mutate`: put small faults into the mathematics, and see that the tests notice."""
+
+import argparse
+import ast
+import json
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections import Counter
+from pathlib import Path
+
+from refal.errors import RefalError
+
+from .mutants import mutants
+
+ROOT = Path(__file__).parents[2]
+REASONS = Path(__file__).with_name("survivors.json")  # {module: {reason: [mutant, ...]}}
+TESTS = {
+    "certificates": ["test_certificates.py"],
+    "smo": ["test_smo.py"],
+    "hintsvm": ["test_hintsvm.py"],
+    "tsvm": ["test_tsvm.py"],
+    "klr": ["test_klr.py"],
+    "fisher": ["test_fisher.py"],
+    "iwal.probability": ["test_iwal.py"],
+    "iwal.stumps": ["test_iwal.py"],
+    "iwal.weighted_svm": ["test_iwal.py"],
+    "iwal.stream": ["test_iwal.py"],
+    "kernels": ["test_kernels.py"],
+}
+# Every survivor would pay for these. Leaving a test out can only add survivors.
+SLOW = ("rounding_does_not_build_up", "share_of_labels_asked_falls")
+VERDICTS = ("killed", "timed out", "survived")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = "example:\n  python -m validation mutate --only certificates smo"
+    parser.add_argument("--only", nargs="+", choices=TESTS, default=list(TESTS), help="the modules to mutate")
+    parser.add_argument(
+        "--log",
+        type=Path,
+        help="keep the verdicts in this file, and skip the mutants that it shows as caught",
+    )
+
+
+def run(args: argparse.Namespace) -> int:
+    if not hasattr(os, "fork"):
+        raise RefalError("This command forks a process for each mutant. Run it on Linux or macOS.")
+    reasons, faults = json.loads(REASONS.read_text("utf-8")), 0
+    with tempfile.TemporaryDirectory() as folder:
+        copy = Path(folder)
+        for part in ("refal", "tests", "validation"):
+            shutil.copytree(ROOT / part, copy / part, ignore=shutil.ignore_patterns("__pycache__"))
+        shutil.copy(ROOT / "setup.cfg", copy)
+        log = (args.log or copy / "verdicts").resolve()
+        log.touch()
+        for module in args.only:
+            faults += report(module, _verdicts(module, copy, log), reasons.get(module, {}))
+    return 1 if faults else 0
+
+
+def report(module: str, verdicts: dict[str, str], reasons: dict[str, list[str]]) -> int:
+    """Print a module's figures, and return the number of survivors that have no reason."""
+    counts = Counter(verdicts.values())
+    print(
+        f"{module}: {len(verdicts)} mutants, " + ", ".join(f"{counts[v]} {v}" for v in VERDICTS), flush=True
+    )
+    survivors = {name for name, verdict in verdicts.items() if verdict == "survived"}
+    explained = {name for names in reasons.values() for name in names}
+    for name in sorted(survivors - explained):
+        print(f"  NEEDS A TEST OR A REASON  {name}", flush=True)
+    for name in sorted(explained - survivors):
+        print(f"  no longer needs its reason  {name}", flush=True)
+    return len(survivors - explained)
+
+
+def _verdicts(module: str, copy: Path, log: Path) -> dict[str, str]:
+    command = [sys.executable, "-m", "pytest", "-q", "--assert=plain", "-p", "validation.mutate.plugin"]
+    command += [f"--mutate={module}", f"--verdicts={log}", "-k", f"not ({' or '.join(SLOW)})"]
+    command += [f"tests/{name}" for name in TESTS[module]]
+    # BLAS threads do not survive a fork.
+    settings = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
+    done = subprocess.run(command, cwd=copy, env=os.environ | settings, capture_output=True, text=True)
+    if done.returncode:
+        raise RefalError(f"The tests of {module} must pass before it is mutated.\n{done.stdout}{done.stderr}")
+    latest = {(m, name): verdict for m, name, verdict in map(json.loads, log.read_text().splitlines())}
+    source = (copy / "refal" / f"{module.replace('.', '/')}.py").read_text("utf-8")
+    return {mutant.name: latest[module, mutant.name] for mutant in mutants(ast.parse(source))}
