@@ -6,6 +6,7 @@ import pytest
 
 from refal import KLR, SVM, ActiveLearner, InputError, NotFittedError, strategy
 from refal.strategies import NAMES
+from refal.strategies.rules import RowByRow
 from tests.reference import blobs
 
 X, TRUTH = blobs(3, 40)
@@ -101,3 +102,8 @@ def test_columns_in_another_order_are_refused_not_misread(fit):
     assert model.predict(frame).tolist() == model.predict(X).tolist()
     with pytest.raises(InputError, match="as column 0, where the model has 'x0'"):
         model.predict(frame[frame.columns[::-1]])
+
+
+@pytest.mark.parametrize("name", [name for name in NAMES if isinstance(strategy(name).rule, RowByRow)])
+def test_a_fully_labelled_pool_still_has_scores(name):
+    assert np.isfinite(ActiveLearner(X, TRUTH, name).scores()).sum() == len(X)

@@ -166,7 +166,8 @@ class Dual(RowByRow):
         fit = pool.fitted(self.model)
         f, log_density = fit.evaluate(pool.gram.points)
         log_e, log_p = scipy.special.log_expit(-np.abs(f)), log_density - log_density.max()
-        log_error = scipy.special.logsumexp(log_e[pool.is_unlabelled], b=1 / (pool.size - len(pool.labels)))
+        left = log_e[pool.is_unlabelled] if len(pool.labels) < pool.size else log_e
+        log_error = scipy.special.logsumexp(left, b=1 / len(left))
         error, last = float(np.exp(log_error)), pool.memory
         switched = bool(last) and (last["switched"] or abs(last["error"] - error) < self.switch_threshold)
         criterion = np.logaddexp(np.log1p(-error) + log_e, log_error + log_p) if switched else log_e + log_p

@@ -41,7 +41,7 @@ class Representatives(Rule):
     def choose(self, pool: Pool, candidates: Indices, k: int) -> Query:
         rows, notices = self.limit.admit(pool, candidates, *LIMIT, k)
         fit = pool.fitted(self.model)
-        distance, rounding = np.abs(fit.on_pool(pool)[rows]), fit.certificate.checks[-1].limit
+        distance, rounding = np.abs(fit.on_pool(pool)[rows]), fit.certificate.resolution
         # A copy of a support vector lies on the margin, whichever way it is rounded.
         near = np.flatnonzero(distance < self.margin - max(TIE * self.margin, rounding))
         clusters, picks, scores = max(self.clusters, k), near[:0], distance[:0]

@@ -101,7 +101,7 @@ class ALHSOperation(Operation):
             problem, rows, unlabelled = sampling.next_round(asked)
             fit = problem.solve()
             distance = np.abs(product(sampling.K[np.ix_(unlabelled, rows)], fit.coef) + fit.bias)
-            asked.append(unlabelled[lowest_first(distance, 1, fit.certificate.checks[-1].limit)[0]])
+            asked.append(unlabelled[lowest_first(distance, 1, fit.certificate.resolution)[0]])
             rounds.append({"coef": fit.coef, "bias": fit.bias, "query": asked[-1]})
         return message(rounds=rounds)
 
