@@ -3,6 +3,7 @@
 from importlib.resources import files
 from pathlib import Path
 from typing import Any, NamedTuple
+from zipfile import BadZipFile
 
 import numpy as np
 from numpy.typing import NDArray
@@ -41,6 +42,30 @@ class Source(NamedTuple):
                 f"{self.rows} and {self.features}, with the labels 0 and 1. See validation/data/README.md"
             )
         return X, y
+
+
+class Images(NamedTuple):
+    """A MedMNIST set, with its three parts joined: one class against the rest, and pixels as features."""
+
+    name: str
+    shape: tuple[int, ...]
+    positive: int
+
+    def load(self, extra_dir: Path | None) -> tuple[Array, Array]:
+        """Return a row of pixels for each image, and labels of ±1."""
+        path = _find(f"{self.name}.npz", extra_dir)
+        try:
+            with np.load(path, allow_pickle=False) as file:
+                images, labels = (
+                    np.concatenate([file[f"{part}_{kind}"] for part in ("train", "val", "test")])
+                    for kind in ("images", "labels")
+                )
+        except (ValueError, KeyError, EOFError, BadZipFile) as error:
+            raise InputError(f"{path} is not a MedMNIST file; fetch it again: {error}") from error
+        if images.shape != self.shape:
+            raise InputError(f"{path} has images of shape {images.shape}; give the set of shape {self.shape}")
+        y = np.where(labels.ravel() == self.positive, 1.0, -1.0)
+        return images.reshape(len(images), -1).astype(np.float64), y
 
 
 TASKS = {

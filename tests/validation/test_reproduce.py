@@ -1,82 +1,104 @@
+"""The command, run in a scratch folder."""
+
+import re
+
 import numpy as np
 import pytest
 
-from refal.experiment import Curves
-from validation import li2015
+from refal import strategy
+from validation import reproduce
 from validation.__main__ import main
-from validation.findings import Cell, Estimate, Finding
-from validation.reproduce import judge
+from validation.reproduce import cache, li2015, parts
 
 
-def test_an_estimate_is_in_percent():
-    assert Estimate.of(np.array([0.5, 0.7])) == pytest.approx((60, 10))
+@pytest.fixture(autouse=True)
+def root(tmp_path, monkeypatch):
+    monkeypatch.setattr(reproduce, "ROOT", tmp_path)
+    return tmp_path
 
 
-@pytest.mark.parametrize(("ours", "status"), [(70, 0), (30, 0), (70.1, 1), (29.9, 1), (np.nan, 1)])
-def test_a_cell_beyond_four_combined_standard_errors_fails(capsys, ours, status):
-    paper = Estimate(50, 3)  # With an error of 4, the combined one is 5.
-    cells = [Cell("near", "M", paper, Estimate(50, 4)), Cell("far", "M", paper, Estimate(ours, 4))]
-    assert judge([Finding("Table 1", "", cells)]) == status
-    out = capsys.readouterr().out
-    assert f"{2 - status} of 2 cells" in out
-    assert ("NOT REPRODUCED" in out) == bool(status)
+def cheaper(name):
+    return strategy(name, max_pool=10) if "tsvm" in name else strategy(name)
 
 
-def test_a_finding_that_is_only_reported_neither_fails_the_run_nor_hides_a_failure(capsys):
-    far = [Cell("far", "M", Estimate(50, 3), Estimate(90, 4))]
-    assert judge([Finding("Table 3", "", far, judged=False)]) == 0
-    assert "The farthest is at 8.0" in capsys.readouterr().out
-    assert judge([Finding("Table 3", "", far, judged=False), Finding("Table 1", "", far)]) == 1
+def test_quick_touches_every_part_but_neither_the_docs_nor_the_cache(root, capsys, monkeypatch):
+    pytest.importorskip("matplotlib")
+    monkeypatch.setattr(li2015, "strategy", cheaper)
+    assert main(["reproduce", "--quick", "--datasets", "wdbc", "heart", "breastmnist"]) == 0
+    assert [path.name for path in root.iterdir()] == ["build"]
+    assert [path.name for path in (root / "build").iterdir()] == ["quick"]
+    page = (root / "build/quick/reproduction.md").read_text(encoding="utf-8")
+    assert all(f"### {part.title}" in page for part in parts.ALL)
+    assert "partial run" in page
+    assert page.count("Not run") == 1
+    assert "Skipped: breastmnist.npz" in page
+    assert "Skipped: breastmnist.npz" in capsys.readouterr().out
+    for printed in ("93.84 ± 3.14", "92.45 ± 1.46", "75.33 ± 1.26", "79.53 ± 0.59", "5/1/3"):
+        assert printed in page
+    pictures = re.findall(r"\]\((reproduction/.*)\)", page)
+    assert len(pictures) == 6
+    assert all((root / "build/quick" / name).read_bytes().startswith(b"\x89PNG") for name in pictures)
 
 
-def test_table_3_has_all_five_methods_in_both_iterations(capsys):
-    assert main(["reproduce", "--datasets", "heart", "--repeats", "2"]) == 0
-    first, second = capsys.readouterr().out.split("Table 3, iteration 2:")
-    for method in ("SVM-Rand", "KLR-Rand", "SVM-AL", "KLR-AL", "KLR-BMAL"):
-        assert f"{method}, paper" in first
-        assert f"{method}, paper" in second
-    assert "75.33 ± 1.26" in first  # KLR-BMAL, as printed.
-    assert "79.53 ± 0.59" in second
+def test_an_interrupted_run_resumes_to_the_same_tables(capsys, monkeypatch):
+    arguments = ["reproduce", "--only", "slides-table3", "--datasets", "heart", "--repeats", "4"]
+    main([*arguments, "--quick"])
+    expected = capsys.readouterr().out.split("The page is")[0]
+    real, calls = cache.runs.run_repeat, []
+
+    def counted(*given):
+        calls.append(given[-1])
+        if len(calls) == 3:
+            raise KeyboardInterrupt
+        return real(*given)
+
+    monkeypatch.setattr(cache.runs, "run_repeat", counted)
+    assert main(arguments) == 130
+    main(arguments)
+    out, err = capsys.readouterr()
+    assert calls[:5] == [0, 1, 2, 2, 3]
+    assert "Resuming" in err
+    assert out.startswith(expected)
 
 
-def test_columns_are_scaled_to_the_unit_range_and_constant_ones_dropped():
-    assert li2015.to_unit_range(np.array([[2.0, 9, -1], [4, 9, 3], [3, 9, 0]])).tolist() == [
-        [0, 0],
-        [1, 1],
-        [0.5, 0.25],
-    ]
+def test_the_tables_do_not_depend_on_the_number_of_processes(capsys):
+    arguments = ["reproduce", "--quick", "--only", "slides-table3", "--datasets", "heart"]
+    main(arguments)
+    alone = capsys.readouterr().out
+    main([*arguments, "--jobs", "2"])
+    assert capsys.readouterr().out == alone
 
 
-def test_budgets_are_shares_of_the_pool_rounded_down():
-    run = li2015.Run(Curves(np.arange(35), {"M": np.arange(35.0)[None]}, fits=0), pool_size=345)
-    assert (run.after("M", 5), run.after("M", 10)) == (17, 34)
+def test_a_data_set_is_reproduced(capsys):
+    assert main(["reproduce", "--only", "slides-table3", "--datasets", "heart", "--repeats", "20"]) == 0
+    assert "10 of 10 cells" in capsys.readouterr().out
 
 
-def test_a_data_set_is_reproduced_and_a_missing_one_is_named(capsys):
-    assert main(["reproduce", "--datasets", "australian", "diabetes"]) == 0
-    lines = capsys.readouterr().out.splitlines()
-    assert lines[0].startswith("Skipped diabetes")
-    first, second, *_ = (line for line in lines if line.startswith(("australian", "diabetes")))
-    assert "82.19 ± 1.57" in first  # As printed in Tables 1 and 2.
-    assert "83.88 ± 0.46" in second
-    assert any(line.startswith("4 of 4 cells") for line in lines)
-
-
-def test_a_table_with_scrambled_labels_is_not_reproduced(capsys, tmp_path):
+def test_a_table_with_scrambled_labels_is_not_reproduced(capsys, root):
     table = np.column_stack([np.random.default_rng(0).integers(100, size=(768, 8)), np.arange(768) % 2])
-    np.savetxt(tmp_path / "diabetes.csv", table, fmt="%d", delimiter=",", header="names")
-    assert main(["reproduce", "--datasets", "diabetes", "--repeats", "3", "--data", str(tmp_path)]) == 1
+    np.savetxt(root / "diabetes.csv", table, fmt="%d", delimiter=",", header="names")
+    arguments = ["--only", "table4", "--datasets", "diabetes", "--repeats", "2"]
+    assert main(["reproduce", *arguments, "--data", str(root)]) == 1
     assert "NOT REPRODUCED" in capsys.readouterr().out
 
 
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
+        (["--only", "table1", "--datasets", "diabetes"], "nothing was checked"),
         (["--datasets", "diabetes"], "nothing was checked"),
         (["--data", "absent"], "not a directory"),
         (["--repeats", "1"], "--repeats"),
+        (["--jobs", "0"], "--jobs"),
+        (["--write"], "--write needs"),
+        (["--write", "--quick"], "full run"),
+        (["--write", "--only", "table1"], "full run"),
+        (["--write", "--datasets", "heart"], "full run"),
+        (["--write", "--repeats", "2"], "full run"),
+        (["--write", "--seed", "1"], "full run"),
     ],
 )
-def test_a_run_that_can_check_nothing_fails(capsys, arguments, message):
+def test_a_bad_request_is_refused_and_writes_nothing(capsys, root, arguments, message):
     assert main(["reproduce", *arguments]) == 2
     assert message in capsys.readouterr().err
+    assert not list(root.iterdir())
