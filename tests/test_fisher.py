@@ -125,6 +125,38 @@ def test_greedy_is_within_its_bounds_of_exhaustive_search(seed, ridge, k):
     assert reached >= (1 - 1 / np.e) * (reached + selection.gap) - 1e-9
 
 
+@given(seeds, ridges, st.integers(0, 4))
+def test_the_gap_is_the_least_of_its_three_bounds(seed, ridge, k):
+    Z, w, _ = problem(seed)
+    rows, _, gap = fisher.greedy(Z, w, k, ridge)
+    reached = f(Z, w, rows, ridge)
+    left = sorted((f(Z, w, {*rows, x}, ridge) - reached for x in range(7)), reverse=True)
+    close(gap, min(sum(left[:k]), sum(w) / ridge - reached, reached / (np.e - 1)))
+
+
+def test_a_batch_of_one_lowers_the_trace_by_its_gain():
+    close(fisher.greedy([[1], [1]], [0.25, 0.01], 1, 0.01, "trace").gains, [14 - 7 / 13])
+
+
+def test_the_remainders_part_two_rows_whose_gains_round_alike():
+    # Row 0 would leave 0.25/0.2 of one tiny number, and row 1 only 0.2/0.25 of it.
+    assert fisher.greedy([[1e3, 0], [600, 800]], [0.2, 0.25], 1, 0.01).rows.tolist() == [1]
+
+
+def test_the_lazy_bound_is_exact_on_equal_rows_but_for_the_term_of_the_row_picked():
+    state = fisher._Surrogate(np.ones((4, 1)), np.full(4, 0.25), 0.5)
+    state.leading_gains(4)
+    state.add(0)
+    close(state.sums[1:], 3 * 0.25 * 0.25 / (0.75 * (0.75 + 0.25)))
+
+
+def test_a_stale_bound_that_ties_with_the_best_gain_is_worked_out(monkeypatch):
+    monkeypatch.setattr(fisher, "tiles", lambda rows, _: [slice(row, row + 1) for row in range(rows)])
+    state = fisher._Surrogate(np.eye(2), np.array([0.1, 0.2]), 1.0)
+    state.sums[:] = 0.1 - 1e-12, 0
+    close(state.leading_gains(), [0.1, 0.2])
+
+
 @pytest.mark.parametrize("kept", [0, fisher.KEPT_OVERLAPS])
 @pytest.mark.parametrize("seed", range(6))
 @pytest.mark.parametrize(

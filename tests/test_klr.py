@@ -145,3 +145,57 @@ def test_the_predicted_class_keeps_the_largest_probability_under_rounding():
     p = probabilities(np.array([[40.0, 50, -3], [-900, -800, -1000]]))
     assert p.argmax(axis=1).tolist() == [1, 1]
     close(p.sum(axis=1), 1, 1e-15)
+
+
+@pytest.mark.parametrize("penalty", [1e-3, 1e-2, 1e-1])
+def test_a_step_from_far_away_is_newtons_halved_until_the_objective_falls(penalty, monkeypatch):
+    monkeypatch.setattr(module, "MAX_STEPS", 1)
+    lengths = set()
+    for seed in range(40):
+        X, y = blobs(seed, 6)
+        K, c, weights = rbf(X, X), np.full(6, 1 / (12 * penalty)), np.ones(6)
+        start = np.random.default_rng(seed).normal(size=7) * [1, 1, 1, 1, 1, 1, 5]  # θ and then b
+        to_f = np.c_[K, np.ones(6)]
+        f = to_f @ start
+        system = np.vstack([np.eye(6, 7) + (c * expit(f) * expit(-f))[:, None] * to_f, [1] * 6 + [0]])
+        step = np.linalg.solve(system, np.append(c * y * expit(-y * f) - start[:6], -start[:6].sum()))
+
+        def value(point, K=K, y=y, weights=weights):
+            with np.errstate(over="ignore"):
+                return objective(K, y, weights, penalty, point[:6], point[6])
+
+        t = 1.0
+        while t * np.abs(to_f @ step).max() > 1 and value(start + t * step) >= value(start):
+            t /= 2
+        close(np.append(*module._newton(K, y, c, start[:6], start[6], True)), start + t * step, 1e-7)
+        lengths.add(t)
+    assert {1, 0.5, 0.25} <= lengths
+
+
+def test_conjugate_gradients_solve_a_diagonal_system_in_one_step(monkeypatch):
+    monkeypatch.setattr(module, "MAX_CONJUGATE_STEPS", 2)
+    d = np.array([1.0, 4, 64])
+    close(module._conjugate_solver(lambda x: d * x, d)(np.ones(3)), 1 / d)
+    with pytest.raises(ConvergenceError, match="ill-conditioned"):
+        module._conjugate_solver(lambda x: d * x, np.ones(3))(np.ones(3))
+
+
+@pytest.mark.parametrize("scale", [2.0**-60, 2.0**60])
+def test_the_ridge_on_a_singular_system_follows_its_scale(scale):
+    A = np.full((3, 3), scale)
+    close(A @ module._cholesky_solver(A, 0.0)(np.ones(3)), 1)
+
+
+def test_the_limit_on_rows_is_exact(monkeypatch):
+    X = blobs(0, 5)[0]
+    kernel = KernelSettings("rbf", 0.5).build(X)
+    monkeypatch.setattr(module, "MAX_ROWS", 4)
+    close(module.prepared(Gram(kernel, kernel.lift(X[:4]))), rbf(X[:4], X[:4]))
+    with pytest.raises(InputError, match="at most 4 labelled rows, and has 5"):
+        module.prepared(Gram(kernel, kernel.lift(X)))
+
+
+def test_by_default_the_kernel_is_taken_to_carry_ordinary_rounding():
+    fit = klr(np.eye(2), np.array([-1.0, 1]), np.ones(2), 0.25)
+    theta = optimize.brentq(lambda t: t - expit(-t), 0, 1)
+    close(fit.certificate.checks[0].residual * 2**53, 1 + 2 * theta)
