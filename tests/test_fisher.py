@@ -144,10 +144,10 @@ def test_the_remainders_part_two_rows_whose_gains_round_alike():
 
 
 def test_the_lazy_bound_is_exact_on_equal_rows_but_for_the_term_of_the_row_picked():
-    state = fisher._Surrogate(np.ones((4, 1)), np.full(4, 0.25), 0.5)
+    state = fisher._Surrogate(np.ones((4, 1)), np.full(4, 0.25), 0.25)
     state.leading_gains(4)
     state.add(0)
-    close(state.sums[1:], 3 * 0.25 * 0.25 / (0.75 * (0.75 + 0.25)))
+    close(state.sums[1:], 3 * 0.25 * 0.25 / (0.5 * (0.5 + 0.25)))
 
 
 def test_a_stale_bound_that_ties_with_the_best_gain_is_worked_out(monkeypatch):

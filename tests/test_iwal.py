@@ -215,3 +215,17 @@ def test_at_the_threshold_the_probability_is_1_and_just_past_it_no_more(c0):
 
 def test_a_huge_gap_gives_the_leading_term_of_the_probability():
     assert query_probability(1e200, 2, 1) == pytest.approx(5 * np.log(2) / 1e200, rel=1e-12, abs=0)
+
+
+@pytest.mark.parametrize("cuts", [None, [-3, 0, 3]])
+def test_every_stumps_error_and_the_best_stump(cuts):
+    h = Stumps(cuts).fit(column(-2, 2), np.array([1.0, -1]), np.array([1.0, 4]))
+    assert h.errors.tolist() == [[4, 5, 1], [1, 0, 4]]
+    assert h.predict(column(-1, 1)).tolist() == [1, -1]
+    assert repr(Stumps(cuts)) == ("Stumps()" if cuts is None else "Stumps(3 cuts per column)")
+
+
+@pytest.mark.parametrize("side", [-1, 1])
+def test_a_stump_can_cut_beyond_every_row_told(side):
+    h = Stumps().fit(column(-2, 2), np.array([1.0, 1]), np.array([1.0, 4]))
+    assert h.excess(np.array([side * 1e100])) == 0

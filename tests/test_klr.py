@@ -172,12 +172,15 @@ def test_a_step_from_far_away_is_newtons_halved_until_the_objective_falls(penalt
     assert {1, 0.5, 0.25} <= lengths
 
 
-def test_conjugate_gradients_solve_a_diagonal_system_in_one_step(monkeypatch):
+def test_conjugate_gradients_take_a_step_per_eigenvalue_of_the_scaled_system(monkeypatch):
     monkeypatch.setattr(module, "MAX_CONJUGATE_STEPS", 2)
     d = np.array([1.0, 4, 64])
     close(module._conjugate_solver(lambda x: d * x, d)(np.ones(3)), 1 / d)
     with pytest.raises(ConvergenceError, match="ill-conditioned"):
         module._conjugate_solver(lambda x: d * x, np.ones(3))(np.ones(3))
+    monkeypatch.setattr(module, "MAX_CONJUGATE_STEPS", 3)
+    A = np.sqrt(np.outer(d, d)) * (1 + np.eye(3))
+    close(A @ module._conjugate_solver(lambda x: A @ x, A.diagonal())(np.ones(3)), 1)
 
 
 @pytest.mark.parametrize("scale", [2.0**-60, 2.0**60])

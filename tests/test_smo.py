@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 
-from refal import ConvergenceError, smo, solver
+from refal import ConvergenceError, finish, smo, solver
 from tests.reference import blobs, close, column, enumerate_active_sets, linear, rbf, seeds
 
 
@@ -79,3 +79,9 @@ def test_one_step_solves_two_points_exactly_at_any_scale(scale):
     X = column(1, -1)
     problem = smo.dual(scale * linear(X, X), X[:, 0], -1.0, np.full(2, 10 / scale))
     assert (scale * smo.solve(problem, tol=0, max_steps=2).beta).tolist() == [0.5, -0.5]
+
+
+def test_newtons_step_refuses_a_kernel_that_is_not_positive_semidefinite():
+    problem = smo.dual(np.array([[1.0, 3], [3, 1]]), np.array([1.0, -1]), -1.0, np.ones(2))
+    with pytest.raises(ConvergenceError, match="not positive semidefinite"):
+        finish.newton_step(problem, np.array([0.5, -0.5]), np.array([2.0, -2]))

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from refal import TSVM, HintTSVM, InputError, smo
+from refal import TSVM, ConvergenceError, HintTSVM, InputError, smo
 from refal import tsvm as module
 from refal.certificates import hintsvm_certificate, tsvm_certificate
 from refal.gram import Gram
@@ -255,3 +255,10 @@ def test_a_kernel_is_held_whole_only_if_it_fits_and_is_not_thin(kernel, spare, h
     built = KernelSettings(kernel, 0.5).build(X, None)
     monkeypatch.setattr(module, "CACHE_BYTES", np.empty((450, 450)).nbytes + spare)
     assert isinstance(module._whole_if_affordable(Gram(built, built.lift(X))), np.ndarray) == held
+
+
+def test_switching_that_does_not_come_to_rest_is_an_error(monkeypatch):
+    monkeypatch.setattr(module, "pairs_to_switch", lambda *_: np.array([[0, 1]]))
+    monkeypatch.setattr(module, "MAX_STEPS_PER_ROW", 1)
+    with pytest.raises(ConvergenceError, match="did not come to rest"):
+        tsvm(*problem(0, 6), 1.0, 1)
