@@ -229,3 +229,45 @@ def test_every_stumps_error_and_the_best_stump(cuts):
 def test_a_stump_can_cut_beyond_every_row_told(side):
     h = Stumps().fit(column(-2, 2), np.array([1.0, 1]), np.array([1.0, 4]))
     assert h.excess(np.array([side * 1e100])) == 0
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_the_svms_excess_is_a_difference_of_weighted_errors(seed):
+    rows, y = blobs(seed, 24)
+    told, y, weights = rows[:16], y[:16], np.random.default_rng(seed).uniform(0.2, 5, 16)
+    h = WeightedSVM(1.0, gamma=0.5).fit(told, y, weights)
+    says = np.sign(rbf(rows, told) @ h.fit.coef + h.fit.bias)
+    assert h.predict(rows).tolist() == says.tolist()
+    for x in rows[16:]:
+        K = rbf(np.vstack([told, x]), np.vstack([told, x]))
+        rival = constrained_svm(K, y, weights, h.fit)
+        wrong = y * (K[:16] @ rival.coef + rival.bias) < 0
+        close(h.excess(x), max(0, weights @ wrong - weights @ (says[:16] != y)))
+
+
+def test_on_its_boundary_the_svm_says_plus_and_its_rival_the_opposite():
+    # The row at 0 is too light to move f(x) = x.
+    h = WeightedSVM(100, "linear").fit(column(-1, 0, 1), np.array([-1.0, 1, 1]), np.array([9, 1e-3, 9]))
+    close([*h.predict(column(0)), h.excess(np.zeros(1))], [1, 1e-3])
+
+
+def test_with_one_class_told_there_is_no_evidence_and_no_prediction():
+    stream = Stream(WeightedSVM())
+    run(stream, X[:1], ["a"])
+    assert stream.weighted_error(["b"]) == 1
+    assert stream.offer(X[1]).gap == 0
+    assert stream.weighted_error(["b"]) == 1  # The row that waits for its label does not count yet.
+    assert stream.model.predict(X).tolist() == [-1] * len(X)
+    with pytest.raises(NotFittedError, match="two classes"):
+        stream.predict(X)
+
+
+def test_the_defaults_and_the_edges_of_a_stream():
+    assert WeightedSVM() == WeightedSVM(C=5, degree=3, coef0=1)
+    stream = Stream(Stumps())
+    assert (stream.c0, len(stream.rows)) == (2, 0)
+    assert run(Stream(Stumps(), 0.01), X, T) == run(Stream(Stumps(), 0.01, seed=0), X, T)
+    with pytest.raises(InputError, match="draw"):
+        stream.offer(X[0], draw=1.5)
+    run(stream, X, T)
+    assert stream.predict(X[:0]).tolist() == []

@@ -43,7 +43,7 @@ def test_rbf_is_accurate_under_a_large_offset(container):
 
 @pytest.mark.parametrize("apart", [20, 1e3, 1e6])
 def test_rbf_is_accurate_within_far_clusters(apart):
-    X = np.round(blobs(0, 50, apart=apart)[0] * 2**20) / 2**20  # So centring rounds no coordinate.
+    X = np.round(blobs(0, 50, 3, apart)[0] * 2**20) / 2**20  # So centring rounds no coordinate.
     close(matrix(KernelSettings("rbf", 0.5), X), rbf(X, X), 1e-12)
 
 
@@ -68,3 +68,28 @@ def test_a_function_that_is_no_kernel_is_refused(function):
 def test_a_polynomial_that_overflows_is_refused():
     with pytest.raises(InputError, match="overflows"):
         matrix(KernelSettings("poly", 1.0, 50), 1e9 * blobs(0, 20)[0])
+
+
+@pytest.mark.parametrize("name", KERNELS)
+def test_tiles_of_one_row_cover_every_row(name, monkeypatch):
+    monkeypatch.setattr("refal.kernels.tiles", lambda rows, _: [slice(row, row + 1) for row in range(rows)])
+    (settings, formula), X = KERNELS[name], blobs(0, 6)[0]
+    kernel = settings.build(csr_array(X), free_bias=False)
+    points = kernel.lift(csr_array(X))
+    close(kernel.between(points, points), formula(X, X))
+    close(kernel.evaluate(csr_array(X), points, np.ones(6)), formula(X, X).sum(axis=1))
+
+
+@pytest.mark.parametrize(
+    ("name", "reach", "growth"),
+    [("linear", 3, 1), ("poly", 3, 4), ("rbf", 3, 1 + 0.5 * 9), ("rbf", 1e6, 2049)],
+)
+def test_the_growth_of_rounding(name, reach, growth):
+    X = np.array([[0.0], [1], [-1], [reach], [-reach]])
+    kernel = KERNELS[name][0].build(X)
+    close(kernel.growth(kernel.lift(X)), growth)
+
+
+def test_a_polynomial_overflows_by_its_constant_too():
+    with pytest.raises(InputError, match="overflows"):
+        matrix(KernelSettings("poly", 1.0, 50, 1e9), blobs(0, 20)[0])
