@@ -227,7 +227,8 @@ def test_every_stumps_error_and_the_best_stump(cuts):
 
 @pytest.mark.parametrize("side", [-1, 1])
 def test_a_stump_can_cut_beyond_every_row_told(side):
-    h = Stumps().fit(column(-2, 2), np.array([1.0, 1]), np.array([1.0, 4]))
+    h = Stumps().fit(column(-2, 2), np.full(2, side), np.array([1.0, 4]))
+    assert h.predict(column(-9, 9)).tolist() == [side, side]
     assert h.excess(np.array([side * 1e100])) == 0
 
 
@@ -247,7 +248,9 @@ def test_the_svms_excess_is_a_difference_of_weighted_errors(seed):
 
 def test_on_its_boundary_the_svm_says_plus_and_its_rival_the_opposite():
     # The row at 0 is too light to move f(x) = x.
-    h = WeightedSVM(100, "linear").fit(column(-1, 0, 1), np.array([-1.0, 1, 1]), np.array([9, 1e-3, 9]))
+    h = WeightedSVM(100, "linear").fit(
+        column(0, -1, 1, -2), np.array([1.0, -1, 1, -1]), np.array([1e-3, 9, 9, 9])
+    )
     close([*h.predict(column(0)), h.excess(np.zeros(1))], [1, 1e-3])
 
 
@@ -264,7 +267,7 @@ def test_with_one_class_told_there_is_no_evidence_and_no_prediction():
 
 def test_the_defaults_and_the_edges_of_a_stream():
     assert WeightedSVM() == WeightedSVM(C=5, degree=3, coef0=1)
-    stream = Stream(Stumps())
+    stream = Stream(WeightedSVM())
     assert (stream.c0, len(stream.rows)) == (2, 0)
     assert run(Stream(Stumps(), 0.01), X, T) == run(Stream(Stumps(), 0.01, seed=0), X, T)
     with pytest.raises(InputError, match="draw"):

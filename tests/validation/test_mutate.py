@@ -51,3 +51,12 @@ def test_only_a_survivor_without_a_reason_is_a_fault(capsys):
         "  NEEDS A TEST OR A REASON  d",
         "  no longer needs its reason  a",
     ]
+
+
+def test_a_class_constant_is_changed_and_faces_every_test():
+    source, module = "class Line:\n    STEP = 2.0", ModuleType("line")
+    module.__file__, tree = "line.py", ast.parse(source)
+    exec(source, vars(module))
+    (mutant,) = mutants(tree)
+    install(module, tree, mutant)
+    assert (module.Line.STEP, len(mutant.lines)) == (4, 0)

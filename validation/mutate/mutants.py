@@ -60,28 +60,27 @@ def install(module: ModuleType, tree: ast.Module, mutant: Mutant) -> None:
     namespace = dict(vars(module))
     exec(compile(changed, str(module.__file__), "exec"), namespace)
     for name, old in list(vars(module).items()):
-        if isinstance(old, int | float):
-            setattr(module, name, namespace[name])
-        else:
-            _take_code(old, namespace[name])
+        _take(module, name, old, namespace[name])
 
 
-def _take_code(old: Any, new: Any) -> None:
+def _take(owner: Any, name: str, old: Any, new: Any) -> None:
     if old is new:
         return
-    if isinstance(old, FunctionType):
+    if isinstance(old, int | float):
+        setattr(owner, name, new)
+    elif isinstance(old, FunctionType):
         old.__code__, old.__defaults__, old.__kwdefaults__ = (
             new.__code__,
             new.__defaults__,
             new.__kwdefaults__,
         )
     elif isinstance(old, property):
-        _take_code(old.fget, new.fget)
+        _take(owner, name, old.fget, new.fget)
     elif isinstance(old, staticmethod | classmethod):
-        _take_code(old.__func__, new.__func__)
+        _take(owner, name, old.__func__, new.__func__)
     elif isinstance(old, type):
-        for name in vars(old).keys() & vars(new).keys():
-            _take_code(vars(old)[name], vars(new)[name])
+        for member in vars(old).keys() & vars(new).keys():
+            _take(old, member, vars(old)[member], vars(new)[member])
 
 
 def _walk(
@@ -89,7 +88,7 @@ def _walk(
 ) -> Iterator[tuple[ast.AST, ast.AST, str, range]]:
     if isinstance(node, ast.FunctionDef | ast.ClassDef):
         scope, lines = f"{scope}.{node.name}".lstrip("."), range(0)
-    elif isinstance(node, ast.stmt) and scope:
+    elif isinstance(node, ast.stmt) and (lines or isinstance(parent, ast.FunctionDef)):
         lines = range(node.lineno, (node.end_lineno or node.lineno) + 1)
     yield node, parent, scope, lines
     is_type_test = isinstance(node, ast.Call) and ast.unparse(node.func) == "isinstance"
