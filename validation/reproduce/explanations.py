@@ -3,24 +3,55 @@
 The variants were chosen after seeing the cells. They diagnose, and no table or verdict uses them.
 """
 
+import inspect
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from itertools import product
 from textwrap import fill
 from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.spatial.distance import cdist
+
+from refal.arrays import Array
 
 from . import hoi2006, li2015
 from .findings import Cell, Estimate
 from .parts import markdown_table
 from .plan import Entry, Scores
-from .runs import Method
+from .runs import Method, Trial
 
 
 class Variant(NamedTuple):
-    """The same run with other settings, or with the other class as positive."""
+    """The same run with other settings, in batches, or with the other class as positive."""
 
     title: str
     settings: dict[str, Any]
     positive: int = 1
+    batch: int = 1
+
+    def trial(self, experiment: str, dataset: str, method: str) -> Trial:
+        methods = [Method(method, li2015.method(method).strategy.configured(**self.settings))]
+        if experiment == "batches":
+            return replace(hoi2006.trial(hoi2006.DATASETS[dataset], methods), positive=self.positive)
+        trial = li2015.trial(dataset, methods, tuned=experiment == "tuned")
+        checkpoints = tuple(asked - asked % self.batch for asked in trial.checkpoints)
+        protocol = replace(trial.protocol, budget=checkpoints[-1], batch=self.batch)
+        return replace(trial, protocol=protocol, checkpoints=checkpoints)
+
+
+@dataclass(frozen=True)
+class RBFPlusOne:
+    """A kernel whose constant term gives KLR an intercept."""
+
+    gamma: float
+
+    def __call__(self, A: Array, B: Array) -> Array:
+        return np.asarray(1 + np.exp(-self.gamma * cdist(A, B, "sqeuclidean")))
+
+    def __repr__(self) -> str:
+        """The cache knows a setting by this, so it includes the formula."""
+        return f"{inspect.getsource(RBFPlusOne.__call__)} {self.gamma}"
 
 
 class Explanation(NamedTuple):
@@ -33,6 +64,7 @@ class Explanation(NamedTuple):
     gap: tuple[float, float]  # In points, so that a new fault cannot hide behind an old explanation.
     text: str
     variants: tuple[Variant, ...] = ()
+    repeats: int = 20  # Of each variant.
 
     def covers(self, cell: Cell) -> bool:
         is_named = cell.method in self.methods and cell.dataset in self.datasets
@@ -43,14 +75,10 @@ class Explanation(NamedTuple):
         return f"{self.experiment}: {variant.title}"
 
     def entries(self, method: str) -> Iterator[Entry]:
-        for variant in self.variants:
-            methods = [Method(method, li2015.method(method).strategy.configured(**variant.settings))]
-            for name in self.datasets:
-                if self.experiment == "batches":
-                    trial = replace(hoi2006.trial(hoi2006.DATASETS[name], methods), positive=variant.positive)
-                else:
-                    trial = li2015.trial(name, methods, tuned=self.experiment == "tuned")
-                yield Entry(self.run_name(variant), name, trial)
+        for variant, name in product(self.variants, self.datasets):
+            yield Entry(
+                self.run_name(variant), name, variant.trial(self.experiment, name, method), self.repeats
+            )
 
     def markdown(self, cells: Sequence[Cell], scores: Scores) -> str:
         rows = [["cell", "paper", "refal", *(variant.title for variant in self.variants)]]
@@ -58,20 +86,72 @@ class Explanation(NamedTuple):
             runs = [scores.curves(self.run_name(v), cell.dataset, cell.method) for v in self.variants]
             tried = [cell, *(cell._replace(ours=Estimate.of(run[:, cell.column])) for run in runs)]
             rows.append([cell.place, str(cell.paper), *(f"{c.ours} ({c.distance:+.1f})" for c in tried)])
-        return (
-            f"{fill(f'**{self.title}.** {self.text}', 120, break_on_hyphens=False)}\n\n{markdown_table(rows)}"
-        )
+        text = f"**{self.title}.** {self.text}"
+        if self.variants:
+            text += f" The columns after refal's are {len(runs[0])} repeats of each variant."
+        return f"{fill(text, 120, break_on_hyphens=False)}\n\n{markdown_table(rows)}"
 
 
-EXPLANATIONS: tuple[Explanation, ...] = (
+EXPLANATIONS = (
     Explanation(
-        "Breast: the other class is positive",
+        "DUAL on splice is far better than printed",
+        "fixed",
+        ("DUAL",),
+        ("splice",),
+        (0, 20),
+        "The paper gives no width for the Gaussians of DUAL's mixture. refal takes it from the clusters. "
+        "Wider ones blur the clusters, and accuracy falls to the printed level. That the paper's was wider "
+        "is a conjecture.",
+        (Variant("σ² = 0.5", {"variance": 0.5}), Variant("σ² = 1", {"variance": 1.0})),
+    ),
+    Explanation(
+        "QUIRE on segment is slightly worse than printed",
+        "fixed",
+        ("QUIRE",),
+        ("segment",),
+        (-2, 0),
+        "The cause is not established. QUIRE's scores are tested against the literal min-max problem. "
+        "The cell is sensitive to the kernel's width, and so to the scaling, which we inferred, as we did "
+        "this table's two classes. That one of them differs from the paper's is a conjecture.",
+        (Variant("γ doubled", {"gamma": 2 / 18}),),
+    ),
+    Explanation(
+        "REPRESENT is worse than printed once C and γ are tuned",
+        "tuned",
+        ("REPRESENT",),
+        ("letter_VvY", "segment", "splice"),
+        (-16, 0),
+        "The paper does not say which rows count as near the boundary, or which centre is asked for. refal "
+        "clusters all rows with |f| < 1 and asks for the centre of the largest cluster. On letter and "
+        "segment a narrower band more than closes the gap, and asking for all five centres before clustering "
+        "again closes part of it. That the paper chose otherwise there is a conjecture. On splice neither "
+        "variant closes the gap, and its cause is not established.",
+        (Variant("margin 0.5", {"margin": 0.5}), Variant("all five centres", {}, batch=5)),
+        repeats=10,
+    ),
+    Explanation(
+        "Breast: the slides seem to take the other class as positive",
         "batches",
         hoi2006.METHODS,
         ("breast",),
         (-4, 0),
-        "The slides do not say which class F1 is taken of. Ours is the malignant one, of 239 rows.",
+        "They do not say of which class F1 is taken. Ours is the malignant one, of 239 rows. The same "
+        "predictions, scored for the 444 benign rows, come close to the printed figures.",
         (Variant("F1 of benign", {}, positive=0),),
+    ),
+    Explanation(
+        "Ionosphere: KLR needs an intercept and a narrower kernel",
+        "batches",
+        ("KLR-AL", "KLR-BMAL"),
+        ("ionosphere",),
+        (-10, 0),
+        "refal's KLR has no intercept, as in the slides' formula, and the slides give no kernel. Adding 1 to "
+        "the kernel supplies an intercept; with a narrower kernel too, most of the gap closes. That the "
+        "authors' model had either is a conjecture.",
+        (
+            Variant("kernel + 1", {"kernel": RBFPlusOne(1 / 33)}),
+            Variant("kernel + 1, γ × 4", {"kernel": RBFPlusOne(4 / 33)}),
+        ),
     ),
 )
 

@@ -21,7 +21,6 @@ DATASETS = {
 }
 PERCENTS = range(11)  # Of the pool. A score's column is the percentage queried.
 WITH_SVM = ("UNCERTAIN", "REPRESENT", "QUIRE", "ALHS-SVM")  # In lower case, each title is a strategy.
-LARGE, LARGE_REPEATS = 1000, 10  # A TSVM in every round is dear on a table of more rows.
 
 
 def method(title: str) -> Method:
@@ -47,7 +46,6 @@ def entries() -> Iterator[Entry]:
         yield Entry("tuned", name, trial(name, [method(title) for title in WITH_SVM], tuned=True))
     # TSVM-SVM asks as TSVM-TSVM does, so one run serves both.
     shared = method("TSVM-TSVM")._replace(follower=("TSVM-SVM", strategy("tsvm-svm")))
-    for name, source in DATASETS.items():
+    for name in DATASETS:
         for transductive in (shared, method("HintSVM-TSVM"), method("ALHS-TSVM")):
-            entry = Entry("fixed", name, trial(name, [transductive]))
-            yield entry._replace(repeats=LARGE_REPEATS) if source.rows > LARGE else entry
+            yield Entry("fixed", name, trial(name, [transductive]))
