@@ -116,6 +116,18 @@ EXPLANATIONS = (
         (Variant("γ doubled", {"gamma": 2 / 18}),),
     ),
     Explanation(
+        "TSVM-SVM on splice is worse than printed",
+        "fixed",
+        ("TSVM-SVM",),
+        ("splice",),
+        (-4, 0),
+        "The paper ran SVM-light, and gives no cost for a guessed row; ours is C. A TSVM is a local optimum, "
+        "so two programs need not find the same one. A lower cost closes the gap. "
+        "That either is the cause is a conjecture.",
+        (Variant("guesses cost 0.05", {"unlabeled_cost": 0.05}),),
+        repeats=10,
+    ),
+    Explanation(
         "REPRESENT is worse than printed once C and γ are tuned",
         "tuned",
         ("REPRESENT",),

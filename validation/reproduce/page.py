@@ -84,8 +84,8 @@ def _tally(source: str, verdicts: Sequence[claims.Verdict]) -> str:
     counts = Counter(row.verdict for row in verdicts)
     held = counts[claims.HOLDS] + counts[claims.SMALLER]
     return (
-        f"{source}: of {len(verdicts)} comparisons behind its claims, {held} hold, "
-        f"{counts[claims.FAILS]} do not, and {counts[claims.OPEN]} cannot be told."
+        f"{source}: of the {len(verdicts)} comparisons behind its claims, the verdict is “holds” for {held}, "
+        f"“{claims.FAILS}” for {counts[claims.FAILS]} and “{claims.OPEN}” for {counts[claims.OPEN]}."
     )
 
 

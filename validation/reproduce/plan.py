@@ -31,12 +31,10 @@ class Scores:
 
     def __init__(self, done: Iterable[tuple[Entry, Sequence[Result]]]) -> None:
         self._curves: dict[tuple[str, str, str], Array] = {}
-        self._positive: dict[tuple[str, str, str], Array] = {}
         self.fits, self.seconds = 0, 0.0
         for (experiment, dataset, *_), results in done:
-            for part, store in (("scores", self._curves), ("asked", self._positive)):
-                for method in results[0][part]:
-                    store[experiment, dataset, method] = np.array([r[part][method] for r in results])
+            for method in results[0]["scores"]:
+                self._curves[experiment, dataset, method] = np.array([r["scores"][method] for r in results])
             self.fits += sum(result["fits"] for result in results)
             self.seconds += sum(result["seconds"] for result in results)
 
@@ -48,7 +46,3 @@ class Scores:
     def curves(self, experiment: str, dataset: str, method: str) -> Array:
         """Scores between 0 and 1, with a row for each repeat and a column for each checkpoint."""
         return self._curves[experiment, dataset, method]
-
-    def asked_positive(self, experiment: str, dataset: str, method: str) -> Array:
-        """1 where the row asked for was positive, with a row for each repeat and a column for each query."""
-        return self._positive[experiment, dataset, method]

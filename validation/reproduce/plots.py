@@ -6,8 +6,6 @@ from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
-from PIL import Image
 
 from refal.arrays import Array
 from refal.experiment import standard_error
@@ -67,12 +65,9 @@ def _zero_line(axes: Any, X: Array, values: Array, **style: Any) -> None:
     axes.axline(nearest, nearest + np.array([-w[1], w[0]]), **style)
 
 
-def _png(figure: Figure, handles: list[Line2D] | Any, labels: list[str]) -> bytes:
+def _png(figure: Figure, handles: list[Any], labels: list[str]) -> bytes:
     # The legend hangs above the panels, and "tight" makes room for it.
     figure.legend(handles, labels, loc="lower center", bbox_to_anchor=(0.5, 1), ncols=6, frameon=False)
-    full, small = io.BytesIO(), io.BytesIO()
-    figure.savefig(full, format="png", dpi=90, bbox_inches="tight")
-    Image.open(full).convert("RGB").quantize(256, Image.Quantize.MAXCOVERAGE).save(
-        small, "png", optimize=True
-    )
-    return small.getvalue()
+    image = io.BytesIO()
+    figure.savefig(image, format="png", dpi=80, bbox_inches="tight", pil_kwargs={"optimize": True})
+    return image.getvalue()
