@@ -14,7 +14,7 @@ LAYERS = [
     "inputs labels kernel_settings estimators fisher iwal",
     "strategies",
     "assessment saving learner",
-    "experiment workers closed_forms diagnosis __init__",
+    "experiment closed_forms diagnosis __init__",
     "oracle",
     "cli __main__",
 ]

@@ -130,7 +130,9 @@ def test_the_source_has_no_network_pickle_eval_or_metadata():
     for file in PACKAGE.rglob("*.py"):
         banned = {*modules.split(), "metadata", "eval", "exec", "__import__", "__doc__", "allow_pickle"}
         if "oracle" not in file.relative_to(PACKAGE).parts:
-            banned |= {"subprocess", "multiprocessing"}
+            banned |= (
+                {"subprocess"} if file == PACKAGE / "cli/workers.py" else {"subprocess", "multiprocessing"}
+            )
         used = set()
         for node in ast.walk(ast.parse(file.read_text(encoding="utf-8"))):
             if isinstance(node, ast.keyword) and ast.unparse(node) == "allow_pickle=False":

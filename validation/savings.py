@@ -15,8 +15,8 @@ from threadpoolctl import threadpool_limits
 import refal
 from refal import experiment
 from refal.cli.terminal import progress_line
+from refal.cli.workers import local_processes
 from refal.inputs import check_choice, check_count
-from refal.workers import local_processes
 
 from .datasets import load
 from .rivals import margin_sampling, with_the_learner_of

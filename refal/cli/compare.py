@@ -16,10 +16,10 @@ from ..errors import InputError
 from ..experiment import Curves, Metric, Protocol
 from ..inputs import check_count
 from ..strategies import NAMES, Strategy, matched, strategy
-from ..workers import local_processes
 from .plot import check_plot_path, plot_curves
 from .reading import Table, add_table_arguments, read
 from .terminal import align, progress_line
+from .workers import local_processes
 
 EXAMPLE = resources.files(__package__) / "breast.csv"  # It may be inside a zip file.
 EXAMPLE_NAME = "Breast Cancer Wisconsin"

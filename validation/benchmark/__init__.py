@@ -7,9 +7,9 @@ from pathlib import Path
 
 from threadpoolctl import threadpool_limits
 
+from refal.cli.workers import blas_threads_of_children
 from refal.errors import InputError
 from refal.inputs import check_choice, check_count
-from refal.workers import blas_threads_of_children
 
 from . import commands, fisher, hintsvm, iwal, klr, loops, processes, quire, scale, svm, tsvm
 from .measure import Measurement, Suite, measure

@@ -7,9 +7,9 @@ from importlib.util import find_spec
 from itertools import islice
 from pathlib import Path
 
+from refal.cli.workers import local_processes
 from refal.errors import InputError
 from refal.inputs import check_count
-from refal.workers import local_processes
 
 from ..datasets import MissingTableError
 from . import cache, explanations, findings, hoi2006, li2015, page, parts, runs

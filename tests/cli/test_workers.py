@@ -8,12 +8,12 @@ import numpy as np
 import pytest
 
 from refal import experiment
+from refal.cli.workers import THREAD_COUNTS, local_processes
 from refal.errors import InputError, RefalError
-from refal.workers import THREAD_COUNTS, local_processes
 
 BUSY = """
 import sys, time
-from refal.workers import local_processes
+from refal.cli.workers import local_processes
 try:
     with local_processes(2) as executor:
         if sys.argv[1] == "working":
@@ -59,7 +59,7 @@ def test_no_worker_outlives_the_command(moment, stop):
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
     script = f"import signal; signal.signal(signal.SIGINT, signal.default_int_handler){BUSY}"
     command = [sys.executable, "-c", script, moment]
-    with subprocess.Popen(command, cwd=Path(__file__).parents[1], start_new_session=True, **pipes) as parent:
+    with subprocess.Popen(command, cwd=Path(__file__).parents[2], start_new_session=True, **pipes) as parent:
         assert parent.stdout.readline() == "submitted\n"
         if stop == "kill":
             parent.kill()
