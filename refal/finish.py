@@ -147,13 +147,16 @@ class _FreeSystem:
     factorisation. They give way to one if they converge too slowly for that.
     """
 
-    def __init__(self, K: GramLike, rows: Indices, size: float, tol: float) -> None:
+    def __init__(self, K: GramLike, rows: Indices, size: float, tol: float, iterate: bool) -> None:
+        self.iterate = iterate  # Whether conjugate gradients are still worth a try.
         self._K, self._rows, self._size, self._tol = K, rows, size, tol
         self._L: Array | None = None
 
     def __call__(self, pull: Array, missing: float) -> tuple[Array, float]:
-        if self._L is None and len(pull) > FACTORED_ROWS and (found := self._iterate(pull, missing)):
-            return found
+        if self.iterate and len(pull) > FACTORED_ROWS:
+            if found := self._iterate(pull, missing):
+                return found
+            self.iterate = False
         if self._L is None:
             self._L = _factor(self._K, self._rows, self._size)
         right = np.ones((2, len(pull)))
@@ -196,7 +199,7 @@ def jump(problem: Dual, beta: Array, bias: float, total: float, tolerance: Toler
     """
     K, t, lo, hi = problem
     size = K.diagonal().max() or 1.0
-    r, fewest_changes = t - product(K, beta), np.inf
+    r, fewest_changes, iterate = t - product(K, beta), np.inf, True
     previous = np.full(len(t), 0.5)  # It equals no guess, so the first pass always solves.
     sticky = tolerance(beta) / 4  # Rounding alone must not free a row, or equal rows would take turns.
     for _ in range(MAX_JUMPS):
@@ -206,11 +209,13 @@ def jump(problem: Dual, beta: Array, bias: float, total: float, tolerance: Toler
         changes = int(np.count_nonzero(guess != previous))
         if changes:
             rows = (guess == 0).nonzero()[0]
-            if len(rows) == 0 or changes > 2 * fewest_changes + 4:
+            # A small system is cheap enough to try again after a setback.
+            allowed = 2 * fewest_changes + 4 if len(rows) <= FACTORED_ROWS / 2 else fewest_changes
+            if len(rows) == 0 or changes > allowed:
                 return None
             previous, fewest_changes = guess, min(changes, fewest_changes)
             beta, r = clipped, t - product(K, clipped)
-            solve = _FreeSystem(K, rows, size, sticky)
+            solve = _FreeSystem(K, rows, size, sticky, iterate)
         else:
             beta = np.minimum(np.maximum(beta, lo), hi)
             low, high = smo.bias_interval(problem, beta, r)
@@ -219,6 +224,6 @@ def jump(problem: Dual, beta: Array, bias: float, total: float, tolerance: Toler
 
         d, bias_change = solve(r[rows] - bias, total - beta.sum())
         beta[rows] += d
-        bias += bias_change
+        bias, iterate = bias + bias_change, solve.iterate
         r = t - product(K, beta)
     return None

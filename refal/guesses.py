@@ -52,7 +52,7 @@ def accelerated_gradient(problem: Dual, beta: Array, r: Array, bias: float, tol:
     lo, hi, pull = np.minimum(np.maximum(given, -1e20), 1e20).astype(np.float32)
     x, ahead = np.zeros((2, n), np.float32)
     shift, free, least_slope, settled = 0.0, float(n), np.inf, False
-    for k in range(90 + n // 16):
+    for k in range(90 + min(n // 16, 100)):
         excess = blas.sdot(ahead, ones) / free
         shift += excess / 5  # The change in the bias, times the step
         target = blas.saxpy(ahead, blas.ssymv(-step, M, ahead, step, pull))

@@ -128,7 +128,7 @@ def test_a_second_file_is_matched_by_name_and_its_labels_are_only_compared(refal
 
 
 def test_a_limit_on_the_pool_names_the_option_that_lifts_it(refal):
-    save("q.csv", [0, 1] + [None] * 10_001, np.random.default_rng(0).normal(size=(10_003, 2)))
+    save("q.csv", ["a", "b"] + [""] * 10_001, np.random.default_rng(0).normal(size=(10_003, 2)))
     assert "Add --max-pool 10000 to" in refal("suggest q.csv --strategy klr-bmal", 2)[1]
     assert "sample of 50" in refal("suggest q.csv --strategy klr-bmal --max-pool 50")[1]
 

@@ -87,7 +87,7 @@ def _row(same: Sequence[Measurement]) -> list[str]:
     first, ratios = same[0], [measurement.ratio for measurement in same]
     figures = [_time(first.ours), _time(first.peer), *map(_ratio, ratios)]
     verdict = (
-        f"{first.target:g}x, {'met' if min(ratios) >= first.target else 'missed'}" if first.target else ""
+        f"{first.target:.3g}x, {'met' if min(ratios) >= first.target else 'missed'}" if first.target else ""
     )
     return [first.name, *figures, verdict, _memory(first.peak_bytes), first.quality]
 
@@ -116,8 +116,8 @@ def _summary(results: Results, threads: int | None) -> str:
 
 def _targets(results: Results) -> str:
     suite, measurements = results.suite, next(iter(results.by_threads.values()))
-    targets = [f"{suite.target:g}x"] if suite.target else []
-    if own := list(dict.fromkeys(f"{case.target:g}x" for case in measurements if case.target)):
+    targets = [f"{suite.target:.3g}x"] if suite.target else []
+    if own := list(dict.fromkeys(f"{case.target:.3g}x" for case in measurements if case.target)):
         targets.append(f"{own[0]} each" if len(own) == 1 else f"{', '.join(own)} by size")
     if suite is scale.SUITE:
         targets.append(f"{scale.MOST_GROWTH}x and {_memory(scale.MOST_BYTES)} at most")
@@ -130,10 +130,10 @@ def _misses(results: Results) -> list[str]:
     for threads, measurements in results.by_threads.items():
         where, mean = f"on {_threads(threads)}", geometric_mean([case.ratio for case in measurements])
         if suite.target and mean < suite.target:
-            missed[f"the mean should reach {suite.target:g}x"].append(f"{_ratio(mean)} {where}")
+            missed[f"the mean should reach {suite.target:.3g}x"].append(f"{_ratio(mean)} {where}")
         for case in measurements:
             if case.target and case.ratio < case.target:
-                missed[f"{case.name} should reach {case.target:g}x"].append(f"{_ratio(case.ratio)} {where}")
+                missed[f"{case.name} should reach {case.target:.3g}x"].append(f"{_ratio(case.ratio)} {where}")
             if suite is scale.SUITE and 1 / case.ratio > scale.MOST_GROWTH:
                 growth = f"{_ratio(1 / case.ratio)} {where}"
                 missed[f"{case.name} should grow by at most {scale.MOST_GROWTH}x"].append(growth)
