@@ -83,9 +83,12 @@ class Gram:
 
     def dense_if_small(self) -> "GramLike":
         """Return the whole matrix as an array if that is quicker to work with, or else self."""
-        if len(self) > DENSE_ROWS or self.is_thin:
-            return self
-        return self.kernel.between(self.points[:], self.points[:])
+        return self if len(self) > DENSE_ROWS or self.is_thin else self.whole()
+
+    def whole(self) -> Array:
+        """Return K as an array."""
+        points = self.points[:]
+        return self.kernel.between(points, points)
 
     def combine(self, rows: Indices, coef: Array, keep: bool = True) -> Array:
         """Return Σ_j coef[j]·K[rows[j]] for distinct rows. With `keep`, the rows enter the cache."""

@@ -80,7 +80,7 @@ def prepared(K: GramLike) -> GramLike:
             f"KLR takes at most {MAX_ROWS:,} labelled rows, and has {len(K):,}. Use a sample of them, "
             "an SVM, or the linear kernel, which has no limit."
         )
-    return K.kernel.between(K.points[:], K.points[:])
+    return K.whole()
 
 
 def probabilities(scores: Array) -> Array:

@@ -181,7 +181,7 @@ def _rounding(K: GramLike, coef: Array, bias: float, growth: float) -> float:
 def _whole_if_affordable(K: GramLike) -> GramLike:
     """Return K as an array if it fits: some dozens of trainings then share the work of making it."""
     if isinstance(K, Gram) and not K.is_thin and 8 * len(K) ** 2 <= CACHE_BYTES:
-        return K.kernel.between(K.points[:], K.points[:])
+        return K.whole()
     return K
 
 
