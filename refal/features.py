@@ -27,9 +27,9 @@ class Features:
     def __init__(self, X: Matrix, scale: str | None) -> None:
         rows, width = X.shape
         middle = centre(X, None, max(31, min(1001, 2**22 // width)))
-        variance = moments(X)[1]
+        mean, variance = moments(X)
         self.varying = max(1, int(np.count_nonzero(variance)))
-        factor = fit_scaling(X, scale).factor
+        factor = fit_scaling(X, scale, (mean, variance)).factor
         self._scaling = Scaling(middle, factor / np.sqrt((variance * factor**2).sum() or 1.0))
         self._softening = None
         if scale == "standard":

@@ -44,15 +44,16 @@ def moments(X: Matrix, weights: Array | None = None) -> tuple[Array, Array]:
     return middle + first, variance
 
 
-def fit_scaling(X: Matrix, scale: str | None) -> Scaling:
+def fit_scaling(X: Matrix, scale: str | None, known: tuple[Array, Array] | None = None) -> Scaling:
     """Return the scaling of X to mean 0 and variance 1 ("standard"), to [0, 1] ("unit"), or none.
 
     A constant column becomes 0, since it has no unit in which to measure a new value.
+    `known` is `moments(X)`, if the caller has it already.
     """
     if scale is None:
         return Scaling(np.zeros(X.shape[1]), 1.0)
     if scale == "standard":
-        shift, variance = moments(X)
+        shift, variance = known or moments(X)
         spread = np.sqrt(variance)
     elif scale == "unit":
         shift, top = (dense(edge).ravel().astype(np.float64) for edge in (X.min(axis=0), X.max(axis=0)))
