@@ -51,7 +51,15 @@ def product(A: Matrix, B: Matrix) -> Array:
     if B.ndim == 1:
         return np.asarray(scipy.linalg.blas.dgemv(1.0, a, B, trans=1 - flip_a))
     b, flip_b = (B, 1) if B.flags.f_contiguous else (B.T, 0)
-    return np.asarray(scipy.linalg.blas.dgemm(1.0, b, a, trans_a=flip_b, trans_b=flip_a).T)
+    out = np.empty((A.shape[0], B.shape[1])).T  # Left to itself, scipy would first fill it with zeros.
+    return np.asarray(scipy.linalg.blas.dgemm(1.0, b, a, 0.0, out, flip_b, flip_a, overwrite_c=True).T)
+
+
+def symmetric_product(K: Matrix, v: Array) -> Array:
+    """Return K @ v for a symmetric K. Half of a large array is then left unread."""
+    if isinstance(K, np.ndarray) and len(K) > 400 and K.flags.c_contiguous:
+        return np.asarray(scipy.linalg.blas.dsymv(1.0, K.T, v, lower=True))
+    return product(K, v)
 
 
 def squared_norms(X: Matrix) -> Array:

@@ -86,9 +86,12 @@ class Gram:
         return self if len(self) > DENSE_ROWS or self.is_thin else self.whole()
 
     def whole(self) -> Array:
-        """Return K as an array."""
+        """Return K as an array, which is not to be changed. If it fits, it is the cache from now on."""
         points = self.points[:]
-        return self.kernel.between(points, points)
+        K = self.kernel.between(points, points)
+        if self._capacity == len(self):
+            self._cache, self._slot, self._used = K, np.arange(len(self)), len(self)
+        return K
 
     def combine(self, rows: Indices, coef: Array, keep: bool = True) -> Array:
         """Return Σ_j coef[j]·K[rows[j]] for distinct rows. With `keep`, the rows enter the cache."""

@@ -3,17 +3,18 @@
 import numpy as np
 
 from . import finish, guesses, smo
-from .arrays import UNIT_ROUNDOFF, Array, Indices, product, spaced
+from .arrays import UNIT_ROUNDOFF, Array, Indices, product, spaced, symmetric_product
 from .errors import ConvergenceError
 from .finish import Tolerance
 from .gram import DENSE_ROWS, Gram, GramLike, submatrix
+from .guesses import Guess
 from .smo import Dual, Solution
 
 # These sizes set the speed alone. Halving or doubling one changes it by about a tenth.
-VIOLATORS, NEAR_MISSES = 224, 32  # At least this many may join the free rows in a working set.
-MAX_FREE = 5000  # More free rows than this take turns, since the finish needs cubic time in them.
-MANY_ROWS = 2400  # With more, SMO takes over once gradient steps stop short, or the free rows would pile up.
-ROUGH, FINE = 0.1, 0.008  # The typical violation at which a guess stops, early on and before the finish.
+VIOLATORS, NEAR_MISSES = 200, 32  # At least this many may join the free rows in a working set.
+MAX_FREE = 5000  # More free rows than this take turns, which bounds the memory.
+DESCENDED_ROWS = 600  # Where a jump fails on more, another guess is quicker than descent.
+FEW_VIOLATORS = 3  # So few need no guess.
 
 
 class Image:
@@ -35,7 +36,7 @@ class Image:
         afresh = self._lengths.dot(np.abs(beta))
         self._summed += self._lengths.dot(np.abs(change))
         if 3 * len(rows) > len(beta) or self._summed > 4 * afresh:
-            self._image, self._summed = product(K, beta), afresh
+            self._image, self._summed = symmetric_product(K, beta), afresh
         elif isinstance(K, np.ndarray):
             self._image = self._image + product(K[rows].T, change[rows])
         elif len(rows):
@@ -52,7 +53,9 @@ def solve(problem: Dual, start: tuple[Array, float] | None = None, growth: float
     tolerance = finish.rounding_tolerance(problem, growth)
     solution = None
     if start is not None and isinstance(problem.K, np.ndarray):
-        solution = finish.jump(problem, *start, 0.0, tolerance)
+        beta, bias = start
+        pull = problem.t - symmetric_product(problem.K, beta) - bias
+        solution = finish.jump(problem, Guess(beta, pull, bias), 0.0, tolerance)
     if solution is None:
         solution = _solve_by_working_sets(problem, start, tolerance)
     return _snap_to_bounds(problem, solution)
@@ -77,68 +80,77 @@ def _solve_by_working_sets(
     K, t, lo, hi = problem
     n, max_free = len(t), MAX_FREE
     guessed = False  # Whether the interior point has guessed for all rows, so that no set needs a guess.
-    crawling = False  # Whether gradient steps have stopped short, so that SMO makes the guesses.
     if isinstance(K, Gram) and K.is_thin:
         start, guessed = guesses.interior_point(problem, K.points), True
         max_free = 4 * K.points.shape[1] + VIOLATORS  # So many free rows span all the others.
     beta, bias = (np.zeros(n), 0.0) if start is None else (finish.feasible(problem, start[0], 0.0), start[1])
     times_K = known or Image(K)
-    r, exact, rows = t - times_K(beta), False, np.arange(n)
+    r, exact, rows = t - times_K(beta), True, np.arange(n)
+    stalled, taken = guessed or known is not None, np.inf
     for attempt in range(200 + n // 10):
-        low, high = smo.bias_interval(problem, beta, r)
         tol = tolerance(beta)
-        if (exact and low - high <= 2 * tol) or low - high == -np.inf:  # −∞: no pair of rows can move.
-            return Solution(beta, (low, high))
+        if exact:
+            low, high = smo.bias_interval(problem, beta, r)
+            if low - high <= (2 * tol if attempt else -np.inf):  # −∞: no pair of rows can move.
+                return Solution(beta, (low, high))
 
-        rows, nearly_right = _working_set(problem, beta, r - bias, tol, max_free, len(rows))
-        exact = nearly_right or guessed or known is not None or attempt > 30
-        block = K if len(rows) == n and isinstance(K, np.ndarray) else submatrix(K, rows)
+        rows, free, violators = _working_set(problem, beta, r - bias, tol, max_free, len(rows))
+        # Guesses are not sure to make progress. They have stalled if solving for all violators left as many.
+        stalled = stalled or violators > 0.8 * taken
+        taken = violators if len(rows) >= free + violators else np.inf
+        was_exact, exact = exact, stalled or violators <= max(40, free / 12) or len(rows) == n or attempt > 30
+        block = submatrix(K, rows) if len(rows) < n else K if isinstance(K, np.ndarray) else K.whole()
         # The held rows go into the linear term, and fix the sum that this set must have.
-        before = moved = beta[rows]
+        guess = Guess(before := beta[rows], r[rows] - bias, bias)
         total = before.sum() - beta.sum()
-        part = Dual(block, r[rows] + product(block, before), lo[rows], hi[rows])
-        if crawling:
-            moved, bias, _ = guesses.textbook(part, before, r[rows], ROUGH / 2 if exact else (low - high) / 5)
-        elif not guessed and low - high > 2 * FINE:
-            aim = min(FINE, 2 / len(rows)) if exact else ROUGH  # The larger the factor, the more it saves.
-            moved, bias, settled = guesses.accelerated_gradient(part, before, r[rows], bias, aim)
-            crawling = not (settled or exact) and n > MANY_ROWS
+        part = Dual(block, r[rows] + symmetric_product(block, before), lo[rows], hi[rows])
+        if not guessed and violators > FEW_VIOLATORS:
+            guess = guesses.splitting(part, guess, total, exact)
+        solution = None
         if exact:
             weights = tolerance.weights[rows]
             held = Tolerance(weights, max(tol - weights.dot(np.abs(before)), tolerance.floor))
-            solution = finish.jump(part, moved, bias, total, held) or finish.descend(part, moved, total, held)
+            solution = finish.jump(part, guess, total, held)
+            if solution is None and (stalled or len(rows) <= DESCENDED_ROWS or attempt > 30):
+                solution = finish.descend(part, guess.beta, total, held)
+        if exact := solution is not None:
             beta[rows], bias = solution.beta, solution.bias
+            if not was_exact:  # A guess may have left more to mend than this set could.
+                beta = finish.feasible(problem, beta, 0.0)
         else:
-            beta[rows] = finish.feasible(part, moved, total)
+            beta[rows], _, bias = guesses.polish(part, guess, total)
         r = t - times_K(beta)
     raise ConvergenceError("The working sets did not reach the optimum. Scale the columns or lower C.")
 
 
 def _working_set(
     problem: Dual, beta: Array, pull: Array, tol: float, max_free: int, last_size: int
-) -> tuple[Indices, bool]:
-    """Return the rows to solve for next, and whether few rows are on the wrong bound.
+) -> tuple[Indices, int, int]:
+    """Return the rows to solve for next, and how many of all the rows are free, and on the wrong bound.
 
     They are the free rows, an even sample of the violators (the worst would be all outliers), the rows
     nearest to violating, and SMO's first pair, which ensures progress. `pull` is r − b.
     """
-    n, rises, falls = len(beta), beta < problem.hi, beta > problem.lo
-    upward, downward = np.where(rises, pull, -np.inf), np.where(falls, -pull, -np.inf)
-    urge, is_free = np.maximum(upward, downward), rises & falls
+    n, is_free = len(beta), (beta != problem.lo) & (beta != problem.hi)
+    upward, downward = np.where(beta < problem.hi, pull, -np.inf), np.where(beta > problem.lo, -pull, -np.inf)
+    urge = np.maximum(upward, downward)
     free, violators = is_free.nonzero()[0], ((urge > tol) & ~is_free).nonzero()[0]
-    nearly_right = len(violators) <= max(len(free) / 20, 100 - len(free) / 2)
+    counts = len(free), len(violators)
     if len(free) > max_free:
         free = free[np.argpartition(-urge[free], max_free)[:max_free]]
-    intake = 4.0 if len(free) > 0.8 * last_size else 0.75  # If most rows came out free, most others will.
-    room = min(max(VIOLATORS, int(intake * np.count_nonzero(beta))), MAX_FREE)
+    # If most rows came out free, most others will. If they also need little β, rows hardly interact.
+    intake = 5 if len(free) > 0.7 * last_size else 1
+    if len(free) > 0.85 * last_size and np.abs(beta[free]).dot(problem.K.diagonal()[free]) < 2 * len(free):
+        intake = n
+    room = min(max(VIOLATORS, intake * len(free) + int(np.count_nonzero(beta)) // 4), MAX_FREE)
     joining = violators[spaced(len(violators), room)]
-    misses = max(NEAR_MISSES, (len(free) + len(joining)) // 4)
+    misses = max(NEAR_MISSES, len(free) // 10 + len(joining) // 4)
     if len(free) + len(joining) + 2 * misses >= n or (n <= DENSE_ROWS and len(violators) > n / 2):
-        return np.arange(n), True
+        return np.arange(n), *counts
     nearest = np.argpartition(np.where(is_free | (urge > tol), np.inf, -urge), misses)[:misses]
     chosen = np.zeros(n, bool)
     chosen[np.concatenate([free, joining, nearest, [upward.argmax(), downward.argmax()]])] = True
-    return chosen.nonzero()[0], nearly_right
+    return chosen.nonzero()[0], *counts
 
 
 def _snap_to_bounds(problem: Dual, solution: Solution) -> Solution:

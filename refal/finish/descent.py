@@ -1,0 +1,96 @@
+"""The sure way to the optimum: Newton steps on the free rows, in turn with SMO.
+
+It never leaves the box and never raises the objective, so it copes with singular problems.
+"""
+
+import numpy as np
+import scipy
+
+from .. import smo
+from ..arrays import UNIT_ROUNDOFF, Array, product, symmetric_product
+from ..errors import ConvergenceError
+from ..guesses import free_rows
+from ..smo import Dual, Solution
+from .free_system import factor
+from .tolerance import Tolerance
+
+
+def feasible(problem: Dual, beta: Array, total: float) -> Array:
+    """Return a point near β in the box with Σβ = `total`. Free rows move first, so that bounds stay exact."""
+    beta = np.minimum(np.maximum(beta, problem.lo), problem.hi)
+    for free_only in (True, False):
+        excess = beta.sum() - total
+        if abs(excess) <= (2 if free_only else 16) * UNIT_ROUNDOFF * (np.abs(beta).sum() + abs(total)):
+            break
+        room = beta - problem.lo if excess > 0 else problem.hi - beta
+        if free_only:  # They share the change, so that none moves far.
+            share = np.minimum(room, np.abs(beta)) * ((beta > problem.lo) & (beta < problem.hi))
+            taken = share * min(1.0, abs(excess) / (share.sum() or 1.0))
+        else:  # As few rows as possible leave their bounds.
+            taken = np.clip(abs(excess) - np.append(0.0, room.cumsum()[:-1]), 0.0, room)
+        beta = np.minimum(np.maximum(beta - np.copysign(taken, excess), problem.lo), problem.hi)
+    return beta
+
+
+def newton_step(problem: Dual, beta: Array, r: Array) -> int:
+    """Minimise over the free rows, in place, holding each one that meets a bound. Return their number.
+
+    With K = LLᵀ on the free rows, the step is d = L⁻ᵀp, where p is L⁻¹r projected off the normals
+    of the constraints: L⁻¹1 for Σd = 0, and L⁻¹e_i for each held row. So one factor serves them all.
+    A singular direction gets a huge step, which the box then cuts: that is the move along a null space.
+    """
+    rows = free_rows(problem, beta)
+    m = len(rows)
+    if m < 2:
+        return m
+    L, trsv = factor(problem.K, rows, problem.K.diagonal()[rows].max() or 1.0), scipy.linalg.blas.dtrsv
+    x, lo, hi = beta[rows], problem.lo[rows], problem.hi[rows]
+    p = trsv(L, r[rows] - r[rows].mean(), lower=True)
+    normals, normal, moving = np.empty((m, m)), np.ones(m), np.ones(m)
+    for held in range(m - 1):
+        normal, earlier = trsv(L, normal, lower=True), normals[:held]
+        for _ in range(2):  # Gram–Schmidt needs a second pass to be orthogonal to rounding.
+            normal -= product(earlier.T, product(earlier, normal))
+        normal /= np.sqrt(normal.dot(normal))
+        normals[held] = normal
+        p -= normal.dot(p) * normal
+        d = trsv(L, p, lower=True, trans=True)
+        d -= d.dot(moving) / (m - held)
+        d *= moving
+
+        bound = np.where(d > 0, hi, lo)
+        reach = np.divide(bound - x, d, out=np.ones(m), where=np.abs(d) > np.abs(bound - x))
+        i = reach.argmin()
+        x += reach[i] * d
+        np.minimum(np.maximum(x, lo, out=x), hi, out=x)
+        if reach[i] == 1:
+            break
+        x[i], moving[i] = bound[i], 0.0
+        p *= 1 - reach[i]
+        normal = np.zeros(m)
+        normal[i] = 1.0
+    beta[rows] = x
+    return m
+
+
+def descend(problem: Dual, beta: Array, total: float, tolerance: Tolerance) -> Solution:
+    """Return the optimum with Σβ = `total`, from any start."""
+    K, t, _, _ = problem
+    beta = feasible(problem, beta, total)
+    r = t - symmetric_product(K, beta)
+    m = len(free_rows(problem, beta))
+    # Many free rows are cheaper to thin out by SMO.
+    smo.run(problem, beta, r, tolerance(beta), m * m // 1000)
+    for turn in range(400 + 4 * len(beta)):
+        if turn % 2 == 0:
+            m = newton_step(problem, beta, r)
+        else:
+            smo.run(problem, beta, r, tolerance(beta) / 2, 10 + m * m // 2000)
+        beta = feasible(problem, beta, total)
+        r = t - symmetric_product(K, beta)
+        low, high = smo.bias_interval(problem, beta, r)
+        if low - high <= tolerance(beta):
+            return Solution(beta, (low, high))
+    raise ConvergenceError(
+        "The solver stopped making progress before it reached the optimum. Scale the columns or lower C."
+    )

@@ -1,0 +1,52 @@
+"""The quick way to the optimum, from a good guess."""
+
+import numpy as np
+
+from .. import smo
+from ..arrays import UNIT_ROUNDOFF, Array, symmetric_product
+from ..guesses import Guess
+from ..smo import Dual, Solution
+from .free_system import FreeSystems
+from .tolerance import Tolerance
+
+MAX_JUMPS = 20
+
+
+def jump(problem: Dual, start: Guess, total: float, tolerance: Tolerance) -> Solution | None:
+    """Guess which rows are free, solve for them, and repeat. Return the optimum once the guess holds.
+
+    This is Newton's method on the optimality condition β = clip(β + (r − b)/K_ii). Near the optimum it
+    needs two or three solves. It may cycle or meet a singular system, and then it returns None.
+    """
+    (K, t, lo, hi), (beta, pull, bias) = problem, start
+    size, noise = K.diagonal().max() or 1.0, tolerance(beta) / 4
+    systems, sticky, allowed = FreeSystems(K, size, noise), noise, np.inf
+    previous = np.full(len(t), 0.5)  # It equals no guess, so the first pass always solves.
+    for _ in range(MAX_JUMPS):
+        target = (pull + sticky * previous) / size + beta
+        clipped = np.minimum(np.maximum(target, lo), hi)
+        guess = np.sign(target - clipped)  # −1 on the lower bound, 0 if free, +1 on the upper
+        if changes := int(np.count_nonzero(guess != previous)):
+            rows = (guess == 0).nonzero()[0]
+            if len(rows) == 0 or changes > allowed:
+                return None
+            previous, allowed = guess, min(allowed, 2 * changes + 6, 10 + len(t) / 14)
+            beta, pull = clipped, t - symmetric_product(K, clipped) - bias
+            solve = systems.on(rows)
+        else:
+            beta = np.minimum(np.maximum(beta, lo), hi)
+            low, high = smo.bias_interval(problem, beta, pull)
+            if low - high <= tolerance(beta) and _sum_holds(beta, total):
+                return Solution(beta, (low + bias, high + bias))
+
+        d, bias_change = solve(pull[rows], total - beta.sum())
+        beta[rows] += d
+        bias += bias_change
+        pull = t - symmetric_product(K, beta) - bias
+        # Error alone must not free a row, or equal rows would take turns.
+        sticky = noise + 2 * np.abs(pull[rows]).max()
+    return None
+
+
+def _sum_holds(beta: Array, total: float) -> bool:
+    return bool(abs(beta.sum() - total) <= 16 * UNIT_ROUNDOFF * (np.abs(beta).sum() + abs(total)))
