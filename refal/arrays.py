@@ -47,6 +47,8 @@ def product(A: Matrix, B: Matrix) -> Array:
         return dense(A @ B)
     if A.size * (B.shape[1] if B.ndim == 2 else 1) < 2**17:  # Too small for threads.
         return np.asarray(A @ B)
+    if B.ndim == 2 and 1 in (len(A), B.shape[1]):  # BLAS takes twice as long if it is not told.
+        return product(B.T, A[0])[None] if len(A) == 1 else product(A, B[:, 0])[:, None]
     a, flip_a = (A, 1) if A.flags.f_contiguous else (A.T, 0)  # BLAS reads by columns, so it forms BᵀAᵀ.
     if B.ndim == 1:
         return np.asarray(scipy.linalg.blas.dgemv(1.0, a, B, trans=1 - flip_a))
@@ -60,6 +62,13 @@ def symmetric_product(K: Matrix, v: Array) -> Array:
     if isinstance(K, np.ndarray) and len(K) > 400 and K.flags.c_contiguous:
         return np.asarray(scipy.linalg.blas.dsymv(1.0, K.T, v, lower=True))
     return product(K, v)
+
+
+def cholesky_solve(L: NDArray[Any], v: NDArray[Any]) -> NDArray[Any]:
+    """Return (LLᵀ)⁻¹v, in L's precision. For one vector, LAPACK's routine takes twice as long."""
+    trsv = scipy.linalg.blas.dtrsv if L.itemsize == 8 else scipy.linalg.blas.strsv
+    solution: NDArray[Any] = trsv(L, trsv(L, v, 1, 0, 1), 1, 0, 1, 1)  # incx, offx, lower and trans
+    return solution
 
 
 def squared_norms(X: Matrix) -> Array:

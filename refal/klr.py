@@ -11,12 +11,13 @@ Classification, (13)–(16) of the slides.
 """
 
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 import scipy
 
-from .arrays import UNIT_ROUNDOFF, Array, Matrix, product
+from .arrays import UNIT_ROUNDOFF, Array, Matrix, cholesky_solve, product
 from .certificates import Certificate, klr_certificate
 from .errors import ConvergenceError, InputError
 from .gram import GramLike
@@ -186,13 +187,12 @@ def _conjugate_solver(times: Solve, diagonal: Array) -> Solve:
 
 def _cholesky_solver(A: Array, diagonal: Array | float) -> Solve:
     """Return v ↦ (A + diag(diagonal))⁻¹v. If rounding makes that indefinite, a ridge is added."""
-    lapack, trsv = scipy.linalg.lapack, scipy.linalg.blas.dtrsv
     for ridge in (0.0, 1e-15, 1e-13, 1e-11, 1e-9):
         M = A.copy()
         M.ravel()[:: len(A) + 1] += diagonal + ridge * A.trace() if ridge else diagonal
-        L, failed = lapack.dpotrf(M.T, lower=True, clean=False, overwrite_a=True)
+        L, failed = scipy.linalg.lapack.dpotrf(M.T, lower=True, clean=False, overwrite_a=True)
         if not failed:
             break
     else:
         raise ConvergenceError("The kernel is not positive semidefinite on these rows. Give one that is.")
-    return lambda v: trsv(L, trsv(L, v, lower=True), lower=True, trans=True)
+    return partial(cholesky_solve, L)

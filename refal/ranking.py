@@ -1,5 +1,7 @@
 """The one rule for ties, so that rounding never decides which row comes first."""
 
+from math import isqrt
+
 import numpy as np
 
 from .arrays import TIE, Array, Indices, spaced
@@ -13,11 +15,13 @@ def lowest_first(scores: Array, k: int, rounding: float = 0.0) -> Indices:
     """
     sample = sorted(map(abs, scores[spaced(len(scores), 15)].tolist()))
     tolerance = max(TIE * sample[len(sample) // 2], rounding)
-    parted = scores.copy()
-    parted.partition(k - 1)
-    near = (scores <= parted[k - 1] + tolerance).nonzero()[0]
-    level, levelled = -np.inf, []
-    for score, position in sorted(zip(scores[near].tolist(), near.tolist(), strict=True)):
-        level = score if score > level + tolerance else level
-        levelled.append((level, position))
-    return np.array([position for _, position in sorted(levelled)[:k]], np.intp)
+    # The k-th lowest of some blocks' minima is quick to find, and no lower than the k-th lowest score.
+    minima = np.minimum.reduceat(scores, np.arange(0, len(scores), isqrt(len(scores) // k)))
+    minima.partition(k - 1)
+    near = (scores <= minima[k - 1] + tolerance).nonzero()[0]
+    near = near[scores[near].argsort()]
+    levels = scores[near]
+    for place in (levels[1:] <= levels[:-1] + tolerance).nonzero()[0].tolist():
+        if levels[place + 1] <= levels[place] + tolerance:
+            levels[place + 1] = levels[place]
+    return near.take(np.lexsort((near, levels))[:k])

@@ -61,13 +61,17 @@ def solve(problem: Dual, start: tuple[Array, float] | None = None, growth: float
     return _snap_to_bounds(problem, solution)
 
 
-def resume(problem: Dual, start: tuple[Array, float], known: Image, growth: float = 1.0) -> Solution:
+def resume(problem: Dual, start: Guess, known: Image, growth: float = 1.0) -> Solution:
     """As `solve`, for a run of like problems on one K. Products come from `known`, which is kept current.
 
     They carry a few times the usual rounding, so end it with `solve` before a certificate is asked for.
     """
     tolerance = finish.rounding_tolerance(problem, growth)
-    return _snap_to_bounds(problem, _solve_by_working_sets(problem, start, tolerance, known))
+    solution = (
+        finish.jump(problem, start, 0.0, tolerance, known) if isinstance(problem.K, np.ndarray) else None
+    )
+    solution = solution or _solve_by_working_sets(problem, (start.beta, start.bias), tolerance, known)
+    return _snap_to_bounds(problem, solution)
 
 
 def _solve_by_working_sets(

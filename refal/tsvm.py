@@ -21,6 +21,7 @@ from .arrays import TIE, UNIT_ROUNDOFF, Array, Indices, product
 from .certificates import SWITCH_GAP, Certificate, in_two_stages, rounding_scale, tsvm_certificate
 from .errors import ConvergenceError
 from .gram import CACHE_BYTES, Gram, GramLike
+from .guesses import Guess
 from .hintsvm import hintsvm, svm
 from .ranking import lowest_first
 
@@ -112,7 +113,8 @@ def tsvm(
     inductive = svm(_leading(K, n), y, costs, None, growth)
     beta, bias = np.append(inductive.coef, np.zeros(len(K) - n)), inductive.bias
     times_K = solver.Image(K)
-    labels = first_labels(times_K(beta)[n:] + bias, positives, _rounding(K, beta, bias, growth))
+    g = times_K(beta)
+    labels = first_labels(g[n:] + bias, positives, _rounding(K, beta, bias, growth))
     at_cost = np.ones(len(labels), bool)  # The guessed rows whose multiplier is expected on its upper bound.
     steps: list[Step] = []
     # The guesses cost next to nothing at first, and twice as much at each level.
@@ -122,8 +124,8 @@ def tsvm(
         for _ in range(MAX_STEPS_PER_ROW * len(K)):
             signs, bounds = np.append(y, labels), np.append(costs, np.where(labels > 0, plus, minus))
             problem = smo.dual(K, signs, -1.0, bounds)
-            start = np.append(beta[:n], np.where(at_cost, labels * bounds[n:], beta[n:])), bias
-            solution = solver.resume(problem, start, times_K, growth)
+            start = np.append(beta[:n], np.where(at_cost, labels * bounds[n:], beta[n:]))
+            solution = solver.resume(problem, Guess(start, signs - g - bias, bias), times_K, growth)
             g = times_K(solution.beta)
             if plus == minus == unlabeled_cost:  # Any of these may be the last, so its rounding starts anew.
                 solution = solver.solve(problem, (solution.beta, solution.bias), growth)

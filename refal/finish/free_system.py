@@ -11,7 +11,7 @@ from typing import Any, TypeAlias
 import numpy as np
 import scipy
 
-from ..arrays import UNIT_ROUNDOFF, Array, Indices, product
+from ..arrays import UNIT_ROUNDOFF, Array, Indices, cholesky_solve, product
 from ..errors import ConvergenceError
 from ..gram import GramLike, submatrix
 from ..guesses.rough import RoughSystem
@@ -124,4 +124,6 @@ class _Factored:
         return None if singular else solve
 
     def _divide(self, v: Array) -> Array:
+        if v.ndim == 1:
+            return cholesky_solve(self._L, v)
         return np.asarray(scipy.linalg.lapack.dpotrs(self._L, v, True)[0])

@@ -1,5 +1,8 @@
 """The quick way to the optimum, from a good guess."""
 
+from collections.abc import Callable
+from functools import partial
+
 import numpy as np
 
 from .. import smo
@@ -9,30 +12,39 @@ from ..smo import Dual, Solution
 from .free_system import FreeSystems
 from .tolerance import Tolerance
 
-MAX_JUMPS = 20
+
+MAX_JUMPS, MAX_SETBACKS = 20, 3
 
 
-def jump(problem: Dual, start: Guess, total: float, tolerance: Tolerance) -> Solution | None:
+def jump(
+    problem: Dual,
+    start: Guess,
+    total: float,
+    tolerance: Tolerance,
+    times_K: Callable[[Array], Array] | None = None,
+) -> Solution | None:
     """Guess which rows are free, solve for them, and repeat. Return the optimum once the guess holds.
 
     This is Newton's method on the optimality condition β = clip(β + (r − b)/K_ii). Near the optimum it
     needs two or three solves. It may cycle or meet a singular system, and then it returns None.
+    K must be an array, and Σβ is to be `total`.
     """
     (K, t, lo, hi), (beta, pull, bias) = problem, start
+    times_K = times_K or partial(symmetric_product, K)
     size, noise = K.diagonal().max() or 1.0, tolerance(beta) / 4
-    systems, sticky, allowed = FreeSystems(K, size, noise), noise, np.inf
+    systems, sticky, fewest, setbacks = FreeSystems(K, size, noise), noise, np.inf, 0
     previous = np.full(len(t), 0.5)  # It equals no guess, so the first pass always solves.
-    for _ in range(MAX_JUMPS):
+    for passes in range(MAX_JUMPS):
         target = (pull + sticky * previous) / size + beta
         clipped = np.minimum(np.maximum(target, lo), hi)
         guess = np.sign(target - clipped)  # −1 on the lower bound, 0 if free, +1 on the upper
         if changes := int(np.count_nonzero(guess != previous)):
-            rows = (guess == 0).nonzero()[0]
-            if len(rows) == 0 or changes > allowed:
+            rows, setbacks = (guess == 0).nonzero()[0], setbacks + (changes >= fewest)
+            strays = passes and changes > min(2 * fewest + 6, 60 + len(t) / 30)
+            if len(rows) == 0 or strays or setbacks > MAX_SETBACKS:
                 return None
-            previous, allowed = guess, min(allowed, 2 * changes + 6, 10 + len(t) / 14)
-            beta, pull = clipped, t - symmetric_product(K, clipped) - bias
-            solve = systems.on(rows)
+            previous, fewest = guess, min(changes, fewest) if passes else np.inf
+            beta, pull, solve = clipped, t - times_K(clipped) - bias, systems.on(rows)
         else:
             beta = np.minimum(np.maximum(beta, lo), hi)
             low, high = smo.bias_interval(problem, beta, pull)
@@ -42,7 +54,7 @@ def jump(problem: Dual, start: Guess, total: float, tolerance: Tolerance) -> Sol
         d, bias_change = solve(pull[rows], total - beta.sum())
         beta[rows] += d
         bias += bias_change
-        pull = t - symmetric_product(K, beta) - bias
+        pull = t - times_K(beta) - bias
         # Error alone must not free a row, or equal rows would take turns.
         sticky = noise + 2 * np.abs(pull[rows]).max()
     return None

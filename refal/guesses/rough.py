@@ -5,6 +5,7 @@ factorisation that leaves most of K out.
 """
 
 from collections.abc import Callable
+from functools import partial
 from itertools import pairwise
 from typing import Any, TypeAlias
 
@@ -12,7 +13,7 @@ import numpy as np
 import scipy
 from numpy.typing import NDArray
 
-from ..arrays import Array, Indices, spaced, tiles
+from ..arrays import Array, Indices, cholesky_solve, spaced, tiles
 
 Single: TypeAlias = NDArray[np.float32]
 Divide: TypeAlias = Callable[[Single], Single]
@@ -31,7 +32,7 @@ class RoughSystem:
             self._A.T.ravel()[:: n + 1] += ridge
             self._divide = _preconditioner(K, np.arange(n) if rows is None else rows, size, ridge)
         else:
-            self._divide = _dividing_by(_cholesky(self._A, ridge))
+            self._divide = partial(cholesky_solve, _cholesky(self._A, ridge))
         self._ones = np.ones(n, np.float32)
         self._per_c = self._divide(self._ones)
         self._give = scipy.linalg.blas.sdot(self._per_c, self._ones)
@@ -67,14 +68,15 @@ def _lower_triangle(K: Array, rows: Indices | None, size: float) -> Single:
     for tile in tiles(n, len(K)):
         onward = slice(tile.start, None)
         part = K[tile, onward] if rows is None else K[rows[tile]].take(rows[onward], axis=1)
-        A[tile, onward] = _single(part, size)
+        _single(part, size, A[tile, onward])
     return A.T
 
 
-def _single(block: Array, size: float) -> Single:
-    single = (block if size == 1 else block / size).astype(np.float32)
-    single += 1e-9  # Subnormal numbers are slow, and where Σd is held a constant changes only c.
-    return single
+def _single(block: Array, size: float, out: Single | None = None) -> Single:
+    out = np.empty(block.shape, np.float32) if out is None else out
+    out[:] = block if size == 1 else block / size
+    out += 1e-9  # Subnormal numbers are slow, and where Σd is held a constant changes only c.
+    return out
 
 
 def _cholesky(A: Single, ridge: Single) -> Single:
@@ -83,12 +85,6 @@ def _cholesky(A: Single, ridge: Single) -> Single:
     if failed:
         raise np.linalg.LinAlgError
     return np.asarray(L)
-
-
-def _dividing_by(L: Single) -> Divide:
-    """Return v ↦ (LLᵀ)⁻¹v."""
-    trsv = scipy.linalg.blas.strsv  # Its arguments are incx, offx, lower and trans: by name they take longer.
-    return lambda v: trsv(L, trsv(L, v, 1, 0, 1), 1, 0, 1, 1)
 
 
 def _preconditioner(K: Array, rows: Indices, size: float, ridge: Single) -> Divide:
@@ -114,13 +110,13 @@ def _preconditioner(K: Array, rows: Indices, size: float, ridge: Single) -> Divi
         members = others[cell]
         block = _single(K[np.ix_(rows[members], rows[members])], size).T
         block = blas.ssyrk(-1.0, U[:, cell], 1.0, block, trans=True, lower=True, overwrite_c=True)
-        cells.append((cell, _dividing_by(_cholesky(block, ridge[members]))))
+        cells.append((cell, _cholesky(block, ridge[members])))
 
     def divide(v: Single) -> Single:
         y = blas.strsv(L, v[pivots], lower=True)
         x, quotient = blas.sgemv(-1.0, U, y, 1.0, v[others], trans=True), np.empty_like(v)
-        for cell, divide_cell in cells:
-            x[cell] = divide_cell(x[cell])
+        for cell, factor in cells:
+            x[cell] = cholesky_solve(factor, x[cell])
         quotient[others] = x
         quotient[pivots] = blas.strsv(L, blas.sgemv(-1.0, U, x, 1.0, y), lower=True, trans=True)
         return quotient
