@@ -4,7 +4,6 @@ It is refal's own, and in neither source. No one kernel suits every table, and a
 too few to tune one by cross-validation. They are enough to weigh five fixed ones.
 """
 
-from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -32,26 +31,22 @@ _WEIGHTS = np.array(list(RECIPES.values()))
 
 @dataclass(frozen=True)
 class Blend(Kernel):
-    """s·(1 + Σ weight·part), where the weights are the recipes' in the proportions `shares`."""
+    """s·(1 + Σ weight·part), where the weights are the recipes' in the proportions `shares`.
+
+    `on_evidence` is K between the points that it was weighed on.
+    """
 
     features: Features
     shares: Array
     strength: float
+    on_evidence: Array | None = None
 
     def lift(self, X: Matrix) -> Matrix:
         return self.features(X)
 
-    def between(self, A: Matrix, B: Matrix) -> Array:
-        K = np.empty((A.shape[0], B.shape[0]))
-        weights = [self.shares @ _WEIGHTS]
-        for tile in tiles(A.shape[0], 4 * B.shape[0]):
-            if A is B:  # Half of it is enough.
-                (K[tile, : tile.stop],) = self._mixtures(A[tile], B[: tile.stop], weights)
-                K[: tile.start, tile] = K[tile, : tile.start].T
-            else:
-                (K[tile],) = self._mixtures(A[tile], B, weights)
-        K *= self.strength
-        return K
+    def between(self, A: Matrix, B: Matrix, known: Array | None = None) -> Array:
+        (K,) = self._mixtures(A, B, (self.shares @ _WEIGHTS)[None], self.strength, known)
+        return np.asarray(K)
 
     def growth(self, A: Matrix) -> float:
         return 1.0 + 3 * float(self.features.split(A).norms.max())
@@ -62,35 +57,60 @@ class Blend(Kernel):
         Each recipe and strength counts in proportion to its evidence: the likelihood of the labels
         under a Gaussian process with that kernel. One factorisation then serves all the classes.
         """
-        lapack, recipes = scipy.linalg.lapack, list(self._mixtures(points, points, _WEIGHTS))
-        noise = NOISE * np.eye(len(signs))
-        log_evidence = np.empty((len(RECIPES), len(STRENGTHS)))
-        for i, j in np.ndindex(*log_evidence.shape):
-            L, fitted, _ = lapack.dposv((STRENGTHS[j] * recipes[i] + noise).T, signs, lower=True)
-            misfit = TARGET**2 * (signs * fitted).sum() / 2
-            log_evidence[i, j] = LOG_PRIOR[i] - misfit - signs.shape[1] * np.log(L.diagonal()).sum()
+        recipes, (m, models) = self._mixtures(points, points, _WEIGHTS, 1.0, None), signs.shape
+        pivots = np.empty((len(RECIPES), len(STRENGTHS), m))
+        whitened = np.empty((*pivots.shape, models))
+        for i, j in np.ndindex(*pivots.shape[:2]):
+            covariance = STRENGTHS[j] * recipes[i]
+            covariance.ravel()[:: m + 1] += NOISE
+            L = scipy.linalg.lapack.dpotrf(covariance.T, lower=True, clean=False, overwrite_a=True)[0]
+            pivots[i, j], whitened[i, j] = L.diagonal(), scipy.linalg.lapack.dtrtrs(L, signs, lower=True)[0]
+        misfit = TARGET**2 * np.square(whitened).sum(axis=(2, 3)) / 2
+        log_evidence = LOG_PRIOR[:, None] - misfit - models * np.log(pivots).sum(axis=2)
         posterior = np.exp(log_evidence - log_evidence.max())
         posterior /= posterior.sum()
-        strength = float(np.exp(posterior.sum(axis=0) @ np.log(STRENGTHS)))
-        return Blend(self.features, posterior.sum(axis=1), strength)
+        shares, strength = posterior.sum(axis=1), float(np.exp(posterior.sum(axis=0) @ np.log(STRENGTHS)))
+        K = product(recipes.reshape(len(RECIPES), -1).T, strength * shares).reshape(m, m)
+        return Blend(self.features, shares, strength, K)
 
-    def _mixtures(self, A: Matrix, B: Matrix, recipes: Iterable[Array]) -> Iterator[Array]:
-        """Yield 1 + Σ weight·part for each list of eight weights."""
-        features = self.features
-        x, z = features.split(A), features.split(B)
-        dot = product(x.columns, z.columns.T)
-        laplace = np.exp(manhattan(x.columns, z.columns) * -(features.varying**-0.5))
-        gauss = np.exp(np.minimum(2 * dot - x.norms[:, None] - z.norms, 0.0))
-        left = np.column_stack([x.components, x.radius, x.along_mean, np.ones(len(dot))])
-        for a1, a2, b1, b3, linear, leading, whitened, radial in recipes:
-            # One product adds up the components, the radii, the 1, and what centres xᵀz on the mean.
-            components = z.components * (leading * features.leading + whitened * features.whitening)
-            centring = np.full(len(z.radius), -linear), 1 - linear * z.along_mean
-            K = product(left, np.column_stack([components, radial * z.radius, *centring]).T)
-            K += linear * dot
-            K += (a1 + a2 * laplace) * laplace
-            K += (b1 + b3 * gauss * gauss) * gauss
-            yield K
+    def parts(self, A: Matrix, B: Matrix) -> Array:
+        """Return the first five parts: entry [i, p, j] is part p between A[i] and B[j].
+
+        They are most of the work, and the same for every blend. `between` takes them as `known`.
+        """
+        x, z = self.features.split(A), self.features.split(B)
+        parts = np.empty((5, len(x.norms), len(z.norms)))
+        laplace, laplace_squared, gauss, gauss_cubed, dot = parts
+        np.multiply(manhattan(x.columns, z.columns), -(self.features.varying**-0.5), out=laplace)
+        np.square(np.exp(laplace, out=laplace), out=laplace_squared)
+        dot[:] = product(x.columns, z.columns.T)
+        np.subtract(dot, x.norms[:, None], out=gauss)
+        gauss += np.subtract(dot, z.norms, out=gauss_cubed)
+        np.exp(np.minimum(gauss, 0.0, out=gauss), out=gauss)
+        np.multiply(np.square(gauss, out=gauss_cubed), gauss, out=gauss_cubed)
+        return parts.transpose(1, 0, 2)
+
+    def _mixtures(self, A: Matrix, B: Matrix, recipes: Array, strength: float, known: Array | None) -> Array:
+        """Return s·(1 + Σ weight·part) for each row of eight weights."""
+        features, x, z = self.features, self.features.split(A), self.features.split(B)
+        # One product adds up the components, the radii, the 1, and what centres xᵀz on the mean.
+        linear, leading, whitened, radial = strength * recipes.T[4:, :, None]
+        left = np.empty((len(recipes), len(x.norms), 3 + x.components.shape[1]))
+        left[..., 3:] = x.components * (leading * features.leading + whitened * features.whitening)[:, None]
+        left[..., 0], left[..., 1], left[..., 2] = (
+            strength - linear * x.along_mean,
+            -linear,
+            radial * x.radius,
+        )
+        right = np.column_stack([np.ones(len(z.norms)), z.along_mean, z.radius, z.components])
+        K = product(left.reshape(-1, right.shape[1]), right.T).reshape(len(recipes), len(x.norms), len(right))
+        for tile in tiles(len(x.norms), 4 * len(right)):
+            seen = slice(tile.stop if A is B else None)  # Half of a symmetric K is enough.
+            parts = self.parts(A[tile], B[seen]) if known is None else known[tile, :, seen]
+            K[:, tile, seen] += np.matmul(strength * recipes[:, :5], parts).transpose(1, 0, 2)
+            if A is B:
+                K[:, : tile.start, tile] = K[:, tile, : tile.start].transpose(0, 2, 1)
+        return K
 
 
 def prior_blend(features: Features) -> Blend:

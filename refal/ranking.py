@@ -24,4 +24,4 @@ def lowest_first(scores: Array, k: int, rounding: float = 0.0) -> Indices:
     for place in (levels[1:] <= levels[:-1] + tolerance).nonzero()[0].tolist():
         if levels[place + 1] <= levels[place] + tolerance:
             levels[place + 1] = levels[place]
-    return near.take(np.lexsort((near, levels))[:k])
+    return np.asarray(near[np.lexsort((near, levels))[:k]])

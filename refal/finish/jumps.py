@@ -12,7 +12,6 @@ from ..smo import Dual, Solution
 from .free_system import FreeSystems
 from .tolerance import Tolerance
 
-
 MAX_JUMPS, MAX_SETBACKS = 20, 3
 
 

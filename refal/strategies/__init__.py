@@ -5,9 +5,10 @@ from typing import Any
 
 from ..inputs import check_choice
 from ..kernel_settings import PER_FEATURE, KernelSettings
+from .blended import BlendedKLR, BlendSettings
 from .bmal import FisherBatch
 from .compose import Strategy
-from .default import BlendedKLR, BlendSettings, VarianceReduction
+from .default import VarianceReduction
 from .dual import ClusterLogistic, Columns, Dual
 from .hinted import HintSVMModel, SVMModel
 from .importance import ImportanceSampling, LikeliestQuery, WeightedSVMModel

@@ -7,86 +7,23 @@ the Laplace posterior of KLR, in the manner of BAIT (Ash et al. 2021). It needs 
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
 
 import numpy as np
 import scipy
 
-from ..arrays import Array, Indices, Matrix, product, spaced
-from ..blend import RECIPES, Blend, prior_blend
-from ..certificates import Certificate
+from ..arrays import UNIT_ROUNDOFF, Array, Indices, Matrix, product
 from ..errors import InputError
-from ..features import Features
 from ..gram import Gram
-from ..inputs import check_choice, check_count
-from ..klr import klr, prepared, probabilities
-from ..multiclass import margins, one_against_rest
+from ..inputs import check_count
+from ..klr import prepared
+from ..multiclass import margins
 from ..ranking import lowest_first
-from .models import Expansion, Model, expansion
+from .blended import BlendedKLR, Posterior, kept_parts, prior_of
 from .pool import Pool
 from .rules import Query, Rule
 
-EVIDENCE_ROWS = 300  # More labels than this hardly change which blend they favour.
 MAX_BATCH = 1000
-
-
-@dataclass(frozen=True)
-class BlendSettings:
-    """The kernel of `fisher` has nothing to set."""
-
-    def __str__(self) -> str:
-        return "blended kernel"
-
-    def build(self, X: Matrix, scale: str | None, free_bias: bool) -> Blend:
-        check_choice(scale, "scale", ["standard", "unit", None])
-        return prior_blend(Features(X, scale))
-
-
-class Posterior(NamedTuple):
-    """KLR on this round's blend, with the labelled `points` and K between them."""
-
-    kernel: Blend
-    points: Matrix
-    K: Array
-    model: Expansion
-
-    @property
-    def certificate(self) -> Certificate:
-        return self.model.certificate
-
-    def on_points(self, points: Matrix) -> Array:
-        return np.asarray(self.kernel.expand(points, self.points, self.model.coef))
-
-    def on_pool(self, pool: Pool) -> Array:
-        return self.on_points(pool.gram.points)
-
-    def on_new(self, pool: Pool, Z: Matrix) -> Array:
-        return self.kernel.evaluate(Z, self.points, self.model.coef)
-
-
-@dataclass(frozen=True)
-class BlendedKLR(Model):
-    """Minimise Σ log-loss + ‖f‖²/2, under the blend that the labels favour."""
-
-    kind = "blended KLR"
-
-    def describe(self, kernel: str) -> str:
-        return f"KLR ({kernel})"
-
-    def probabilities(self, scores: Array) -> Array:
-        return probabilities(scores)
-
-    def fit(self, pool: Pool, previous: Posterior | None) -> Posterior:
-        m, points = len(pool.labelled), pool.gram.points[pool.labelled]
-        signs = one_against_rest(pool.codes, len(pool.classes))
-        sample = np.argsort(pool.labelled)[spaced(m, EVIDENCE_ROWS)]
-        kernel = _prior(pool).weighed(points[sample], np.column_stack(signs)[sample])
-        K, growth = np.asarray(prepared(Gram(kernel, points))), kernel.growth(points)
-        starts = previous.model.fits if previous else [None] * len(signs)
-        fits = [klr(K, y, np.ones(m), 1 / (2 * m), False, starts[i], growth) for i, y in enumerate(signs)]
-        shares = dict(zip(RECIPES, kernel.shares.round(3).tolist(), strict=True))
-        model = expansion(pool, pool.labelled, fits, kernel_shares=shares, kernel_strength=kernel.strength)
-        return Posterior(kernel, points, K, model)
 
 
 @dataclass(frozen=True)
@@ -110,14 +47,23 @@ class VarianceReduction(Rule):
                 "fewer, or use a strategy that scores rows one by one, such as uncertain."
             )
         fit: Posterior | None = pool.fitted(BlendedKLR()) if len(pool.classes) > 1 else None
+        kernel, points = fit.kernel if fit else prior_of(pool), pool.gram.points
+        labelled, parts = points[pool.labelled], kept_parts(pool) if fit else None
+        to_pool = None if parts is None else kernel.between(labelled, points, parts)
 
         def f(positions: Indices) -> Array:
-            return fit.on_points(pool.gram.points[candidates[positions]]) if fit else np.zeros(len(positions))
+            if fit is None:
+                return np.zeros(len(positions))
+            rows = candidates[positions]
+            return (
+                fit.on_points(points[rows]) if to_pool is None else product(to_pool.T, fit.model.coef)[rows]
+            )
 
         draws = 1 - pool.random().random(len(candidates))
-        listed = shortlist(f, draws, min(max(250, 5 * k), 2500), self.max_pool)
-        rows = candidates[listed.positions]
-        Sigma = _covariance(pool, fit, pool.gram.points[rows], listed.scores)
+        listed = shortlist(f, draws, min(100 + 5 * k, 2500), self.max_pool)
+        A = points[rows := candidates[listed.positions]]
+        K_Al = kernel.between(A, labelled) if to_pool is None else to_pool.take(rows, axis=1).T
+        Sigma = _covariance(pool, fit, A, K_Al, listed.scores)
         picks, gains = reduce_variance(Sigma, _doubt(listed.scores), listed.omega, k)
         notice = f"Looked at a sample of {self.max_pool:,} of the {len(candidates):,} rows left."
         details: dict[str, Any] = dict(fit.model.details) if fit else {}
@@ -163,19 +109,23 @@ def shortlist(f: Callable[[Indices], Array], draws: Array, size: int, at_most: i
 
 def reduce_variance(Sigma: Array, w: Array, omega: Array, k: int) -> tuple[Indices, Array]:
     """Pick k rows, each to lower Σ_t ω_t·Σ_tt the most. A label at x has the information w(x)."""
-    picks, gains = np.zeros(k, np.intp), np.zeros(k)
+    picks, gains, is_open = np.zeros(k, np.intp), np.zeros(k), np.ones(len(w), bool)
+    # `reach` is Σ_t ω_t·Σ_xt², for each x.
+    # After each pick Σ ← Σ − uuᵀ, with u = Σ_·x·√(w/(1 + w·Σ_xx)). Only the u are kept, as the rows of U.
+    U, variance, reach = np.empty((k, len(w))), Sigma.diagonal(), product(Sigma * Sigma, omega)
+    rounding = 64 * UNIT_ROUNDOFF * float((w * reach).max())
     for step in range(k):
-        gain = w * product(Sigma * Sigma, omega) / (1 + w * Sigma.diagonal())
-        open_rows = np.delete(np.arange(len(w)), picks[:step])
-        x = picks[step] = open_rows[lowest_first(-gain[open_rows], 1)[0]]
-        gains[step] = gain[x]
-        # Σ ← Σ − w·Σ_·x·Σ_x·/(1 + w·Σ_xx)
-        Sigma = scipy.linalg.blas.dger(-w[x] / (1 + w[x] * Sigma[x, x]), Sigma[x], Sigma[x], a=Sigma.T).T
+        gain, earlier = w * reach / (1 + w * variance), U[:step]
+        open_rows = is_open.nonzero()[0]
+        x = picks[step] = open_rows[lowest_first(-gain[open_rows], 1, rounding)[0]]
+        gains[step], is_open[x] = gain[x], False
+        u = U[step] = (Sigma[x] - product(earlier.T, earlier[:, x])) * np.sqrt(
+            w[x] / (1 + w[x] * variance[x])
+        )
+        weighted = omega * u
+        image = product(Sigma, weighted) - product(earlier.T, product(earlier, weighted))
+        variance, reach = variance - u * u, reach - u * (2 * image - u * u.dot(weighted))
     return picks, gains
-
-
-def _prior(pool: Pool) -> Blend:
-    return cast(Blend, pool.gram.kernel)
 
 
 def _contrasts(scores: Array) -> Array:
@@ -197,17 +147,17 @@ def _doubt(scores: Array) -> Array:
     return np.asarray(scipy.special.expit(log_odds) * scipy.special.expit(-log_odds))
 
 
-def _covariance(pool: Pool, fit: Posterior | None, A: Matrix, scores: Array) -> Array:
+def _covariance(pool: Pool, fit: Posterior | None, A: Matrix, K_Al: Array, scores: Array) -> Array:
     """Return the Laplace posterior's Σ = K_AA − K_Al·W^½·(I + W^½·K_ll·W^½)⁻¹·W^½·K_lA."""
-    kernel, on_A = fit.kernel if fit else _prior(pool), _contrasts(scores)
-    Sigma = kernel.between(A, A) * product(on_A, on_A.T)
+    kernel, on_A, blas = fit.kernel if fit else prior_of(pool), _contrasts(scores), scipy.linalg.blas
+    Sigma = kernel.between(A, A)
+    if scores.ndim > 1:
+        Sigma *= product(on_A, on_A.T)
     if not len(pool.labelled):
         return Sigma
-    labelled = pool.gram.points[pool.labelled]
-    K = fit.K if fit else np.asarray(prepared(Gram(kernel, labelled)))
+    K = fit.K if fit else np.asarray(prepared(Gram(kernel, pool.gram.points[pool.labelled])))
     f = product(K, fit.model.coef) if fit else np.zeros(len(K))
     root = _contrasts(f) * np.sqrt(_doubt(f))[:, None]  # W^½
     L = scipy.linalg.cholesky(np.eye(len(K)) + K * product(root, root.T), lower=True, check_finite=False)
-    cross = kernel.between(A, labelled) * product(on_A, root.T)
-    V = scipy.linalg.solve_triangular(L, cross.T, lower=True, check_finite=False)
-    return Sigma - product(V.T, V)
+    V = blas.dtrsm(1.0, L, (K_Al * product(on_A, root.T)).T, lower=True, overwrite_b=True)
+    return np.asarray(blas.dgemm(-1.0, V, V, 1.0, Sigma.T, trans_a=True, overwrite_c=True).T)
