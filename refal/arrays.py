@@ -46,7 +46,7 @@ def product(A: Matrix, B: Matrix) -> Array:
     if not (isinstance(A, np.ndarray) and isinstance(B, np.ndarray)):
         return dense(A @ B)
     if A.size * (B.shape[1] if B.ndim == 2 else 1) < 2**17:  # Too small for threads.
-        return np.asarray(A @ B)
+        return A.dot(B)  # type: ignore[no-any-return]
     if B.ndim == 2 and 1 in (len(A), B.shape[1]):  # BLAS takes twice as long if it is not told.
         return product(B.T, A[0])[None] if len(A) == 1 else product(A, B[:, 0])[:, None]
     a, flip_a = (A, 1) if A.flags.f_contiguous else (A.T, 0)  # BLAS reads by columns, so it forms BᵀAᵀ.
@@ -69,6 +69,16 @@ def cholesky_solve(L: NDArray[Any], v: NDArray[Any]) -> NDArray[Any]:
     trsv = scipy.linalg.blas.dtrsv if L.itemsize == 8 else scipy.linalg.blas.strsv
     solution: NDArray[Any] = trsv(L, trsv(L, v, 1, 0, 1), 1, 0, 1, 1)  # incx, offx, lower and trans
     return solution
+
+
+def largest(v: Array) -> float:
+    """Return the largest entry, or a NaN if there is one. On a short vector `max` takes four times as long."""
+    return float(v.item(v.argmax()))
+
+
+def magnitude(v: Array) -> float:
+    """Return Σ|v| for a vector that is not empty."""
+    return float(scipy.linalg.blas.dasum(v))
 
 
 def squared_norms(X: Matrix) -> Array:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from . import finish, guesses, smo
-from .arrays import UNIT_ROUNDOFF, Array, Indices, product, spaced, symmetric_product
+from .arrays import UNIT_ROUNDOFF, Array, Indices, magnitude, product, spaced, symmetric_product
 from .errors import ConvergenceError
 from .finish import Tolerance
 from .gram import DENSE_ROWS, Gram, GramLike, submatrix
@@ -38,7 +38,7 @@ class Image:
         if 3 * len(rows) > len(beta) or self._summed > 4 * afresh:
             self._image, self._summed = symmetric_product(K, beta), afresh
         elif isinstance(K, np.ndarray):
-            self._image = self._image + product(K[rows].T, change[rows])
+            self._image = self._image + product(K.take(rows, axis=0).T, change[rows])
         elif len(rows):
             self._image = self._image + K.combine(rows, change[rows])
         self._beta = beta.copy()
@@ -162,7 +162,7 @@ def _snap_to_bounds(problem: Dual, solution: Solution) -> Solution:
     K, t, lo, hi = problem
     beta = solution.beta
     distance = np.minimum(beta - lo, hi - beta)
-    if not 0 < distance.sum() <= 16 * UNIT_ROUNDOFF * np.abs(beta).sum():
+    if not 0 < magnitude(distance) <= 16 * UNIT_ROUNDOFF * magnitude(beta):
         return solution
     beta = np.where(beta - lo < hi - beta, lo, hi)
     return Solution(beta, smo.bias_interval(problem, beta, t - product(K, beta)))

@@ -7,7 +7,7 @@ import numpy as np
 import scipy
 
 from .. import smo
-from ..arrays import UNIT_ROUNDOFF, Array, product, symmetric_product
+from ..arrays import UNIT_ROUNDOFF, Array, magnitude, product, symmetric_product
 from ..errors import ConvergenceError
 from ..guesses import free_rows
 from ..smo import Dual, Solution
@@ -20,7 +20,7 @@ def feasible(problem: Dual, beta: Array, total: float) -> Array:
     beta = np.minimum(np.maximum(beta, problem.lo), problem.hi)
     for free_only in (True, False):
         excess = beta.sum() - total
-        if abs(excess) <= (2 if free_only else 16) * UNIT_ROUNDOFF * (np.abs(beta).sum() + abs(total)):
+        if abs(excess) <= (2 if free_only else 16) * UNIT_ROUNDOFF * (magnitude(beta) + abs(total)):
             break
         room = beta - problem.lo if excess > 0 else problem.hi - beta
         if free_only:  # They share the change, so that none moves far.

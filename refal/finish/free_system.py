@@ -78,8 +78,9 @@ class _Factored:
     def __init__(self, K: Array, rows: Indices, size: float) -> None:
         self._K, self._rows, self._size = K, rows, size
         self._L = factor(K, rows, size, BORDER_RIDGE if len(rows) > BORDERED_ROWS else 0.0)
-        self._per_c = self._divide(np.ones(len(rows)))
-        self._give = self._per_c.sum()
+        ones = np.ones(len(rows))
+        self._per_c = cholesky_solve(self._L, ones)
+        self._give = self._per_c.dot(ones)
 
     def solve(self, pull: Array, missing: Any) -> tuple[Array, Any]:
         """Several pulls may stand side by side, each with its own Σd."""

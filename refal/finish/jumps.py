@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from .. import smo
-from ..arrays import UNIT_ROUNDOFF, Array, symmetric_product
+from ..arrays import UNIT_ROUNDOFF, Array, largest, magnitude, symmetric_product
 from ..guesses import Guess
 from ..smo import Dual, Solution
 from .free_system import FreeSystems
@@ -30,19 +30,19 @@ def jump(
     """
     (K, t, lo, hi), (beta, pull, bias) = problem, start
     times_K = times_K or partial(symmetric_product, K)
-    size, noise = K.diagonal().max() or 1.0, tolerance(beta) / 4
+    size, noise = largest(K.diagonal()) or 1.0, tolerance(beta) / 4
     systems, sticky, fewest, setbacks = FreeSystems(K, size, noise), noise, np.inf, 0
-    previous = np.full(len(t), 0.5)  # It equals no guess, so the first pass always solves.
+    previous = np.zeros(len(t))
     for passes in range(MAX_JUMPS):
         target = (pull + sticky * previous) / size + beta
         clipped = np.minimum(np.maximum(target, lo), hi)
         guess = np.sign(target - clipped)  # −1 on the lower bound, 0 if free, +1 on the upper
-        if changes := int(np.count_nonzero(guess != previous)):
+        if changes := int(np.count_nonzero(guess != previous)) if passes else len(t):
             rows, setbacks = (guess == 0).nonzero()[0], setbacks + (changes >= fewest)
             strays = passes and changes > min(2 * fewest + 6, 60 + len(t) / 30)
             if len(rows) == 0 or strays or setbacks > MAX_SETBACKS:
                 return None
-            previous, fewest = guess, min(changes, fewest) if passes else np.inf
+            previous, fewest = guess, min(changes, fewest)
             beta, pull, solve = clipped, t - times_K(clipped) - bias, systems.on(rows)
         else:
             beta = np.minimum(np.maximum(beta, lo), hi)
@@ -55,9 +55,9 @@ def jump(
         bias += bias_change
         pull = t - times_K(beta) - bias
         # Error alone must not free a row, or equal rows would take turns.
-        sticky = noise + 2 * np.abs(pull[rows]).max()
+        sticky = noise + 2 * largest(np.abs(pull[rows]))
     return None
 
 
 def _sum_holds(beta: Array, total: float) -> bool:
-    return bool(abs(beta.sum() - total) <= 16 * UNIT_ROUNDOFF * (np.abs(beta).sum() + abs(total)))
+    return bool(abs(beta.sum() - total) <= 16 * UNIT_ROUNDOFF * (magnitude(beta) + abs(total)))

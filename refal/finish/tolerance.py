@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import UNIT_ROUNDOFF, Array
+from ..arrays import UNIT_ROUNDOFF, Array, largest
 from ..smo import Dual
 
 
@@ -22,4 +22,4 @@ def rounding_tolerance(problem: Dual, growth: float) -> Tolerance:
     """Return the tolerance for a kernel whose entries carry `growth` times the usual rounding."""
     lengths = np.sqrt(np.abs(problem.K.diagonal()))
     unit = 8 * UNIT_ROUNDOFF
-    return Tolerance(lengths * (unit * growth * lengths.item(lengths.argmax())), 2 * unit)
+    return Tolerance(lengths * (unit * growth * largest(lengths)), 2 * unit)

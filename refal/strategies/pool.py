@@ -42,7 +42,7 @@ class Pool:
         self.is_unlabelled = np.ones(self.size, bool)
         self.starting_labels = 0  # How many there were when a second class appeared.
         self._code: dict[Label, int] = {}
-        self._K, self._K_rows = np.empty((0, 0)), 0
+        self._K: Array = np.empty((0, 0))
         self._fitted: dict[object, tuple[int, Any]] = {}
 
     def replace(self, labels: dict[int, Label], starting_labels: int) -> None:
@@ -83,19 +83,15 @@ class Pool:
 
     def labelled_gram(self) -> GramLike:
         """Return K between the labelled rows, extending last round's."""
-        known, m = self._K_rows, len(self.labelled)
+        known, m = len(self._K), len(self.labelled)
         if m > DENSE_LABELS:
             return self.gram.on(self.labelled)
-        if m > len(self._K):
-            grown: Array = np.empty((m + 64, m + 64))
-            grown[:known, :known] = self._K[:known, :known]
-            self._K = grown
         if m > known:
-            new = self.gram.block(self.labelled[known:], self.labelled, keep=True)
-            self._K[known:m, :m] = new
-            self._K[:known, known:m] = new[:, :known].T
-            self._K_rows = m
-        return self._K[:m, :m]
+            K: Array = np.empty((m, m))
+            K[known:] = new = self.gram.block(self.labelled[known:], self.labelled, keep=True)
+            K[:known, :known], K[:known, known:] = self._K, new[:, :known].T
+            self._K = K
+        return self._K
 
     def fitted(self, model: Fittable[Result]) -> Result:
         """Return the model fitted to the labels so far. Equal models share one fit."""
