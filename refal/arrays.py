@@ -72,7 +72,7 @@ def cholesky_solve(L: NDArray[Any], v: NDArray[Any]) -> NDArray[Any]:
 
 
 def largest(v: Array) -> float:
-    """Return the largest entry, or a NaN if there is one. On a short vector `max` takes four times as long."""
+    """Return the largest entry, or a NaN if there is one. On a short vector `max` is far slower."""
     return float(v.item(v.argmax()))
 
 

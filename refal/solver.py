@@ -1,5 +1,8 @@
 """The exact solver of the dual: it guesses, then finishes, a working set of rows at a time."""
 
+from functools import partial
+from typing import TypeGuard
+
 import numpy as np
 
 from . import finish, guesses, smo
@@ -13,7 +16,6 @@ from .smo import Dual, Solution
 # These sizes set the speed alone. Halving or doubling one changes it by about a tenth.
 VIOLATORS, NEAR_MISSES = 200, 32  # At least this many may join the free rows in a working set.
 MAX_FREE = 5000  # More free rows than this take turns, which bounds the memory.
-DESCENDED_ROWS = 600  # Where a jump fails on more, another guess is quicker than descent.
 FEW_VIOLATORS = 3  # So few need no guess.
 
 
@@ -50,15 +52,14 @@ def solve(problem: Dual, start: tuple[Array, float] | None = None, growth: float
 
     `start` is a guess of β and the bias, which need not be feasible. `growth` is `Kernel.growth`.
     """
-    tolerance = finish.rounding_tolerance(problem, growth)
-    solution = None
-    if start is not None and isinstance(problem.K, np.ndarray):
+    K, tolerance, solution = problem.K, finish.rounding_tolerance(problem, growth), None
+    if start is not None and isinstance(K, np.ndarray):
         beta, bias = start
-        pull = problem.t - symmetric_product(problem.K, beta) - bias
+        pull = problem.t - symmetric_product(K, beta) - bias
         solution = finish.jump(problem, Guess(beta, pull, bias), 0.0, tolerance)
-    if solution is None:
-        solution = _solve_by_working_sets(problem, start, tolerance)
-    return _snap_to_bounds(problem, solution)
+    elif start is None and not _is_thin(K):
+        start = guesses.merging_twins(problem, partial(solve, growth=growth))
+    return _snap_to_bounds(problem, solution or _solve_by_working_sets(problem, start, tolerance))
 
 
 def resume(problem: Dual, start: Guess, known: Image, growth: float = 1.0) -> Solution:
@@ -66,12 +67,15 @@ def resume(problem: Dual, start: Guess, known: Image, growth: float = 1.0) -> So
 
     They carry a few times the usual rounding, so end it with `solve` before a certificate is asked for.
     """
-    tolerance = finish.rounding_tolerance(problem, growth)
-    solution = (
-        finish.jump(problem, start, 0.0, tolerance, known) if isinstance(problem.K, np.ndarray) else None
-    )
+    tolerance, solution = finish.rounding_tolerance(problem, growth), None
+    if isinstance(problem.K, np.ndarray):
+        solution = finish.jump(problem, start, 0.0, tolerance, known)
     solution = solution or _solve_by_working_sets(problem, (start.beta, start.bias), tolerance, known)
     return _snap_to_bounds(problem, solution)
+
+
+def _is_thin(K: GramLike) -> TypeGuard[Gram]:
+    return isinstance(K, Gram) and K.is_thin
 
 
 def _solve_by_working_sets(
@@ -82,48 +86,44 @@ def _solve_by_working_sets(
     With `known` the start is the last of a run of problems, and is too good for rough steps to pay.
     """
     K, t, lo, hi = problem
-    n, max_free = len(t), MAX_FREE
-    guessed = False  # Whether the interior point has guessed for all rows, so that no set needs a guess.
-    if isinstance(K, Gram) and K.is_thin:
+    n, max_free, guessed = len(t), MAX_FREE, False
+    if _is_thin(K):  # The interior point guesses for all rows, so that no set needs a guess.
         start, guessed = guesses.interior_point(problem, K.points), True
         max_free = 4 * K.points.shape[1] + VIOLATORS  # So many free rows span all the others.
     beta, bias = (np.zeros(n), 0.0) if start is None else (finish.feasible(problem, start[0], 0.0), start[1])
-    times_K = known or Image(K)
-    r, exact, rows = t - times_K(beta), True, np.arange(n)
-    stalled, taken = guessed or known is not None, np.inf
+    times_K, rows = known or Image(K), np.arange(n)
+    may_be_rough, is_feasible, solved_for = not (guessed or known), True, np.inf
     for attempt in range(200 + n // 10):
-        tol = tolerance(beta)
-        if exact:
+        r, tol = t - times_K(beta), tolerance(beta)
+        if is_feasible:
             low, high = smo.bias_interval(problem, beta, r)
-            if low - high <= (2 * tol if attempt else -np.inf):  # −∞: no pair of rows can move.
+            if low - high <= 2 * tol:
                 return Solution(beta, (low, high))
 
         rows, free, violators = _working_set(problem, beta, r - bias, tol, max_free, len(rows))
-        # Guesses are not sure to make progress. They have stalled if solving for all violators left as many.
-        stalled = stalled or violators > 0.8 * taken
-        taken = violators if len(rows) >= free + violators else np.inf
-        was_exact, exact = exact, stalled or violators <= max(40, free / 12) or len(rows) == n or attempt > 30
+        # Rough steps are not sure to gain. They end once solving for all the violators leaves about as many.
+        may_be_rough = may_be_rough and violators <= 0.8 * solved_for and attempt <= 30
+        solved_for = violators if len(rows) >= free + violators else np.inf
+        rough = may_be_rough and violators > max(40, free / 12) and len(rows) < n
+
         block = submatrix(K, rows) if len(rows) < n else K if isinstance(K, np.ndarray) else K.whole()
         # The held rows go into the linear term, and fix the sum that this set must have.
         guess = Guess(before := beta[rows], r[rows] - bias, bias)
         total = before.sum() - beta.sum()
         part = Dual(block, r[rows] + symmetric_product(block, before), lo[rows], hi[rows])
         if not guessed and violators > FEW_VIOLATORS:
-            guess = guesses.splitting(part, guess, total, exact)
-        solution = None
-        if exact:
+            guess = guesses.splitting(part, guess, total, final=not rough)
+        if rough:
+            beta[rows], _, bias = guesses.polish(part, guess, total)
+        else:
             weights = tolerance.weights[rows]
             held = Tolerance(weights, max(tol - weights.dot(np.abs(before)), tolerance.floor))
-            solution = finish.jump(part, guess, total, held)
-            if solution is None and (stalled or len(rows) <= DESCENDED_ROWS or attempt > 30):
-                solution = finish.descend(part, guess.beta, total, held)
-        if exact := solution is not None:
+            solution = finish.jump(part, guess, total, held) or finish.descend(part, guess.beta, total, held)
             beta[rows], bias = solution.beta, solution.bias
-            if not was_exact:  # A guess may have left more to mend than this set could.
+            if not is_feasible:  # A rough step may have left more to mend than this set could.
                 beta = finish.feasible(problem, beta, 0.0)
-        else:
-            beta[rows], _, bias = guesses.polish(part, guess, total)
-        r = t - times_K(beta)
+        is_feasible = not rough
+        del block, part  # Or two would be held at once.
     raise ConvergenceError("The working sets did not reach the optimum. Scale the columns or lower C.")
 
 
@@ -144,8 +144,8 @@ def _working_set(
         free = free[np.argpartition(-urge[free], max_free)[:max_free]]
     # If most rows came out free, most others will. If they also need little β, rows hardly interact.
     intake = 5 if len(free) > 0.7 * last_size else 1
-    if len(free) > 0.85 * last_size and np.abs(beta[free]).dot(problem.K.diagonal()[free]) < 2 * len(free):
-        intake = n
+    if len(free) > max(0.85 * last_size, n / 14):
+        intake = 14 if np.abs(beta[free]).dot(problem.K.diagonal()[free]) < 2 * len(free) else 5
     room = min(max(VIOLATORS, intake * len(free) + int(np.count_nonzero(beta)) // 4), MAX_FREE)
     joining = violators[spaced(len(violators), room)]
     misses = max(NEAR_MISSES, len(free) // 10 + len(joining) // 4)

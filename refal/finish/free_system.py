@@ -18,7 +18,7 @@ from ..guesses.rough import RoughSystem
 
 Solve: TypeAlias = Callable[[Array, float], tuple[Array, float]]
 
-BORDERED_ROWS, ITERATED_ROWS = 150, 1700  # Up to these sizes, a factorisation is the quicker way.
+BORDERED_ROWS, ITERATED_ROWS = 150, 1800  # Up to these sizes, a factorisation is the quicker way.
 BORDER_RIDGE = 1e-9  # With less, a border would magnify the rounding where equal rows are both free.
 
 

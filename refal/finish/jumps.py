@@ -49,13 +49,16 @@ def jump(
             low, high = smo.bias_interval(problem, beta, pull)
             if low - high <= tolerance(beta) and _sum_holds(beta, total):
                 return Solution(beta, (low + bias, high + bias))
+            if setbacks > MAX_SETBACKS:
+                return None
 
         d, bias_change = solve(pull[rows], total - beta.sum())
         beta[rows] += d
         bias += bias_change
         pull = t - times_K(beta) - bias
         # Error alone must not free a row, or equal rows would take turns.
-        sticky = noise + 2 * largest(np.abs(pull[rows]))
+        last, sticky = sticky, noise + 2 * largest(np.abs(pull[rows]))
+        setbacks += 2 * (not changes and sticky > last / 2)  # Refinement crawls: the system is near singular.
     return None
 
 

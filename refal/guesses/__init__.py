@@ -6,5 +6,6 @@ and leave `finish` little to do. The notation is that of `smo`.
 
 from .admm import Guess, free_rows, polish, splitting
 from .interior import interior_point
+from .twins import merging_twins
 
-__all__ = ["Guess", "free_rows", "interior_point", "polish", "splitting"]
+__all__ = ["Guess", "free_rows", "interior_point", "merging_twins", "polish", "splitting"]

@@ -13,12 +13,12 @@ import numpy as np
 import scipy
 from numpy.typing import NDArray
 
-from ..arrays import Array, Indices, cholesky_solve, spaced, tiles
+from ..arrays import Array, Indices, cholesky_solve, spaced
 
 Single: TypeAlias = NDArray[np.float32]
 Divide: TypeAlias = Callable[[Single], Single]
 
-FACTORED_ROWS = 1000
+FACTORED_ROWS = 1200
 CELL_ROWS = 200
 LEAST_RIDGE = 1e-4  # With less, rounding to float32 can make K indefinite.
 
@@ -27,22 +27,27 @@ class RoughSystem:
     """The system of K[rows, rows]/size, by default on all rows. `LinAlgError` means that it is indefinite."""
 
     def __init__(self, K: Array, rows: Indices | None, size: float, ridge: Single) -> None:
-        self._A, n = _lower_triangle(K, rows, size), len(ridge)
+        n = len(ridge)
         if n > FACTORED_ROWS:
-            self._A.T.ravel()[:: n + 1] += ridge
-            self._divide = _preconditioner(K, np.arange(n) if rows is None else rows, size, ridge)
+            rows = np.arange(n) if rows is None else rows
+            self._order, ends = _arrange(K, rows, size)
+            self._A = _lower_triangle(K, rows[self._order], size, ridge[self._order])
+            self._divide = _preconditioner(self._A, ends)
         else:
-            self._divide = partial(cholesky_solve, _cholesky(self._A, ridge))
+            self._divide = partial(
+                cholesky_solve, _cholesky(_lower_triangle(K, rows, size, np.maximum(ridge, LEAST_RIDGE)))
+            )
         self._ones = np.ones(n, np.float32)
         self._per_c = self._divide(self._ones)
         self._give = scipy.linalg.blas.sdot(self._per_c, self._ones)
 
     def solve(self, pull: Single, missing: float, shrink: float) -> tuple[Single, float, Any]:
         """Return d with Σd = `missing`, c, and the pull that they leave. That aims at `shrink` times less."""
-        blas, A, n = scipy.linalg.blas, self._A, len(pull)
+        blas, n = scipy.linalg.blas, len(pull)
         if n <= FACTORED_ROWS:
             c = (blas.sdot(self._per_c, pull) - missing) / self._give
             return blas.saxpy(self._per_c, self._divide(pull), n, -c), c, 0.0
+        A, pull = self._A, pull[self._order]
         d, c, direction, aim, last = missing / n * self._ones, 0.0, np.zeros_like(pull), 0.0, np.inf
         left = pull - blas.ssymv(1.0, A, d, lower=True) if missing else pull
         for _ in range(n // 20):  # About as long as a factorisation would take
@@ -58,67 +63,68 @@ class RoughSystem:
             image = blas.ssymv(1.0, A, direction, lower=True)
             length = norm / np.float32(blas.sdot(direction, image))
             d, left = d + length * direction, left - length * image
-        return d, c, left
+        found = np.empty((2, n), np.float32)
+        found[:, self._order] = d, left
+        return found[0], c, found[1]
 
 
-def _lower_triangle(K: Array, rows: Indices | None, size: float) -> Single:
-    """Return K[rows, rows]/size, stored by columns. Most of the upper triangle is left unwritten."""
-    n = len(K if rows is None else rows)
+def _lower_triangle(K: Array, rows: Indices | None, size: float, ridge: Single) -> Single:
+    """Return the system's matrix, stored by columns. Most of the upper triangle is left unwritten."""
+    n = len(ridge)
     A = np.empty((n, n), np.float32)
-    for tile in tiles(n, len(K)):
-        onward = slice(tile.start, None)
-        part = K[tile, onward] if rows is None else K[rows[tile]].take(rows[onward], axis=1)
-        _single(part, size, A[tile, onward])
+    for first in range(0, n, height := max(8, 2**16 // len(K))):
+        tile, onward = slice(first, first + height), slice(first, None)
+        part = K[tile, onward] if rows is None else K.take(rows[tile], axis=0).take(rows[onward], axis=1)
+        A[tile, onward] = part if size == 1 else part / size
+        A[tile, onward] += 1e-9  # Subnormal numbers are slow, and where Σd is held a constant changes only c.
+    A.ravel()[:: n + 1] += ridge
     return A.T
 
 
-def _single(block: Array, size: float, out: Single | None = None) -> Single:
-    out = np.empty(block.shape, np.float32) if out is None else out
-    out[:] = block if size == 1 else block / size
-    out += 1e-9  # Subnormal numbers are slow, and where Σd is held a constant changes only c.
-    return out
-
-
-def _cholesky(A: Single, ridge: Single) -> Single:
-    A.T.ravel()[:: len(A) + 1] += np.maximum(ridge, LEAST_RIDGE)
+def _cholesky(A: Single, ridge: float = 0.0) -> Single:
+    if ridge:
+        A.T.ravel()[:: len(A) + 1] += ridge
     L, failed = scipy.linalg.lapack.spotrf(A, lower=True, clean=False, overwrite_a=True)
     if failed:
         raise np.linalg.LinAlgError
     return np.asarray(L)
 
 
-def _preconditioner(K: Array, rows: Indices, size: float, ridge: Single) -> Divide:
-    """Return the division by a matrix like the system's (Snelson and Ghahramani 2007).
+def _arrange(K: Array, rows: Indices, size: float) -> tuple[Indices, list[int]]:
+    """Return an order of the rows, and where in it each group ends: first the pivots, and then the cells.
 
-    Evenly spaced pivot rows are eliminated exactly, which accounts for what is smooth in K. What remains
-    links chiefly rows that are alike, so it is kept only within cells: the rows nearest to one centre.
+    Pivots are evenly spaced. A cell has the other rows that are most like one centre.
     """
-    blas, n = scipy.linalg.blas, len(rows)
-    likeness = _single(K[rows[spaced(n, n // CELL_ROWS)]].take(rows, axis=1), size)
+    n = len(rows)
+    likeness = K[rows[spaced(n, n // CELL_ROWS)]].take(rows, axis=1) / size
     neighbours = np.square(likeness).sum() / len(likeness)  # Of a typical row. The smoother K, the more.
-    pivots = np.arange(n)[spaced(n, min(50 + int(10 * neighbours), n // 8))]
-    across, centre = _single(K[rows[pivots]].take(rows, axis=1), size), likeness.argmax(axis=0)
-    centre[pivots] = n
-    others = np.argsort(centre, kind="stable")[: -len(pivots)]
-    groups = pairwise([0, *np.bincount(centre[others]).cumsum()])
-    firsts = [first for group in groups for first in range(*group, 2 * CELL_ROWS)]
+    group = 1 + likeness.argmax(axis=0)
+    group[spaced(n, min(50 + int(20 * neighbours), n // 8))] = 0
+    ends = np.bincount(group).cumsum().tolist()
+    cut = [first for cell in pairwise(ends) for first in range(*cell, 2 * CELL_ROWS)]
+    return np.argsort(group, kind="stable"), [*cut, n]
 
-    L = _cholesky(across.take(pivots, axis=1).T, ridge[pivots])
-    U = blas.strsm(1.0, L, np.ascontiguousarray(across.T[others]).T, lower=True, overwrite_b=True)
-    cells = []
-    for cell in (slice(*ends) for ends in pairwise([*firsts, len(others)])):
-        members = others[cell]
-        block = _single(K[np.ix_(rows[members], rows[members])], size).T
-        block = blas.ssyrk(-1.0, U[:, cell], 1.0, block, trans=True, lower=True, overwrite_c=True)
-        cells.append((cell, _cholesky(block, ridge[members])))
+
+def _preconditioner(A: Single, ends: list[int]) -> Divide:
+    """Return the division by a matrix like A (Snelson and Ghahramani 2007).
+
+    The pivots are eliminated exactly, which accounts for what is smooth in K. What remains links chiefly
+    rows that are alike, so it is kept only within cells.
+    """
+    blas, k, cells = scipy.linalg.blas, ends[0], []
+    L = _cholesky(A[:k, :k].copy("F"), LEAST_RIDGE)
+    U = blas.strsm(1.0, L, A[k:, :k], side=True, lower=True, trans_a=True)
+    for first, end in pairwise(ends):
+        cell = slice(first - k, end - k)
+        rest = blas.ssyrk(-1.0, U[cell], 1.0, A[first:end, first:end], lower=True)
+        cells.append((cell, _cholesky(rest, LEAST_RIDGE)))
 
     def divide(v: Single) -> Single:
-        y = blas.strsv(L, v[pivots], lower=True)
-        x, quotient = blas.sgemv(-1.0, U, y, 1.0, v[others], trans=True), np.empty_like(v)
+        y = blas.strsv(L, v[:k], lower=True)
+        x = blas.sgemv(-1.0, U, y, 1.0, v[k:])
         for cell, factor in cells:
             x[cell] = cholesky_solve(factor, x[cell])
-        quotient[others] = x
-        quotient[pivots] = blas.strsv(L, blas.sgemv(-1.0, U, x, 1.0, y), lower=True, trans=True)
-        return quotient
+        y = blas.strsv(L, blas.sgemv(-1.0, U, x, 1.0, y, trans=True), lower=True, trans=True)
+        return np.concatenate([y, x])
 
     return divide
