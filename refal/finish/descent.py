@@ -43,8 +43,10 @@ def newton_step(problem: Dual, beta: Array, r: Array) -> int:
     m = len(rows)
     if m < 2:
         return m
-    L, trsv = factor(problem.K, rows, problem.K.diagonal()[rows].max() or 1.0), scipy.linalg.blas.dtrsv
     x, lo, hi = beta[rows], problem.lo[rows], problem.hi[rows]
+    # The ridge grows with `size`, and must let a short row cross its box in one step.
+    size = min(problem.K.diagonal()[rows].max() or 1.0, 1e12 / m / (hi - lo).max())
+    L, trsv = factor(problem.K, rows, size), scipy.linalg.blas.dtrsv
     p = trsv(L, r[rows] - r[rows].mean(), lower=True)
     normals, normal, moving = np.empty((m, m)), np.ones(m), np.ones(m)
     for held in range(m - 1):

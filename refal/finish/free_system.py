@@ -23,12 +23,12 @@ BORDER_RIDGE = 1e-9  # With less, a border would magnify the rounding where equa
 
 
 def factor(K: GramLike, rows: Indices, size: float, ridge: float = 0.0) -> Array:
-    """Return the Cholesky factor of K + size·(11ᵀ + ridge·I) on `rows`. The ridge grows until it exists."""
+    """Return the Cholesky factor of K + size·11ᵀ on `rows`, with a relative ridge of `ridge` or more."""
     ridge = max(4 * UNIT_ROUNDOFF * len(rows), ridge)
     while ridge < 1e-4:
         block = submatrix(K, rows)
         block += size  # A multiple of 11ᵀ changes nothing where Σd is held, and removes a null direction.
-        block.ravel()[:: len(rows) + 1] += ridge * size
+        block.ravel()[:: len(rows) + 1] *= 1 + ridge
         L, failed = scipy.linalg.lapack.dpotrf(block.T, lower=True, clean=False, overwrite_a=True)
         if not failed:
             return np.asarray(L)
@@ -109,7 +109,7 @@ class _Factored:
         d_per_unknown, c_per_unknown = self.solve(border.T, np.arange(k) < a)
         small = -product(border, d_per_unknown)
         small[:a] -= c_per_unknown
-        small[:a, :a] += submatrix(K, added) + BORDER_RIDGE * self._size * np.eye(a)
+        small[:a, :a] += submatrix(K, added) + 2 * BORDER_RIDGE * self._size * np.eye(a)
         LU, swaps, singular = lapack.dgetrf(small)
 
         def solve(pull: Array, missing: float) -> tuple[Array, float]:

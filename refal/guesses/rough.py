@@ -34,9 +34,8 @@ class RoughSystem:
             self._A = _lower_triangle(K, rows[self._order], size, ridge[self._order])
             self._divide = _preconditioner(self._A, ends)
         else:
-            self._divide = partial(
-                cholesky_solve, _cholesky(_lower_triangle(K, rows, size, np.maximum(ridge, LEAST_RIDGE)))
-            )
+            A = _lower_triangle(K, rows, size, np.maximum(ridge, LEAST_RIDGE))
+            self._divide = partial(cholesky_solve, _cholesky(A))
         self._ones = np.ones(n, np.float32)
         self._per_c = self._divide(self._ones)
         self._give = scipy.linalg.blas.sdot(self._per_c, self._ones)
