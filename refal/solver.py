@@ -59,7 +59,7 @@ def solve(problem: Dual, start: tuple[Array, float] | None = None, growth: float
         solution = finish.jump(problem, Guess(beta, pull, bias), 0.0, tolerance)
     elif start is None and not _is_thin(K):
         start = guesses.merging_twins(problem, partial(solve, growth=growth))
-    return _snap_to_bounds(problem, solution or _solve_by_working_sets(problem, start, tolerance))
+    return _snap_to_bounds(problem, solution or _solve_by_working_sets(problem, start, tolerance), tolerance)
 
 
 def resume(problem: Dual, start: Guess, known: Image, growth: float = 1.0) -> Solution:
@@ -71,7 +71,7 @@ def resume(problem: Dual, start: Guess, known: Image, growth: float = 1.0) -> So
     if isinstance(problem.K, np.ndarray):
         solution = finish.jump(problem, start, 0.0, tolerance, known)
     solution = solution or _solve_by_working_sets(problem, (start.beta, start.bias), tolerance, known)
-    return _snap_to_bounds(problem, solution)
+    return _snap_to_bounds(problem, solution, tolerance)
 
 
 def _is_thin(K: GramLike) -> TypeGuard[Gram]:
@@ -108,12 +108,12 @@ def _solve_by_working_sets(
 
         block = submatrix(K, rows) if len(rows) < n else K if isinstance(K, np.ndarray) else K.whole()
         # The held rows go into the linear term, and fix the sum that this set must have.
-        guess = Guess(before := beta[rows], r[rows] - bias, bias)
+        guess = current = Guess(before := beta[rows], r[rows] - bias, bias)
         total = before.sum() - beta.sum()
         part = Dual(block, r[rows] + symmetric_product(block, before), lo[rows], hi[rows])
         if not guessed and violators > FEW_VIOLATORS:
             guess = guesses.splitting(part, guess, total, final=not rough)
-        if rough:
+        if rough := rough and guess is not current:
             beta[rows], _, bias = guesses.polish(part, guess, total)
         else:
             weights = tolerance.weights[rows]
@@ -142,10 +142,12 @@ def _working_set(
     counts = len(free), len(violators)
     if len(free) > max_free:
         free = free[np.argpartition(-urge[free], max_free)[:max_free]]
-    # If most rows came out free, most others will. If they also need little β, rows hardly interact.
-    intake = 5 if len(free) > 0.7 * last_size else 1
-    if len(free) > max(0.85 * last_size, n / 14):
-        intake = 14 if np.abs(beta[free]).dot(problem.K.diagonal()[free]) < 2 * len(free) else 5
+    # If most rows came out free, most others will.
+    intake = 1
+    if len(free) > 0.7 * last_size:
+        # If they also need little β, rows hardly interact, and one set of them all is the quickest.
+        apart = len(free) > max(0.85 * last_size, n / 14)
+        intake = 14 if apart and np.abs(beta[free]).dot(problem.K.diagonal()[free]) < 2 * len(free) else 5
     room = min(max(VIOLATORS, intake * len(free) + int(np.count_nonzero(beta)) // 4), MAX_FREE)
     joining = violators[spaced(len(violators), room)]
     misses = max(NEAR_MISSES, len(free) // 10 + len(joining) // 4)
@@ -157,7 +159,7 @@ def _working_set(
     return chosen.nonzero()[0], *counts
 
 
-def _snap_to_bounds(problem: Dual, solution: Solution) -> Solution:
+def _snap_to_bounds(problem: Dual, solution: Solution, tolerance: Tolerance) -> Solution:
     """Put rows on their bounds if only rounding keeps them off: one would pin a bias that is an interval."""
     K, t, lo, hi = problem
     beta = solution.beta
@@ -165,4 +167,6 @@ def _snap_to_bounds(problem: Dual, solution: Solution) -> Solution:
     if not 0 < magnitude(distance) <= 16 * UNIT_ROUNDOFF * magnitude(beta):
         return solution
     beta = np.where(beta - lo < hi - beta, lo, hi)
-    return Solution(beta, smo.bias_interval(problem, beta, t - product(K, beta)))
+    low, high = smo.bias_interval(problem, beta, t - product(K, beta))
+    # On a long row, a β that is lost in the sum of the others can still matter to f.
+    return Solution(beta, (low, high)) if low - high <= 2 * tolerance(beta) else solution

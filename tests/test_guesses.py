@@ -47,6 +47,13 @@ def test_a_guess_that_float32_cannot_make_is_the_start():
     assert guesses.polish(problem, start, 0.0) is start
 
 
+def test_a_guess_that_is_far_from_settled_is_the_start():
+    """With K of rank 1 and mixed labels, most β must travel to ±C, and each step moves them by about 10."""
+    x, y = np.linspace(-1, 1, 40), np.array([1.0, -1.0] * 20)
+    start = guesses.Guess(np.zeros(40), y, 0.0)
+    assert guesses.splitting(smo.dual(np.outer(x, x), y, -1.0, np.full(40, 1e6)), start, 0.0, False) is start
+
+
 def test_equal_rows_share_the_multiplier_of_one_in_proportion_to_cost():
     """Two points at ±1 need multipliers of 1/(1 − K₁₂) each."""
     X, costs = np.repeat([[-1.0], [1.0]], 300, axis=0), np.tile([1.0, 2.0, 0.0], 200)
@@ -64,6 +71,13 @@ def test_equal_and_nearly_equal_rows_with_mixed_labels_close_the_gap(C, blur):
     y = np.sort(np.sign(X[:, 0] - 1 + rng.normal(size=1200)))
     weights = rng.choice([0.3, 1.0], 1200)
     assert_no_gap(SVM(C, gamma=1.0).fit(X, y, weights), X, y, C * weights, 1.0)
+
+
+def test_a_rare_class_that_is_all_noise_closes_the_gap():
+    """f is nearly −1 everywhere, so a guess leaves hundreds of rows free where K has rank for dozens."""
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(1000, 2)), np.where(rng.random(1000) < 0.2, 1.0, -1.0)
+    assert_no_gap(SVM(1, gamma=0.5).fit(X, y), X, y, 1, 0.5)
 
 
 def test_thousands_of_free_rows_close_the_gap():

@@ -23,7 +23,9 @@ def literal(K, pull, missing):
 def refined(solve, K, pull, missing, passes):
     d, c = np.zeros(len(K)), 0.0
     for _ in range(passes):
-        change, shift = solve(pull - K @ d - c, missing - d.sum())
+        if np.abs(left := pull - K @ d - c).max() < 1e-12:
+            break
+        change, shift = solve(left, missing - d.sum())
         d, c = d + change, c + shift
     return np.append(d, c)
 

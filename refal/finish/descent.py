@@ -32,14 +32,14 @@ def feasible(problem: Dual, beta: Array, total: float) -> Array:
     return beta
 
 
-def newton_step(problem: Dual, beta: Array, r: Array) -> int:
-    """Minimise over the free rows, in place, holding each one that meets a bound. Return their number.
+def newton_step(problem: Dual, beta: Array, r: Array, at_most: int | None = None) -> int:
+    """Minimise over the first free rows, in place, holding each that meets a bound. Return their number.
 
     With K = LLᵀ on the free rows, the step is d = L⁻ᵀp, where p is L⁻¹r projected off the normals
     of the constraints: L⁻¹1 for Σd = 0, and L⁻¹e_i for each held row. So one factor serves them all.
     A singular direction gets a huge step, which the box then cuts: that is the move along a null space.
     """
-    rows = free_rows(problem, beta)
+    rows = free_rows(problem, beta)[:at_most]
     m = len(rows)
     if m < 2:
         return m
@@ -79,10 +79,14 @@ def descend(problem: Dual, beta: Array, total: float, tolerance: Tolerance) -> S
     """Return the optimum with Σβ = `total`, from any start."""
     K, t, _, _ = problem
     beta = feasible(problem, beta, total)
-    r = t - symmetric_product(K, beta)
-    m = len(free_rows(problem, beta))
-    # Many free rows are cheaper to thin out by SMO.
-    smo.run(problem, beta, r, tolerance(beta), m * m // 1000)
+    r, m, batch = t - symmetric_product(K, beta), len(free_rows(problem, beta)), 150
+    # Where K has low rank most free rows will meet a bound, and in a small batch each costs far less.
+    while m > batch:
+        newton_step(problem, beta, r, batch)
+        r, before, m = t - symmetric_product(K, beta), m, len(free_rows(problem, beta))
+        if before - m < batch / 4:
+            batch *= 2
+    smo.run(problem, beta, r, tolerance(beta), m * m // 2000)  # SMO thins out the rest more cheaply.
     for turn in range(400 + 4 * len(beta)):
         if turn % 2 == 0:
             m = newton_step(problem, beta, r)

@@ -31,7 +31,7 @@ def splitting(problem: Dual, start: Guess, total: float, final: bool) -> Guess:
     """Guess which bound each row is on, by the alternating direction method (Boyd et al. 2011).
 
     K must be an array, the start's pull must be exact, and Σβ is to be `total`. A `final` guess is for
-    `finish`, and takes more steps.
+    `finish`, and takes more steps. The start itself is returned if the method cannot cope, as at a huge C.
     """
     return _unless_it_fails(_split, problem, start, total, final)
 
@@ -75,11 +75,13 @@ def _split(problem: Dual, start: Guess, total: float, final: bool) -> Guess:
         d, c, pull = system.solve(pull + rho * (anchor - last), 0.0 if step else missing, 2.2)
         x, bias = x + d, bias + c
         v = scipy.linalg.blas.saxpy(x - z, v, n, RELAXATION)
-        z = np.minimum(np.maximum(v, lo), hi)
+        earlier, z = z, np.minimum(np.maximum(v, lo), hi)
         if step % 2:
             was_free, free = free, v == z
             if step > 1 and np.count_nonzero(free != was_free) <= (1 + n / 250 if final else 2 + n / 25):
                 break
+    if scipy.linalg.blas.snrm2(rho * (z - earlier)) > n**0.5 / 2:  # The springs hold back most of the pull.
+        return start
     moved = np.where(v <= lo, problem.lo, np.where(v >= hi, problem.hi, beta + z.astype(np.float64) / size))
     return Guess(moved, (rho * (v - z)).astype(np.float64), bias)
 
