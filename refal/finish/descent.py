@@ -45,7 +45,7 @@ def newton_step(problem: Dual, beta: Array, r: Array, at_most: int | None = None
         return m
     x, lo, hi = beta[rows], problem.lo[rows], problem.hi[rows]
     # The ridge grows with `size`, and must let a short row cross its box in one step.
-    size = min(problem.K.diagonal()[rows].max() or 1.0, 1e12 / m / (hi - lo).max())
+    size = min(problem.K.diagonal()[rows].max() or 1.0, 1e12 / m / float((hi - lo).max()))
     L, trsv = factor(problem.K, rows, size), scipy.linalg.blas.dtrsv
     p = trsv(L, r[rows] - r[rows].mean(), lower=True)
     normals, normal, moving = np.empty((m, m)), np.ones(m), np.ones(m)
@@ -85,7 +85,7 @@ def descend(problem: Dual, beta: Array, total: float, tolerance: Tolerance) -> S
         newton_step(problem, beta, r, batch)
         r, before, m = t - symmetric_product(K, beta), m, len(free_rows(problem, beta))
         if before - m < batch / 4:
-            batch *= 2
+            batch = 2 * batch if 4 * batch < m else m
     smo.run(problem, beta, r, tolerance(beta), m * m // 2000)  # SMO thins out the rest more cheaply.
     for turn in range(400 + 4 * len(beta)):
         if turn % 2 == 0:

@@ -11,7 +11,7 @@ import refal
 from refal.arrays import Array, Matrix, dense
 
 from .measure import Case, Suite
-from .tables import documents, real, synthetic, title
+from .tables import categories, documents, rare_noise, real, synthetic, title
 
 SCORED_ROWS = 10_000
 FITS = [  # Table, rows, share of labels flipped, kernel, C.
@@ -61,6 +61,8 @@ def _fits(seed: int) -> Iterator[Case]:
         noise = f" ({flipped:.0%} flipped)" if flipped else ""
         yield case(name + noise, *real(name, seed, rows, flipped), C, kernel)
     yield case("synthetic", *synthetic(2000, 10, seed), 100, "rbf")
+    yield case("synthetic categories", *categories(3000, 6, seed), 10, "rbf")
+    yield case("synthetic, a rare class of noise", *rare_noise(2000, 3, seed), 1, "rbf")
     yield case("synthetic", *synthetic(10_000, 20, seed), 1, "rbf")
     yield case("synthetic", *synthetic(10_000, 10, seed), 1, "linear")
     X, _ = synthetic(20_000, 10, seed)

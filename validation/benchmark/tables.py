@@ -27,6 +27,18 @@ def synthetic(rows: int, columns: int, seed: int) -> tuple[Array, Array]:
     return X, np.where(X[:, 0] + 0.7 * X[:, 1] * X[:, -1] + 0.5 * rng.normal(size=rows) > 0, 1.0, -1.0)
 
 
+def categories(rows: int, columns: int, seed: int) -> tuple[Array, Array]:
+    """Return columns of three levels each, so that many rows are equal, and a noisy boundary."""
+    X, y = synthetic(rows, columns, seed)
+    return np.clip(X.round(), -1, 1), y
+
+
+def rare_noise(rows: int, columns: int, seed: int) -> tuple[Array, Array]:
+    """Return Gaussian rows, a random tenth of them positive. Nearly all lie next to the margin."""
+    rng = np.random.default_rng(seed)
+    return rng.normal(size=(rows, columns)), np.where(rng.random(rows) < 0.1, 1.0, -1.0)
+
+
 def documents(rows: int, words: int, seed: int) -> tuple[Matrix, Array]:
     """Return sparse unit rows of about 40 words with Zipf's frequencies, and a noisy linear boundary."""
     rng = np.random.default_rng(seed)
