@@ -45,6 +45,7 @@ class Blend(Kernel):
         return self.features(X)
 
     def between(self, A: Matrix, B: Matrix, known: Array | None = None) -> Array:
+        """`known` is `parts(A, B)`, if the caller has kept it."""
         (K,) = self._mixtures(A, B, (self.shares @ _WEIGHTS)[None], self.strength, known)
         return np.asarray(K)
 
@@ -76,7 +77,7 @@ class Blend(Kernel):
     def parts(self, A: Matrix, B: Matrix) -> Array:
         """Return the first five parts: entry [i, p, j] is part p between A[i] and B[j].
 
-        They are most of the work, and the same for every blend. `between` takes them as `known`.
+        They are most of the work, and the same for every blend.
         """
         x, z = self.features.split(A), self.features.split(B)
         parts = np.empty((5, len(x.norms), len(z.norms)))

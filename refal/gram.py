@@ -34,7 +34,7 @@ def lifted(kernel: Kernel, X: Matrix) -> Matrix:
 class Gram:
     """K between all pairs of `points`. Like an array it has `len`, `K[i]`, `K @ coef` and `diagonal()`.
 
-    The first rows that are used stay in the cache. Nothing is evicted: the solver and the learner
+    The first rows that are used stay in the cache. Only `whole` replaces them: the solver and the learner
     sweep over their rows again and again, and such a sweep defeats eviction by age.
     """
 

@@ -13,7 +13,7 @@ from .gram import DENSE_ROWS, Gram, GramLike, submatrix
 from .guesses import Guess
 from .smo import Dual, Solution
 
-# These sizes set the speed alone. Halving or doubling one changes it by about a tenth.
+# These sizes, and the shares below, set the speed alone. Halving or doubling one changes it by about a tenth.
 VIOLATORS, NEAR_MISSES = 200, 32  # At least this many may join the free rows in a working set.
 MAX_FREE = 5000  # More free rows than this take turns, which bounds the memory.
 FEW_VIOLATORS = 3  # So few need no guess.
@@ -83,6 +83,7 @@ def _solve_by_working_sets(
 ) -> Solution:
     """Solve for some rows, the others held: roughly while many rows are wrong, exactly once few are.
 
+    After a rough step β may be out of the box and its sum off 0, so only an exact step can end the loop.
     With `known` the start is the last of a run of problems, and is too good for rough steps to pay.
     """
     K, t, lo, hi = problem
@@ -113,7 +114,7 @@ def _solve_by_working_sets(
         part = Dual(block, r[rows] + symmetric_product(block, before), lo[rows], hi[rows])
         if not guessed and violators > FEW_VIOLATORS:
             guess = guesses.splitting(part, guess, total, final=not rough)
-        if rough := rough and guess is not current:
+        if rough := rough and guess is not current:  # With no guess to polish, the set is solved exactly.
             beta[rows], _, bias = guesses.polish(part, guess, total)
         else:
             weights = tolerance.weights[rows]

@@ -80,6 +80,15 @@ def test_a_rare_class_that_is_all_noise_closes_the_gap():
     assert_no_gap(SVM(1, gamma=0.5).fit(X, y), X, y, 1, 0.5)
 
 
+@pytest.mark.parametrize(("C", "gamma"), [(1e-20, 0.3), (1e-12, 1e-8)])
+def test_at_a_tiny_cost_a_rare_class_is_on_its_bound_and_the_other_balances_it(C, gamma):
+    X = np.random.default_rng(0).normal(size=(1000, 3))
+    rare = X[:, 0] > 2
+    beta = SVM(C, gamma=gamma).fit(X, rare).dual_coef_
+    assert (beta[rare] == C).all()
+    assert beta[~rare].sum() / C == pytest.approx(-rare.sum(), rel=1e-13)
+
+
 def test_thousands_of_free_rows_close_the_gap():
     rng = np.random.default_rng(0)
     X = rng.normal(size=(2200, 10))

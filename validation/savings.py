@@ -151,7 +151,7 @@ def _method(args: argparse.Namespace) -> str:
         f"Scores are test accuracy in percent, unless marked F1. A larger table is cut to {MOST_ROWS} random "
         "rows. The synthetic tables and digits come from sklearn.datasets.\n"
         "fisher was tuned on the tables so marked, on altered copies of them, and on synthetic tables, "
-        "moons among them.\n"
+        "moons among them. A check of its shortlist's size also used four of the others.\n"
         f"Margin sampling is SVC of scikit-learn {version('scikit-learn')} with C = 5 and γ = 1/features on "
         "standardised columns. It asks at random until it has seen two classes.\n"
         f"Badge, Falcun, TypiClust and MaxHerding are those of scikit-activeml {version('scikit-activeml')}, "

@@ -9,7 +9,7 @@ import scipy
 from .. import smo
 from ..arrays import UNIT_ROUNDOFF, Array, magnitude, product, symmetric_product
 from ..errors import ConvergenceError
-from ..guesses import free_rows
+from ..guesses import free_rows, typical_size
 from ..smo import Dual, Solution
 from .free_system import factor
 from .tolerance import Tolerance
@@ -18,7 +18,7 @@ from .tolerance import Tolerance
 def feasible(problem: Dual, beta: Array, total: float) -> Array:
     """Return a point near β in the box with Σβ = `total`. Free rows move first, so that bounds stay exact."""
     beta = np.minimum(np.maximum(beta, problem.lo), problem.hi)
-    for free_only in (True, False):
+    for free_only in (True, False) * 3:  # A large excess leaves its own rounding, for the next pass.
         excess = beta.sum() - total
         if abs(excess) <= (2 if free_only else 16) * UNIT_ROUNDOFF * (magnitude(beta) + abs(total)):
             break
@@ -45,7 +45,7 @@ def newton_step(problem: Dual, beta: Array, r: Array, at_most: int | None = None
         return m
     x, lo, hi = beta[rows], problem.lo[rows], problem.hi[rows]
     # The ridge grows with `size`, and must let a short row cross its box in one step.
-    size = min(problem.K.diagonal()[rows].max() or 1.0, 1e12 / m / float((hi - lo).max()))
+    size = min(typical_size(problem.K.diagonal()[rows]), 1e12 / m / float((hi - lo).max()))
     L, trsv = factor(problem.K, rows, size), scipy.linalg.blas.dtrsv
     p = trsv(L, r[rows] - r[rows].mean(), lower=True)
     normals, normal, moving = np.empty((m, m)), np.ones(m), np.ones(m)

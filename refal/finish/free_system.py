@@ -37,7 +37,7 @@ def factor(K: GramLike, rows: Indices, size: float, ridge: float = 0.0) -> Array
 
 
 class FreeSystems:
-    """Gives the solver for each guess in turn. `size` is K's largest entry, and a pull of `tol` is noise."""
+    """Gives the solver for each guess in turn. `size` is a typical K_ii, and a pull of `tol` is noise."""
 
     def __init__(self, K: GramLike, size: float, tol: float) -> None:
         self._K, self._size, self._tol = np.asarray(K), size, tol

@@ -7,7 +7,7 @@ import numpy as np
 
 from .. import smo
 from ..arrays import UNIT_ROUNDOFF, Array, largest, magnitude, symmetric_product
-from ..guesses import Guess
+from ..guesses import Guess, typical_size
 from ..smo import Dual, Solution
 from .free_system import FreeSystems
 from .tolerance import Tolerance
@@ -30,15 +30,17 @@ def jump(
     """
     (K, t, lo, hi), (beta, pull, bias) = problem, start
     times_K = times_K or partial(symmetric_product, K)
-    size, noise = largest(K.diagonal()) or 1.0, tolerance(beta) / 4
+    size, noise = typical_size(K.diagonal()), tolerance(beta) / 4
+    curvature = np.maximum(K.diagonal(), size)
     systems, sticky, fewest, setbacks = FreeSystems(K, size, noise), noise, np.inf, 0
     previous = np.zeros(len(t))
     for passes in range(MAX_JUMPS):
-        target = (pull + sticky * previous) / size + beta
+        target = (pull + sticky * previous) / curvature + beta
         clipped = np.minimum(np.maximum(target, lo), hi)
         guess = np.sign(target - clipped)  # −1 on the lower bound, 0 if free, +1 on the upper
         if changes := int(np.count_nonzero(guess != previous)) if passes else len(t):
             rows, setbacks = (guess == 0).nonzero()[0], setbacks + (changes >= fewest)
+            # Near the optimum each pass changes fewer rows than the last.
             strays = passes and changes > min(2 * fewest + 6, 60 + len(t) / 30)
             if len(rows) == 0 or strays or setbacks > MAX_SETBACKS:
                 return None

@@ -4,8 +4,8 @@ An SMO step moves two rows for a dozen numpy calls. These methods move every row
 and leave `finish` little to do. The notation is that of `smo`.
 """
 
-from .admm import Guess, free_rows, polish, splitting
+from .admm import Guess, free_rows, polish, splitting, typical_size
 from .interior import interior_point
 from .twins import merging_twins
 
-__all__ = ["Guess", "free_rows", "interior_point", "merging_twins", "polish", "splitting"]
+__all__ = ["Guess", "free_rows", "interior_point", "merging_twins", "polish", "splitting", "typical_size"]

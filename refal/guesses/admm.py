@@ -7,12 +7,14 @@ from typing import Any, NamedTuple
 import numpy as np
 import scipy
 
-from ..arrays import Array, Indices, symmetric_product
+from ..arrays import Array, Indices, largest, symmetric_product
 from ..smo import Dual
 from .rough import RoughSystem, Single
 
 MAX_STEPS = 40
+# These constants, and the unnamed ones below, were set by timing. The time is flat around each.
 RELAXATION = 1.7
+SHRINK_PER_STEP = 2.2  # All that a step asks of conjugate gradients.
 
 
 class Guess(NamedTuple):
@@ -25,6 +27,13 @@ class Guess(NamedTuple):
 
 def free_rows(problem: Dual, beta: Array) -> Indices:
     return ((beta > problem.lo) & (beta < problem.hi)).nonzero()[0]
+
+
+def typical_size(diagonal: Array) -> float:
+    """Return a positive K_ii as the unit. One long row does not set it, unless it dwarfs the rest."""
+    middle = sorted((diagonal.item(0), diagonal.item(len(diagonal) // 2), diagonal.item(-1)))[1]
+    longest = largest(diagonal)
+    return float(middle if middle > 1e-12 * longest else longest if longest > 0 else 1.0)
 
 
 def splitting(problem: Dual, start: Guess, total: float, final: bool) -> Guess:
@@ -57,11 +66,12 @@ def _split(problem: Dual, start: Guess, total: float, final: bool) -> Guess:
     """The change in β is split in two: x minimises the objective, and z lies in the box.
 
     A spring ρ draws them together, and v − z is the force of the bounds over ρ. Both are in units where
-    K's largest entry is 1.
+    a typical K_ii is 1.
     """
     K, (beta, _, bias), n = np.asarray(problem.K), start, len(start.beta)
-    size = float(K.diagonal().max()) or 1.0
+    size = typical_size(K.diagonal())
     given = np.array([(problem.lo - beta) * size, (problem.hi - beta) * size, start.pull])
+    pull: Any
     lo, hi, pull = np.minimum(np.maximum(given, -1e20), 1e20).astype(np.float32)
     rho = _springs(hi - lo, beta * size)
     if final:  # Free rows stay free by now, and a spring would only slow them.
@@ -72,11 +82,11 @@ def _split(problem: Dual, start: Guess, total: float, final: bool) -> Guess:
     for step in range(MAX_STEPS):
         # (K + ρ)·x + b = r + ρ·(2z − v), solved for the change since the last step.
         last, anchor = anchor, z + z - v
-        d, c, pull = system.solve(pull + rho * (anchor - last), 0.0 if step else missing, 2.2)
+        d, c, pull = system.solve(pull + rho * (anchor - last), 0.0 if step else missing, SHRINK_PER_STEP)
         x, bias = x + d, bias + c
         v = scipy.linalg.blas.saxpy(x - z, v, n, RELAXATION)
         earlier, z = z, np.minimum(np.maximum(v, lo), hi)
-        if step % 2:
+        if step % 2:  # Stop once few rows still join or leave the free ones.
             was_free, free = free, v == z
             if step > 1 and np.count_nonzero(free != was_free) <= (1 + n / 250 if final else 2 + n / 25):
                 break
@@ -88,7 +98,7 @@ def _split(problem: Dual, start: Guess, total: float, final: bool) -> Guess:
 
 def _polish(problem: Dual, start: Guess, total: float) -> Guess:
     K, beta = np.asarray(problem.K), start.beta.copy()
-    rows, size = free_rows(problem, beta), float(K.diagonal().max()) or 1.0
+    rows, size = free_rows(problem, beta), typical_size(K.diagonal())
     if not len(rows):
         return start
     pull: Single = (problem.t - symmetric_product(K, beta) - start.bias)[rows].astype(np.float32)
@@ -101,7 +111,10 @@ def _polish(problem: Dual, start: Guess, total: float) -> Guess:
 
 
 def _springs(widths: Single, beta: Array) -> Single:
-    """Return each row's ρ. Steps are fewest when a typical β stretches it by a typical slack, about ⅓."""
+    """Return each row's ρ. Steps are fewest when a typical β stretches it by a typical slack, about ⅓.
+
+    A typical β is at most 0.6 of its box. Past 400, float32 could not resolve so weak a spring.
+    """
     support = np.count_nonzero(beta)
     typical = float(max(0.8 * np.abs(beta).sum() / support, 0.3)) if support else 3.0
     return np.asarray(1 / 3 / np.minimum(np.maximum(0.6 * widths, 1e-8), min(typical, 400.0)))

@@ -20,7 +20,7 @@ Divide: TypeAlias = Callable[[Single], Single]
 
 FACTORED_ROWS = 1200
 CELL_ROWS = 200
-LEAST_RIDGE = 1e-4  # With less, rounding to float32 can make K indefinite.
+LEAST_RIDGE = 1e-4  # Of K_ii. With less, rounding to float32 can make K indefinite.
 
 
 class RoughSystem:
@@ -34,14 +34,18 @@ class RoughSystem:
             self._A = _lower_triangle(K, rows[self._order], size, ridge[self._order])
             self._divide = _preconditioner(self._A, ends)
         else:
-            A = _lower_triangle(K, rows, size, np.maximum(ridge, LEAST_RIDGE))
+            least = LEAST_RIDGE / size * K.diagonal()[slice(None) if rows is None else rows]
+            A = _lower_triangle(K, rows, size, np.maximum(ridge, least))
             self._divide = partial(cholesky_solve, _cholesky(A))
         self._ones = np.ones(n, np.float32)
         self._per_c = self._divide(self._ones)
         self._give = scipy.linalg.blas.sdot(self._per_c, self._ones)
 
-    def solve(self, pull: Single, missing: float, shrink: float) -> tuple[Single, float, Any]:
-        """Return d with Σd = `missing`, c, and the pull that they leave. That aims at `shrink` times less."""
+    def solve(self, pull: Single, missing: float, shrink: float) -> tuple[Single, float, Single | float]:
+        """Return d with Σd = `missing`, c, and the pull that they leave.
+
+        A factorisation leaves 0. Conjugate gradients aim to leave `shrink` times less than was given.
+        """
         blas, n = scipy.linalg.blas, len(pull)
         if n <= FACTORED_ROWS:
             c = (blas.sdot(self._per_c, pull) - missing) / self._give
@@ -80,9 +84,7 @@ def _lower_triangle(K: Array, rows: Indices | None, size: float, ridge: Single) 
     return A.T
 
 
-def _cholesky(A: Single, ridge: float = 0.0) -> Single:
-    if ridge:
-        A.T.ravel()[:: len(A) + 1] += ridge
+def _cholesky(A: Single) -> Single:
     L, failed = scipy.linalg.lapack.spotrf(A, lower=True, clean=False, overwrite_a=True)
     if failed:
         raise np.linalg.LinAlgError
@@ -111,12 +113,18 @@ def _preconditioner(A: Single, ends: list[int]) -> Divide:
     rows that are alike, so it is kept only within cells.
     """
     blas, k, cells = scipy.linalg.blas, ends[0], []
-    L = _cholesky(A[:k, :k].copy("F"), LEAST_RIDGE)
+
+    def raised(first: int, end: int) -> Single:
+        block = A[first:end, first:end].copy("F")
+        block.T.ravel()[:: len(block) + 1] *= 1 + LEAST_RIDGE
+        return block
+
+    L = _cholesky(raised(0, k))
     U = blas.strsm(1.0, L, A[k:, :k], side=True, lower=True, trans_a=True)
     for first, end in pairwise(ends):
         cell = slice(first - k, end - k)
-        rest = blas.ssyrk(-1.0, U[cell], 1.0, A[first:end, first:end], lower=True)
-        cells.append((cell, _cholesky(rest, LEAST_RIDGE)))
+        rest = blas.ssyrk(-1.0, U[cell], 1.0, raised(first, end), lower=True, overwrite_c=True)
+        cells.append((cell, _cholesky(rest)))
 
     def divide(v: Single) -> Single:
         y = blas.strsv(L, v[:k], lower=True)

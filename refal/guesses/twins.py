@@ -16,6 +16,7 @@ def merging_twins(problem: Dual, solve: Callable[[Dual], Solution]) -> tuple[Arr
     K, t, lo, hi = problem
     if not (isinstance(K, Gram) and isinstance(K.points, np.ndarray) and K.points.ndim == 2):
         return None
+    # Equal rows with equal t get equal keys. Others seldom do, and then the guess is only a poor one.
     keys = np.einsum("ij,j->i", K.points, np.sin(np.arange(1.0, 1 + K.points.shape[1]))) + t
     order = keys.argsort()
     is_first = np.append(True, np.diff(keys[order]) != 0)

@@ -37,9 +37,9 @@ class _PartsToPool:
     """`Blend.parts` between the labelled rows and all rows, with room for more labels."""
 
     def fit(self, pool: Pool, previous: tuple[Array, int] | None) -> tuple[Array, int]:
-        parts, known = previous or (np.empty((min(pool.size, KEPT_PAIRS // pool.size), 5, pool.size)), 0)
+        parts, done = previous or (np.empty((min(pool.size, KEPT_PAIRS // pool.size), 5, pool.size)), 0)
         points, m = pool.gram.points, len(pool.labelled)
-        parts[known:m] = prior_of(pool).parts(points[pool.labelled[known:]], points)
+        parts[done:m] = prior_of(pool).parts(points[pool.labelled[done:]], points)
         return parts, m
 
 

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import scipy
 
-from ..arrays import UNIT_ROUNDOFF, Array, Indices, Matrix, product
+from ..arrays import Array, Indices, Matrix, product
 from ..errors import InputError
 from ..gram import Gram
 from ..inputs import check_count
@@ -108,23 +108,28 @@ def shortlist(f: Callable[[Indices], Array], draws: Array, size: int, at_most: i
 
 
 def reduce_variance(Sigma: Array, w: Array, omega: Array, k: int) -> tuple[Indices, Array]:
-    """Pick k rows, each to lower Σ_t ω_t·Σ_tt the most. A label at x has the information w(x)."""
-    picks, gains, is_open = np.zeros(k, np.intp), np.zeros(k), np.ones(len(w), bool)
-    # `reach` is Σ_t ω_t·Σ_xt², for each x.
-    # After each pick Σ ← Σ − uuᵀ, with u = Σ_·x·√(w/(1 + w·Σ_xx)). Only the u are kept, as the rows of U.
-    U, variance, reach = np.empty((k, len(w))), Sigma.diagonal(), product(Sigma * Sigma, omega)
-    rounding = 64 * UNIT_ROUNDOFF * float((w * reach).max())
+    """Pick k rows, each to lower Σ_t ω_t·Σ_tt the most. A label at x has the information w(x).
+
+    That label turns Σ into Σ − uuᵀ, with u = Σ_·x·√(w/(1 + w·Σ_xx)), and so gains w·reach/(1 + w·Σ_xx), where
+    reach = Σ_t ω_t·Σ_xt². Expanding (Σ_xt − u_x·u_t)² updates every reach with one product.
+    """
+    picks, gains, open_rows = np.zeros(k, np.intp), np.zeros(k), np.arange(len(w))
+    U, applied, floor, gain = np.empty((k, len(w))), 0, np.inf, np.zeros(len(w))
     for step in range(k):
-        gain, earlier = w * reach / (1 + w * variance), U[:step]
-        open_rows = is_open.nonzero()[0]
-        x = picks[step] = open_rows[lowest_first(-gain[open_rows], 1, rounding)[0]]
-        gains[step], is_open[x] = gain[x], False
-        u = U[step] = (Sigma[x] - product(earlier.T, earlier[:, x])) * np.sqrt(
+        if gain[open_rows].max() < floor:  # At first, and before the updates cancel too many digits
+            if step:
+                Sigma, applied = Sigma - product(U[applied:step].T, U[applied:step]), step
+            variance, reach = Sigma.diagonal(), product(Sigma * Sigma, omega)
+            gain, floor = w * reach / (1 + w * variance), 1e-5 * (w * reach)[open_rows].max()
+        x = picks[step] = open_rows[lowest_first(-gain[open_rows], 1)[0]]
+        gains[step], open_rows, pending = gain[x], open_rows[open_rows != x], U[applied:step]
+        u = U[step] = (Sigma[x] - product(pending.T, pending[:, x])) * np.sqrt(
             w[x] / (1 + w[x] * variance[x])
         )
         weighted = omega * u
-        image = product(Sigma, weighted) - product(earlier.T, product(earlier, weighted))
+        image = product(Sigma, weighted) - product(pending.T, product(pending, weighted))
         variance, reach = variance - u * u, reach - u * (2 * image - u * u.dot(weighted))
+        gain = w * reach / (1 + w * variance)
     return picks, gains
 
 

@@ -36,4 +36,4 @@ def test_a_long_batch_among_equal_rows_has_the_closed_form():
     n, s, w = 200, 240.0, 0.25
     picks, gains = reduce_variance(np.full((n, n), s), np.full(n, w), np.ones(n), n)
     assert picks.tolist() == list(range(n))
-    assert gains == pytest.approx(-n * np.diff(1 / (1 / s + w * np.arange(n + 1))), rel=1e-6)
+    assert gains == pytest.approx(-n * np.diff(1 / (1 / s + w * np.arange(n + 1))), rel=1e-9)
