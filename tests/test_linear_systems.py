@@ -5,8 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from refal import finish, smo
 from refal.finish import free_system
-from refal.guesses import rough
+from refal.guesses import Guess, rough
 from tests.reference import rbf
 
 
@@ -77,3 +78,11 @@ def test_a_rough_solution_leaves_the_pull_that_it_reports(seed, factored_rows, s
     assert block @ d + c + left == pytest.approx(pull, abs=1e-4)
     assert d.sum() == pytest.approx(0.7, abs=1e-4)
     assert np.linalg.norm(left) <= np.linalg.norm(pull) / 50
+
+
+def test_a_jump_refines_away_its_ridge_even_within_the_tolerance():
+    """With K = I the optimum is β = y. From this start the ridge leaves an error of 2e-12."""
+    y = np.array([1.0, -1.0] * 100)
+    problem, start = smo.dual(np.eye(200), y, -1.0, np.full(200, 5.0)), Guess(0.999 * y, 0 * y, 0.0)
+    solution = finish.jump(problem, start, 0.0, finish.Tolerance(np.zeros(200), 1e-11))
+    assert solution.beta == pytest.approx(y, abs=1e-14)

@@ -32,10 +32,11 @@ def jump(
     times_K = times_K or partial(symmetric_product, K)
     size, noise = typical_size(K.diagonal()), tolerance(beta) / 4
     curvature = np.maximum(K.diagonal(), size)
-    systems, sticky, fewest, setbacks = FreeSystems(K, size, noise), noise, np.inf, 0
+    systems, error, last, fewest, setbacks = FreeSystems(K, size, noise), 0.0, np.inf, np.inf, 0
     previous = np.zeros(len(t))
     for passes in range(MAX_JUMPS):
-        target = (pull + sticky * previous) / curvature + beta
+        # Error alone must not free a row, or equal rows would take turns.
+        target = (pull + (noise + 2 * error) * previous) / curvature + beta
         clipped = np.minimum(np.maximum(target, lo), hi)
         guess = np.sign(target - clipped)  # −1 on the lower bound, 0 if free, +1 on the upper
         if changes := int(np.count_nonzero(guess != previous)) if passes else len(t):
@@ -46,7 +47,7 @@ def jump(
                 return None
             previous, fewest = guess, min(changes, fewest)
             beta, pull, solve = clipped, t - times_K(clipped) - bias, systems.on(rows)
-        else:
+        elif not noise / 4 < error < last / 20:  # Refine for as long as that is quick, to close the gap.
             beta = np.minimum(np.maximum(beta, lo), hi)
             low, high = smo.bias_interval(problem, beta, pull)
             if low - high <= tolerance(beta) and _sum_holds(beta, total):
@@ -58,9 +59,8 @@ def jump(
         beta[rows] += d
         bias += bias_change
         pull = t - times_K(beta) - bias
-        # Error alone must not free a row, or equal rows would take turns.
-        last, sticky = sticky, noise + 2 * largest(np.abs(pull[rows]))
-        setbacks += 2 * (not changes and sticky > last / 2)  # Refinement crawls: the system is near singular.
+        last, error = np.inf if changes else error, largest(np.abs(pull[rows]))
+        setbacks += 2 * (error > last / 2)  # Refinement crawls: the system is nearly singular.
     return None
 
 
