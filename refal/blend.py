@@ -98,11 +98,8 @@ class Blend(Kernel):
         linear, leading, whitened, radial = strength * recipes.T[4:, :, None]
         left = np.empty((len(recipes), len(x.norms), 3 + x.components.shape[1]))
         left[..., 3:] = x.components * (leading * features.leading + whitened * features.whitening)[:, None]
-        left[..., 0], left[..., 1], left[..., 2] = (
-            strength - linear * x.along_mean,
-            -linear,
-            radial * x.radius,
-        )
+        left[..., 0], left[..., 1] = strength - linear * x.along_mean, -linear
+        left[..., 2] = radial * x.radius
         right = np.column_stack([np.ones(len(z.norms)), z.along_mean, z.radius, z.components])
         K = product(left.reshape(-1, right.shape[1]), right.T).reshape(len(recipes), len(x.norms), len(right))
         for tile in tiles(len(x.norms), 4 * len(right)):

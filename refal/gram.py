@@ -143,4 +143,4 @@ GramLike: TypeAlias = Array | Gram
 
 def submatrix(K: GramLike, rows: Indices) -> Array:
     """Return K[rows, rows] as a new array."""
-    return K.take(rows, axis=0).take(rows, axis=1) if isinstance(K, np.ndarray) else K.block(rows, rows)
+    return K[rows].take(rows, axis=1) if isinstance(K, np.ndarray) else K.block(rows, rows)

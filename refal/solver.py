@@ -40,7 +40,7 @@ class Image:
         if 3 * len(rows) > len(beta) or self._summed > 4 * afresh:
             self._image, self._summed = symmetric_product(K, beta), afresh
         elif isinstance(K, np.ndarray):
-            self._image = self._image + product(K.take(rows, axis=0).T, change[rows])
+            self._image = self._image + product(K[rows].T, change[rows])
         elif len(rows):
             self._image = self._image + K.combine(rows, change[rows])
         self._beta = beta.copy()

@@ -77,7 +77,7 @@ def _lower_triangle(K: Array, rows: Indices | None, size: float, ridge: Single) 
     A = np.empty((n, n), np.float32)
     for first in range(0, n, height := max(8, 2**16 // len(K))):
         tile, onward = slice(first, first + height), slice(first, None)
-        part = K[tile, onward] if rows is None else K.take(rows[tile], axis=0).take(rows[onward], axis=1)
+        part = K[tile, onward] if rows is None else K[rows[tile]].take(rows[onward], axis=1)
         A[tile, onward] = part if size == 1 else part / size
         A[tile, onward] += 1e-9  # Subnormal numbers are slow, and where Σd is held a constant changes only c.
     A.ravel()[:: n + 1] += ridge
