@@ -65,7 +65,10 @@ def symmetric_product(K: Matrix, v: Array) -> Array:
 
 
 def cholesky_solve(L: NDArray[Any], v: NDArray[Any]) -> NDArray[Any]:
-    """Return (LLᵀ)⁻¹v, in L's precision. For one vector, LAPACK's routine takes twice as long."""
+    """Return (LLᵀ)⁻¹v for a vector, in L's precision, or for the columns of a matrix, in float64."""
+    if v.ndim == 2:
+        return np.asarray(scipy.linalg.lapack.dpotrs(L, v, True)[0])
+    # For one vector, LAPACK's routine takes twice as long.
     trsv = scipy.linalg.blas.dtrsv if L.itemsize == 8 else scipy.linalg.blas.strsv
     solution: NDArray[Any] = trsv(L, trsv(L, v, 1, 0, 1), 1, 0, 1, 1)  # incx, offx, lower and trans
     return solution

@@ -7,21 +7,21 @@ import numpy as np
 import scipy
 
 from .. import smo
-from ..arrays import UNIT_ROUNDOFF, Array, magnitude, product, symmetric_product
+from ..arrays import Array, product, symmetric_product
 from ..errors import ConvergenceError
 from ..guesses import free_rows, typical_size
 from ..smo import Dual, Solution
 from .free_system import factor
-from .tolerance import Tolerance
+from .tolerance import Tolerance, sum_holds
 
 
 def feasible(problem: Dual, beta: Array, total: float) -> Array:
     """Return a point near β in the box with Σβ = `total`. Free rows move first, so that bounds stay exact."""
     beta = np.minimum(np.maximum(beta, problem.lo), problem.hi)
     for free_only in (True, False) * 3:  # A large excess leaves its own rounding, for the next pass.
-        excess = beta.sum() - total
-        if abs(excess) <= (2 if free_only else 16) * UNIT_ROUNDOFF * (magnitude(beta) + abs(total)):
+        if sum_holds(beta, total, 2 if free_only else 16):
             break
+        excess = beta.sum() - total
         room = beta - problem.lo if excess > 0 else problem.hi - beta
         if free_only:  # They share the change, so that none moves far.
             share = np.minimum(room, np.abs(beta)) * ((beta > problem.lo) & (beta < problem.hi))

@@ -85,7 +85,8 @@ class _Factored:
     def solve(self, pull: Array, missing: Any) -> tuple[Array, Any]:
         """Several pulls may stand side by side, each with its own Σd."""
         c = (self._per_c.dot(pull) - missing) / self._give
-        return self._divide(pull - c), c + self._size * missing  # The factor is of K + size·11ᵀ.
+        d = cholesky_solve(self._L, pull - c)
+        return d, c + self._size * missing  # The factor is of K + size·11ᵀ.
 
     def bordered(self, rows: Indices) -> Solve | None:
         """Return the solver for other rows if few differ, or else None.
@@ -123,8 +124,3 @@ class _Factored:
             return d, c - c_per_unknown.dot(unknowns)
 
         return None if singular else solve
-
-    def _divide(self, v: Array) -> Array:
-        if v.ndim == 1:
-            return cholesky_solve(self._L, v)
-        return np.asarray(scipy.linalg.lapack.dpotrs(self._L, v, True)[0])

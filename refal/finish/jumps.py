@@ -6,11 +6,11 @@ from functools import partial
 import numpy as np
 
 from .. import smo
-from ..arrays import UNIT_ROUNDOFF, Array, largest, magnitude, symmetric_product
+from ..arrays import Array, largest, symmetric_product
 from ..guesses import Guess, typical_size
 from ..smo import Dual, Solution
 from .free_system import FreeSystems
-from .tolerance import Tolerance
+from .tolerance import Tolerance, sum_holds
 
 MAX_JUMPS, MAX_SETBACKS = 20, 3
 
@@ -50,7 +50,7 @@ def jump(
         elif not noise / 4 < error < last / 20:  # Refine for as long as that is quick, to close the gap.
             beta = np.minimum(np.maximum(beta, lo), hi)
             low, high = smo.bias_interval(problem, beta, pull)
-            if low - high <= tolerance(beta) and _sum_holds(beta, total):
+            if low - high <= tolerance(beta) and sum_holds(beta, total):
                 return Solution(beta, (low + bias, high + bias))
             if setbacks > MAX_SETBACKS:
                 return None
@@ -62,7 +62,3 @@ def jump(
         last, error = np.inf if changes else error, largest(np.abs(pull[rows]))
         setbacks += 2 * (error > last / 2)  # Refinement crawls: the system is nearly singular.
     return None
-
-
-def _sum_holds(beta: Array, total: float) -> bool:
-    return bool(abs(beta.sum() - total) <= 16 * UNIT_ROUNDOFF * (magnitude(beta) + abs(total)))

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import UNIT_ROUNDOFF, Array, largest
+from ..arrays import UNIT_ROUNDOFF, Array, largest, magnitude
 from ..smo import Dual
 
 
@@ -23,3 +23,8 @@ def rounding_tolerance(problem: Dual, growth: float) -> Tolerance:
     lengths = np.sqrt(np.abs(problem.K.diagonal()))
     unit = 8 * UNIT_ROUNDOFF
     return Tolerance(lengths * (unit * growth * largest(lengths)), 2 * unit)
+
+
+def sum_holds(beta: Array, total: float, roundings: int = 16) -> bool:
+    """Return whether Σβ is `total`, within so many roundings."""
+    return bool(abs(beta.sum() - total) <= roundings * UNIT_ROUNDOFF * (magnitude(beta) + abs(total)))

@@ -13,7 +13,7 @@ import numpy as np
 import scipy
 from numpy.typing import NDArray
 
-from ..arrays import Array, Indices, cholesky_solve, spaced
+from ..arrays import Array, Indices, cholesky_solve, spaced, tiles
 
 Single: TypeAlias = NDArray[np.float32]
 Divide: TypeAlias = Callable[[Single], Single]
@@ -75,8 +75,8 @@ def _lower_triangle(K: Array, rows: Indices | None, size: float, ridge: Single) 
     """Return the system's matrix, stored by columns. Most of the upper triangle is left unwritten."""
     n = len(ridge)
     A = np.empty((n, n), np.float32)
-    for first in range(0, n, height := max(8, 2**16 // len(K))):
-        tile, onward = slice(first, first + height), slice(first, None)
+    for tile in tiles(n, len(K)):
+        onward = slice(tile.start, None)
         part = K[tile, onward] if rows is None else K[rows[tile]].take(rows[onward], axis=1)
         A[tile, onward] = part if size == 1 else part / size
         A[tile, onward] += 1e-9  # Subnormal numbers are slow, and where Σd is held a constant changes only c.
