@@ -1,11 +1,10 @@
 """refal: certified active learning, after Li, Ferng and Lin 2015 and Hoi, Jin, Zhu and Lyu 2006."""
 
 from . import fisher, iwal
-from .assessment import Assessment
-from .diagnosis import selftest
+from ._selftest.report import selftest
 from .errors import ConvergenceError, InputError, NotFittedError, RefalError, RefalWarning
 from .estimators import KLR, SVM, TSVM, HintSVM, HintTSVM
-from .learner import ActiveLearner, Query
+from .learner import ActiveLearner, Assessment, Query
 from .strategies import Strategy, strategy
 
 __version__ = "0.1.0"

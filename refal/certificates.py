@@ -13,7 +13,7 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 import scipy
 
-from .arrays import UNIT_ROUNDOFF, Array, product
+from ._numerics.arrays import UNIT_ROUNDOFF, Array, product
 from .errors import ConvergenceError
 
 MAX_ROUNDING = 1e-3  # Above this u·S, even the exact answer has too few right digits to be of use.

@@ -14,7 +14,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .arrays import UNIT_ROUNDOFF, Array, Indices, Matrix
+from ._numerics.arrays import UNIT_ROUNDOFF, Array, Indices, Matrix
 from .errors import InputError
 from .inputs import check_count, check_matrix, check_number
 from .labels import count_labels, encode

@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import scipy
 
-from .arrays import TIE, Array, Indices, Matrix, dense, product, squared_norms, tiles
+from ._numerics.arrays import TIE, Array, Indices, Matrix, dense, product, squared_norms, tiles
 from .errors import InputError
 from .inputs import check_choice, check_count, check_matrix, check_number, check_rows, check_weights
 

@@ -10,10 +10,10 @@ from typing import NamedTuple
 import numpy as np
 
 from . import smo, solver
-from .arrays import Array, Indices
+from ._numerics.arrays import Array, Indices
 from .certificates import Certificate, hintsvm_certificate
 from .errors import InputError
-from .gram import GramLike, submatrix
+from .kernels.gram import GramLike, submatrix
 
 
 class Fit(NamedTuple):

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import scipy
 
-from .arrays import Array, Indices, Matrix, tiles
+from ._numerics.arrays import Array, Indices, Matrix, tiles
 from .errors import InputError, InputTypeError
 
 LARGEST = 1e100  # Squares of such numbers, and sums of those, still fit in float64.

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 import scipy
 
-from .arrays import Array, Matrix, dense, spaced
+from ._numerics.arrays import Array, Matrix, dense, spaced
 from .errors import InputError, RefalWarning
 from .inputs import check_choice, check_count, check_number
 from .kernels import RBF, Custom, Kernel, Linear, Polynomial, Precomputed
-from .scaling import Scaling, centre, fit_scaling, moments
+from .kernels.scaling import Scaling, centre, fit_scaling, moments
 
 PER_FEATURE = "1/features"
 

@@ -17,11 +17,11 @@ from typing import NamedTuple
 import numpy as np
 import scipy
 
-from .arrays import UNIT_ROUNDOFF, Array, Matrix, cholesky_solve, product
+from ._numerics.arrays import UNIT_ROUNDOFF, Array, Matrix, cholesky_solve, product
 from .certificates import Certificate, klr_certificate
 from .errors import ConvergenceError, InputError
-from .gram import GramLike
 from .kernels import Linear
+from .kernels.gram import GramLike
 from .multiclass import winners
 
 MAX_ROWS = 10_000  # Of a K that is factorised whole: it and its factor then take 1.6 GB.

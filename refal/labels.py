@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .arrays import Indices
+from ._numerics.arrays import Indices
 from .errors import InputError
 
 Label = str | int | float | bool

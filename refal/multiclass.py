@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .arrays import Array, Indices
+from ._numerics.arrays import Array, Indices
 
 
 def one_against_rest(codes: Indices, classes: int) -> list[Array]:

@@ -23,9 +23,9 @@ from typing import NamedTuple
 import numpy as np
 import scipy
 
-from .arrays import Array
+from ._numerics.arrays import Array
 from .errors import ConvergenceError
-from .gram import GramLike
+from .kernels.gram import GramLike
 
 
 class Dual(NamedTuple):

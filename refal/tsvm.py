@@ -17,13 +17,13 @@ from typing import NamedTuple
 import numpy as np
 
 from . import smo, solver
-from .arrays import TIE, UNIT_ROUNDOFF, Array, Indices, product
+from ._numerics.arrays import TIE, UNIT_ROUNDOFF, Array, Indices, product
+from ._numerics.ranking import lowest_first
 from .certificates import SWITCH_GAP, Certificate, in_two_stages, rounding_scale, tsvm_certificate
 from .errors import ConvergenceError
-from .gram import CACHE_BYTES, Gram, GramLike
-from .guesses import Guess
 from .hintsvm import hintsvm, svm
-from .ranking import lowest_first
+from .kernels.gram import CACHE_BYTES, Gram, GramLike
+from .solver.admm import Guess
 
 FIRST_COST = 1e-5  # Of a guessed negative, at the first level.
 MAX_STEPS_PER_ROW = 50  # At one level. Each step lowers the objective, so only rounding could get here.

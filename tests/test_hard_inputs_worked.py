@@ -6,10 +6,10 @@ import pytest
 
 from refal import KLR, SVM, TSVM, ActiveLearner, ConvergenceError, HintSVM, HintTSVM, InputError, strategy
 from refal.strategies import NAMES
+from tests.estimators.test_hard_inputs_estimators import each_estimator, fit
 from tests.reference import close, column, linear
 from tests.strategies.asking import T, X, Y, ask, assert_same, assert_valid, each_strategy
-from tests.test_hard_inputs_estimators import each_estimator, fit
-from tests.test_hard_inputs_strategies import taking
+from tests.strategies.test_hard_inputs_strategies import taking
 
 each_transductive = pytest.mark.parametrize("kind", [TSVM, HintTSVM])
 

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from refal import SVM, HintSVM, InputError
 from refal.hintsvm import hintsvm, svm
-from refal.scaling import fit_scaling
+from refal.kernels.scaling import fit_scaling
 from tests.reference import blobs, close, column, enumerate_active_sets, linear, primal, rbf, seeds
 from validation import fuzz
 from validation.agreement import gaps_of

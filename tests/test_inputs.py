@@ -6,7 +6,7 @@ from scipy import sparse
 
 from refal import InputError
 from refal.inputs import check_matrix, check_rows
-from refal.scaling import fit_scaling
+from refal.kernels.scaling import fit_scaling
 
 
 @pytest.mark.parametrize(

@@ -8,8 +8,8 @@ from scipy.special import expit
 from refal import ConvergenceError, InputError
 from refal import klr as module
 from refal.certificates import klr_certificate
-from refal.gram import Gram
 from refal.kernel_settings import KernelSettings
+from refal.kernels.gram import Gram
 from refal.klr import klr, probabilities
 from tests.reference import blobs, close, linear, rbf, seeds
 

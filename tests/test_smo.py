@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 from hypothesis import given
 
-from refal import ConvergenceError, finish, smo, solver
+from refal import ConvergenceError, smo, solver
+from refal.solver import descent
 from tests.reference import blobs, close, column, enumerate_active_sets, linear, rbf, seeds
 
 
@@ -84,4 +85,4 @@ def test_one_step_solves_two_points_exactly_at_any_scale(scale):
 def test_newtons_step_refuses_a_kernel_that_is_not_positive_semidefinite():
     problem = smo.dual(np.array([[1.0, 3], [3, 1]]), np.array([1.0, -1]), -1.0, np.ones(2))
     with pytest.raises(ConvergenceError, match="not positive semidefinite"):
-        finish.newton_step(problem, np.array([0.5, -0.5]), np.array([2.0, -2]))
+        descent.newton_step(problem, np.array([0.5, -0.5]), np.array([2.0, -2]))

@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 from refal import TSVM, ConvergenceError, HintTSVM, InputError, smo
 from refal import tsvm as module
 from refal.certificates import hintsvm_certificate, tsvm_certificate
-from refal.gram import Gram
 from refal.hintsvm import svm
 from refal.kernel_settings import KernelSettings
+from refal.kernels.gram import Gram
 from refal.tsvm import cost_levels, count_positives, first_labels, hinttsvm, pairs_to_switch, tsvm
 from tests.reference import blobs, close, column, linear, primal, rbf, seeds
 

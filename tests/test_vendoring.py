@@ -12,8 +12,8 @@ import numpy as np
 import pytest
 import scipy
 
+from refal._selftest.report import source_hash
 from refal.cli import COMMANDS, main
-from refal.diagnosis import source_hash
 from tests import pages
 
 ROOT = Path(__file__).parents[1]

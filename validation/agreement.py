@@ -12,10 +12,10 @@ import numpy as np
 import scipy
 
 from refal import SVM, HintSVM
-from refal.arrays import Array
+from refal._numerics.arrays import Array
 from refal.errors import InputError
 from refal.hintsvm import svm
-from refal.scaling import fit_scaling
+from refal.kernels.scaling import fit_scaling
 
 from .datasets import TWO_CLASS, load
 

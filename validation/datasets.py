@@ -8,7 +8,7 @@ from zipfile import BadZipFile
 import numpy as np
 from numpy.typing import NDArray
 
-from refal.arrays import Array
+from refal._numerics.arrays import Array
 from refal.errors import InputError
 
 SHIPPED_DIRS = (Path(__file__).parent / "data", Path(str(files("refal") / "cli")))

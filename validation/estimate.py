@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 import refal
-from refal.assessment import MOVING, SETTLED
 from refal.cli.terminal import align, progress_line
 from refal.inputs import check_choice, check_count
+from refal.learner.assessment import MOVING, SETTLED
 
 from .datasets import load
 

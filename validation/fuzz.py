@@ -8,13 +8,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from refal.arrays import Array
+from refal._numerics.arrays import Array
 from refal.errors import ConvergenceError, RefalWarning
-from refal.gram import DENSE_ROWS, Gram
 from refal.hintsvm import Fit, hintsvm, svm
 from refal.inputs import check_count
 from refal.kernel_settings import KernelSettings
-from refal.scaling import moments
+from refal.kernels.gram import DENSE_ROWS, Gram
+from refal.kernels.scaling import moments
 
 CERTIFIED, REFUSED, FAILED = "certified", "refused, as float64 cannot hold the answer", "failed"
 

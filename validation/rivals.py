@@ -11,10 +11,10 @@ from skactiveml.base import SkactivemlClassifier
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.svm import SVC
 
-from refal.arrays import Array, Indices, Matrix
+from refal._numerics.arrays import Array, Indices, Matrix
 from refal.kernel_settings import KernelSettings
+from refal.kernels.scaling import fit_scaling
 from refal.multiclass import margins
-from refal.scaling import fit_scaling
 from refal.strategies import Query, Strategy
 from refal.strategies.models import Model
 from refal.strategies.pool import Pool

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from refal.arrays import Array
+from refal._numerics.arrays import Array
 from refal.cli.terminal import align
 from refal.experiment import standard_error
 

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from .. import experiment
-from ..arrays import Array
+from .._numerics.arrays import Array
 from ..errors import InputError
 from ..experiment import Curves, Metric, Protocol
 from ..inputs import check_count

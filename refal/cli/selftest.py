@@ -2,7 +2,7 @@
 
 import argparse
 
-from ..diagnosis import selftest
+from .._selftest.report import selftest
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

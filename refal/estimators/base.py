@@ -7,13 +7,13 @@ from typing import Any, NamedTuple, Protocol, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from ..arrays import Array, Indices, Matrix, stack_rows
+from .._numerics.arrays import Array, Indices, Matrix, stack_rows
 from ..certificates import Certificate, jointly
 from ..errors import InputError
-from ..gram import Gram
 from ..inputs import check_choice, check_column_names, check_matrix, check_weights, column_names
 from ..kernel_settings import KernelSettings
 from ..kernels import Linear
+from ..kernels.gram import Gram
 from ..labels import count_labels, encode, refuse_continuous, too_many_classes
 from ..multiclass import one_against_rest, side_by_side, winners
 from . import scikit

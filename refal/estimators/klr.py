@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ..arrays import Array
+from .._numerics.arrays import Array
 from ..inputs import check_choice, check_number
 from ..klr import klr, prepared, probabilities
 from .base import KernelClassifier

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Array
+from .._numerics.arrays import Array
 from ..errors import InputError
-from ..gram import Gram
 from ..hintsvm import Fit
 from ..inputs import check_count, check_number
+from ..kernels.gram import Gram
 from ..tsvm import TransductiveFit, count_positives, hinttsvm
 from .svm import HingeClassifier
 

@@ -6,9 +6,9 @@ Beygelzimer, Hsu, Langford and Zhang (2010), Agnostic Active Learning Without Co
 Li, Ferng and Lin (2015), Active Learning Using Hint Information, section 5.
 """
 
+from ..estimators.weighted_svm import WeightedSVM
 from .probability import Decision, query_probability
 from .stream import Hypotheses, Minimiser, Stream
 from .stumps import Stumps
-from .weighted_svm import WeightedSVM
 
 __all__ = ["Decision", "Hypotheses", "Minimiser", "Stream", "Stumps", "WeightedSVM", "query_probability"]

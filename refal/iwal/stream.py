@@ -5,7 +5,7 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from ..arrays import Array, Matrix, dense
+from .._numerics.arrays import Array, Matrix, dense
 from ..errors import InputError, NotFittedError
 from ..inputs import check_count, check_matrix, check_number
 from ..labels import Label, as_labels, encode, sorted_classes, too_many_classes

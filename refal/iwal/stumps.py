@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..arrays import Array, Indices, Matrix, dense
+from .._numerics.arrays import Array, Indices, Matrix, dense
 from ..errors import InputError
 from ..inputs import LARGEST, check_matrix
 

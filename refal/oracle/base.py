@@ -6,7 +6,7 @@ from typing import ClassVar, Literal, NamedTuple
 
 import numpy as np
 
-from ..arrays import UNIT_ROUNDOFF
+from .._numerics.arrays import UNIT_ROUNDOFF
 from ..certificates import Check
 from .messages import Message
 

@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from ..arrays import Array, Indices
+from .._numerics.arrays import Array, Indices
 from ..errors import InputError
 from ..inputs import LARGEST
 from ..kernel_settings import check_gram

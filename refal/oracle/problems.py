@@ -3,7 +3,7 @@
 import numpy as np
 import scipy
 
-from ..arrays import Array
+from .._numerics.arrays import Array
 from .messages import Message
 
 

@@ -6,7 +6,7 @@ No choice in these traces is a tie, or close to one, so neither rounding nor a t
 import numpy as np
 
 from .. import smo, tsvm
-from ..arrays import Array
+from .._numerics.arrays import Array
 from .messages import Message, message
 from .problems import gram, two_clouds
 

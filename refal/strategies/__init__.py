@@ -5,10 +5,10 @@ from typing import Any
 
 from ..inputs import check_choice
 from ..kernel_settings import PER_FEATURE, KernelSettings
-from .blended import BlendedKLR, BlendSettings
 from .bmal import FisherBatch
 from .compose import Strategy
-from .default import VarianceReduction
+from .default.model import BlendedKLR, BlendSettings
+from .default.rule import VarianceReduction
 from .dual import ClusterLogistic, Columns, Dual
 from .hinted import HintSVMModel, SVMModel
 from .importance import ImportanceSampling, LikeliestQuery, WeightedSVMModel

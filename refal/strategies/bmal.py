@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import scipy
 
-from ..arrays import Array, Indices, squared_norms
+from .._numerics.arrays import Array, Indices, squared_norms
 from ..fisher import OBJECTIVES, greedy
 from ..inputs import check_choice, check_number
 from ..multiclass import margins

@@ -3,7 +3,7 @@
 import numpy as np
 import scipy
 
-from ..arrays import TIE, Array, Indices, Matrix, dense, product, squared_norms, tiles
+from .._numerics.arrays import TIE, Array, Indices, Matrix, dense, product, squared_norms, tiles
 
 MAX_SWEEPS = 100
 

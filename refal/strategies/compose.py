@@ -3,7 +3,7 @@
 from dataclasses import dataclass, fields, is_dataclass, replace
 from typing import Any, Protocol
 
-from ..arrays import Matrix
+from .._numerics.arrays import Matrix
 from ..errors import InputError
 from ..inputs import check_choice
 from ..kernels import Kernel

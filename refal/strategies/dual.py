@@ -11,14 +11,14 @@ from typing import Any, NamedTuple, cast
 import numpy as np
 import scipy
 
-from ..arrays import UNIT_ROUNDOFF, Array, Indices, Matrix, product, stored_width, tiles
+from .._numerics.arrays import UNIT_ROUNDOFF, Array, Indices, Matrix, product, stored_width, tiles
 from ..certificates import Certificate, Check
 from ..inputs import check_count, check_number
 from ..kernel_settings import KernelSettings
 from ..kernels import Kernel
+from ..kernels.scaling import moments
 from ..klr import probabilities
 from ..multiclass import one_against_rest
-from ..scaling import moments
 from .clusters import kmeans, squared_distances
 from .models import Model
 from .pool import Pool

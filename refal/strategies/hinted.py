@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Indices
+from .._numerics.arrays import Indices
 from ..hintsvm import hintsvm, svm
 from ..inputs import check_count, check_number
 from ..multiclass import one_against_rest, side_by_side

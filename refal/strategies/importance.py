@@ -5,14 +5,14 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from ..arrays import Array, Indices
+from .._numerics.arrays import Array, Indices
+from .._numerics.ranking import lowest_first
 from ..certificates import Certificate, jointly
+from ..estimators.weighted_svm import contradict
 from ..hintsvm import svm
 from ..inputs import check_count, check_number
 from ..iwal.probability import decide
-from ..iwal.weighted_svm import contradict
 from ..multiclass import one_against_rest
-from ..ranking import lowest_first
 from .hinted import SVMModel
 from .limits import PoolLimit
 from .models import Expansion, expansion

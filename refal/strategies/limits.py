@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Indices
+from .._numerics.arrays import Indices
 from ..errors import InputError
 from ..inputs import check_count
 from .pool import Pool

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Array
+from .._numerics.arrays import Array
 from ..inputs import check_number
 from ..klr import klr, prepared, probabilities
 from ..multiclass import one_against_rest

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import Any, ClassVar, NamedTuple
 
-from ..arrays import Array, Indices, Matrix
+from .._numerics.arrays import Array, Indices, Matrix
 from ..certificates import Certificate, jointly
 from ..multiclass import side_by_side
 from .pool import Pool

@@ -4,9 +4,9 @@ from typing import Any, Protocol, TypeVar
 
 import numpy as np
 
-from ..arrays import Array, Indices, Matrix
-from ..gram import LIFTED_ENTRIES, Gram, GramLike, lifted
+from .._numerics.arrays import Array, Indices, Matrix
 from ..kernels import Kernel
+from ..kernels.gram import LIFTED_ENTRIES, Gram, GramLike, lifted
 from ..labels import Label, sorted_classes
 
 DENSE_LABELS = 2000  # Up to here K between the labelled rows is kept whole.

@@ -5,10 +5,10 @@ from typing import Any, cast
 
 import numpy as np
 
-from ..arrays import TIE, Indices
+from .._numerics.arrays import TIE, Indices
+from .._numerics.ranking import lowest_first
 from ..inputs import check_count, check_number
-from ..ranking import lowest_first
-from ..scaling import Scaling, centre
+from ..kernels.scaling import Scaling, centre
 from .clusters import kmeans, squared_distances
 from .hinted import SVMModel
 from .limits import PoolLimit

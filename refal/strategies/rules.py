@@ -7,10 +7,10 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from ..arrays import Array, Indices
+from .._numerics.arrays import Array, Indices
+from .._numerics.ranking import lowest_first
 from ..certificates import Certificate
 from ..multiclass import margins
-from ..ranking import lowest_first
 from .models import Model
 from .pool import Pool
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from ..arrays import Indices
+from .._numerics.arrays import Indices
 from ..estimators.tsvm import MAX_UNLABELLED, Switching
 from ..inputs import check_number
 from ..multiclass import one_against_rest

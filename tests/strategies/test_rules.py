@@ -4,7 +4,7 @@ from hypothesis import given
 from scipy.stats import chisquare
 
 from refal import SVM, ActiveLearner, InputError, strategy
-from refal.ranking import lowest_first
+from refal._numerics.ranking import lowest_first
 from refal.strategies import matched
 from tests.reference import close, pool_p, seeds, three_classes
 

@@ -1,4 +1,4 @@
-from refal import assessment
+from refal.learner import assessment
 from validation.__main__ import main
 
 COMMAND = ["estimate", "--only", "breast", "--repeats", "2", "--strategies", "uncertain", "svm-rand"]

@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 import refal
-from refal.arrays import Indices
+from refal._numerics.arrays import Indices
 
 from .measure import Case, Suite
 

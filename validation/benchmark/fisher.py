@@ -12,7 +12,7 @@ from sklearn.svm import SVC
 
 import refal
 from refal import fisher
-from refal.arrays import Array, Indices, product, squared_norms, tiles
+from refal._numerics.arrays import Array, Indices, product, squared_norms, tiles
 from refal.kernel_settings import KernelSettings
 
 from .measure import Case, Suite

@@ -10,7 +10,7 @@ from scipy import sparse
 from sklearn.metrics.pairwise import rbf_kernel
 
 import refal
-from refal.arrays import Array
+from refal._numerics.arrays import Array
 
 from .measure import Case, Suite
 from .tables import real, title

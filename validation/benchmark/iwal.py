@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.svm import SVC
 
 import refal
-from refal.arrays import Array
+from refal._numerics.arrays import Array
 
 from .measure import Case, Suite
 from .tables import real, title

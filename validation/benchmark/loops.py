@@ -8,7 +8,7 @@ from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.svm import SVC
 
 import refal
-from refal.arrays import Array
+from refal._numerics.arrays import Array
 
 from .measure import Case, Suite
 from .tables import real, title

@@ -6,7 +6,7 @@ import numpy as np
 from skactiveml.pool import Quire
 
 import refal
-from refal.arrays import Array
+from refal._numerics.arrays import Array
 
 from .measure import Case, Suite
 from .tables import real, title

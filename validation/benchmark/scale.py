@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 import refal
-from refal.arrays import Array
+from refal._numerics.arrays import Array
 
 from .measure import Case, Suite
 from .tables import synthetic

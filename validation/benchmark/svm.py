@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.svm import SVC
 
 import refal
-from refal.arrays import Array, Matrix, dense
+from refal._numerics.arrays import Array, Matrix, dense
 
 from .measure import Case, Suite
 from .tables import categories, documents, rare_noise, real, synthetic, title

@@ -3,8 +3,8 @@
 import numpy as np
 from scipy import sparse
 
-from refal.arrays import Array, Matrix
-from refal.scaling import fit_scaling
+from refal._numerics.arrays import Array, Matrix
+from refal.kernels.scaling import fit_scaling
 
 from ..datasets import load
 

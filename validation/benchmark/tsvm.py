@@ -8,7 +8,7 @@ from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.svm import SVC
 
 import refal
-from refal.arrays import Array
+from refal._numerics.arrays import Array
 from refal.tsvm import cost_levels, count_positives, first_labels, pairs_to_switch
 
 from .measure import Case, Suite

@@ -24,11 +24,11 @@ TESTS = {
     "tsvm": ["test_tsvm.py"],
     "klr": ["test_klr.py"],
     "fisher": ["test_fisher.py"],
-    "iwal.probability": ["test_iwal.py"],
-    "iwal.stumps": ["test_iwal.py"],
-    "iwal.weighted_svm": ["test_iwal.py"],
-    "iwal.stream": ["test_iwal.py"],
-    "kernels": ["test_kernels.py"],
+    "iwal.probability": ["iwal/test_iwal.py"],
+    "iwal.stumps": ["iwal/test_iwal.py"],
+    "estimators.weighted_svm": ["iwal/test_iwal.py"],
+    "iwal.stream": ["iwal/test_iwal.py"],
+    "kernels.functions": ["kernels/test_kernels.py"],
 }
 # Every survivor would pay for these. Leaving a test out can only add survivors.
 SLOW = ("rounding_does_not_build_up", "share_of_labels_asked_falls")

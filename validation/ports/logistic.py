@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import scipy
 
-from refal.arrays import Array
+from refal._numerics.arrays import Array
 from refal.oracle.messages import Message
 
 from .kinds import Correct, Wrong

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 import refal
-from refal.arrays import Array, Indices
+from refal._numerics.arrays import Array, Indices
 
 from . import claims, findings
 

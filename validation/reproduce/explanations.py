@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from refal.arrays import Array
+from refal._numerics.arrays import Array
 
 from . import hoi2006, li2015
 from .findings import Cell, Estimate

@@ -6,7 +6,7 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-from refal.arrays import Array
+from refal._numerics.arrays import Array
 from refal.experiment import PairedTest, paired_test, standard_error
 
 from .plan import Scores

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from refal.arrays import Array
+from refal._numerics.arrays import Array
 from refal.experiment import standard_error
 
 from . import clusters

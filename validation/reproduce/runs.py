@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 import refal
-from refal.arrays import Array, Indices
+from refal._numerics.arrays import Array, Indices
 from refal.experiment import Protocol, accuracy, f1
 
 from ..datasets import Images, Source

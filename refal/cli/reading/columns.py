@@ -5,7 +5,7 @@ from collections import Counter
 
 import numpy as np
 
-from ...arrays import Array, Mask
+from ..._numerics.arrays import Array, Mask
 from ...errors import InputError
 from ...inputs import LARGEST
 from ...labels import Label

@@ -7,7 +7,7 @@ from itertools import islice
 import numpy as np
 import scipy
 
-from ...arrays import Matrix
+from ..._numerics.arrays import Matrix
 from ...errors import InputError
 from ...inputs import LARGEST
 from .layout import Layout

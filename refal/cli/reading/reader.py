@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ...arrays import Mask, Matrix
+from ..._numerics.arrays import Mask, Matrix
 from ...errors import InputError
 from .cells import folded, meaning, plain
 from .classes import read_labels

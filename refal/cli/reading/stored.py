@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import scipy
 
-from ...arrays import Matrix
+from ..._numerics.arrays import Matrix
 from ...errors import InputError
 from ...inputs import check_matrix
 from .columns import is_row_number

@@ -3,7 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass
 
-from ...arrays import Matrix
+from ..._numerics.arrays import Matrix
 from ...labels import Label
 from .cells import meaning
 from .layout import Layout

@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...arrays import Array, product
+from ..._numerics.arrays import Array, product
+from ..._numerics.ranking import lowest_first
 from ...certificates import Check
-from ...ranking import lowest_first
 from ..base import Case, Operation, Profile, Verdict, decide, subsets
 from ..messages import Fields, Message, ReplyFields, message
 from ..problems import any_gram, gram, log_uniform, on_rows, two_clouds

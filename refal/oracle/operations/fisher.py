@@ -8,7 +8,7 @@ import numpy as np
 import scipy
 
 from ... import fisher
-from ...arrays import TIE, Array
+from ..._numerics.arrays import TIE, Array
 from ...certificates import Check
 from ..base import Case, Operation, Profile, Verdict, decide, subsets
 from ..messages import Fields, Message, ReplyFields, message

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...arrays import Array
+from ..._numerics.arrays import Array
 from ...certificates import Check
 from ...inputs import LARGEST
 from ...iwal import Stream, Stumps

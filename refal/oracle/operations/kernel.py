@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ...arrays import Array
+from ..._numerics.arrays import Array
 from ...certificates import Check
 from ...kernels import RBF, Kernel, Linear, Polynomial
-from ...scaling import Scaling, centre
+from ...kernels.scaling import Scaling, centre
 from ..base import Case, Operation, Profile, Verdict, decide, subsets
 from ..messages import Fields, Message, ReplyFields, message
 from ..problems import log_uniform

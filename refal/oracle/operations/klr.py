@@ -9,7 +9,7 @@ from collections.abc import Iterator
 import numpy as np
 import scipy
 
-from ...arrays import UNIT_ROUNDOFF, Array
+from ..._numerics.arrays import UNIT_ROUNDOFF, Array
 from ...certificates import Check, rounding_scale, worst
 from ...klr import klr, probabilities
 from ..base import Case, Operation, Profile, Verdict, decide, subsets

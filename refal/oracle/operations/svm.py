@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...arrays import UNIT_ROUNDOFF, Array
+from ..._numerics.arrays import UNIT_ROUNDOFF, Array
 from ...certificates import Check, hintsvm_certificate, rounding_scale
 from ...hintsvm import Fit, hintsvm, svm
 from ..base import Case, Operation, Profile, Verdict, decide, subsets

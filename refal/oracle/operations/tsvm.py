@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...arrays import Array
+from ..._numerics.arrays import Array
 from ...certificates import Check, tsvm_certificate
 from ...tsvm import hinttsvm, tsvm
 from ..base import Case, Operation, Profile, Verdict, decide, subsets

@@ -1,0 +1,1 @@
+"""Arrays, tiles, ranking and linear systems, for everything above the papers' modules."""

@@ -1,0 +1,1 @@
+"""Problems whose answers are known by algebra, and the report on them."""

@@ -1,0 +1,146 @@
+"""A Gram matrix too large to hold: its rows are computed on demand, in a cache of bounded size."""
+
+from functools import cached_property
+from typing import TypeAlias
+
+import numpy as np
+
+from .._numerics.arrays import Array, Indices, Matrix, product, stored_width, tiles
+from .functions import Kernel, Linear, Precomputed
+
+CACHE_BYTES = 200 * 2**20
+LIFTED_ENTRIES = 2**25
+DENSE_ROWS = 400  # Up to here the whole matrix is worth making, and solving at once.
+
+
+class LiftedOnDemand:
+    """Stands for `kernel.lift(X)` without making it, so that X may be larger than memory."""
+
+    def __init__(self, kernel: Kernel, X: Matrix) -> None:
+        self.kernel, self.X, self.shape = kernel, X, X.shape
+        self.size = max(X.size, X.shape[0] * kernel.lift(X[:1]).size)  # Centring can fill in sparse rows.
+
+    def __getitem__(self, rows: Indices | slice) -> Matrix:
+        return self.kernel.lift(self.X[rows])
+
+
+def lifted(kernel: Kernel, X: Matrix) -> Matrix:
+    """Return X's points: whole, unless they would take much memory or fill in a sparse table."""
+    lazy = LiftedOnDemand(kernel, X)
+    whole = lazy.size <= min(LIFTED_ENTRIES, 8 * X.size + 64 * X.shape[0])
+    return kernel.lift(X) if whole or isinstance(kernel, Precomputed) else lazy
+
+
+class Gram:
+    """K between all pairs of `points`. Like an array it has `len`, `K[i]`, `K @ coef` and `diagonal()`.
+
+    The first rows that are used stay in the cache. Only `whole` replaces them: the solver and the learner
+    sweep over their rows again and again, and such a sweep defeats eviction by age.
+    """
+
+    def __init__(self, kernel: Kernel, points: Matrix, cache_bytes: int = CACHE_BYTES) -> None:
+        self.kernel, self.points = kernel, points
+        n = len(self)
+        cheap = isinstance(kernel, Linear | Precomputed)
+        self._capacity = 0 if cheap else min(n, cache_bytes // (8 * n))
+        self._slot = np.full(n, -1)
+        self._used = 0
+
+    def __len__(self) -> int:
+        return int(self.points.shape[0])
+
+    def __getitem__(self, row: int) -> Array:
+        return self.combine(np.array([row]), np.ones(1))
+
+    def __matmul__(self, coef: Array) -> Array:
+        rows = np.flatnonzero(coef)
+        return self.combine(rows, coef[rows])
+
+    def diagonal(self) -> Array:
+        return self._diagonal
+
+    @cached_property
+    def growth(self) -> float:
+        """See `Kernel.growth`."""
+        return max(self.kernel.growth(self.points[part]) for part in self._parts)
+
+    @property
+    def is_thin(self) -> bool:
+        """Whether K = points·pointsᵀ with far fewer columns than rows."""
+        return isinstance(self.kernel, Linear) and self.points.shape[1] < min(len(self) / 2, 1000)
+
+    def block(self, rows: Indices, columns: Indices, keep: bool = False) -> Array:
+        """Return K[rows, columns]. With `keep`, the rows are new and enter the cache if they all fit."""
+        first, last = self._used, self._used + len(rows)
+        if keep and last <= self._capacity and not isinstance(self.points, LiftedOnDemand):
+            self._store(rows)
+            return self._cache[first:last].take(columns, axis=1)
+        return self.kernel.between(self.points[rows], self.points[columns])
+
+    def on(self, rows: Indices) -> "Gram":
+        """Return the Gram matrix of these rows, which may repeat."""
+        return Gram(self.kernel, self.points[rows])
+
+    def dense_if_small(self) -> "GramLike":
+        """Return the whole matrix as an array if that is quicker to work with, or else self."""
+        return self if len(self) > DENSE_ROWS or self.is_thin else self.whole()
+
+    def whole(self) -> Array:
+        """Return K as an array, which is not to be changed. If it fits, it is the cache from now on."""
+        points = self.points[:]
+        K = self.kernel.between(points, points)
+        if self._capacity == len(self):
+            self._cache, self._slot, self._used = K, np.arange(len(self)), len(self)
+        return K
+
+    def combine(self, rows: Indices, coef: Array, keep: bool = True) -> Array:
+        """Return Σ_j coef[j]·K[rows[j]] for distinct rows. With `keep`, the rows enter the cache."""
+        slots = self._slot[rows]
+        if keep and self._used < self._capacity and np.count_nonzero(slots < 0):
+            self._store(rows[slots < 0][: self._capacity - self._used])
+            slots = self._slot[rows]
+        if 3 * len(rows) > self._used:
+            by_slot = np.zeros((self._used + 1, *coef.shape[1:]))
+            by_slot[slots] = coef  # Rows that are not cached land in the spare last place.
+            values = product(self._cache[: self._used].T, by_slot[:-1])
+        else:  # Copying out a few rows is quicker than a pass over them all.
+            values, cached = np.zeros((len(self), *coef.shape[1:])), np.flatnonzero(slots >= 0)
+            for tile in tiles(len(cached), len(self)):
+                values += product(self._cache[slots[cached[tile]]].T, coef[cached[tile]])
+        missing = slots < 0
+        if np.count_nonzero(missing):
+            terms, weights = self.points[rows[missing]], coef[missing]
+            for part in self._parts:
+                values[part] += self.kernel.expand(self.points[part], terms, weights)
+        return values
+
+    def _store(self, rows: Indices) -> None:
+        first = self._used
+        for part in self._parts:
+            points = self.points[part]
+            for tile in tiles(len(rows), points.shape[0]):
+                block = self.kernel.between(self.points[rows[tile]], points)
+                self._cache[first + tile.start : first + tile.start + len(block), part] = block
+        self._used += len(rows)
+        self._slot[rows] = np.arange(first, self._used)
+
+    @cached_property
+    def _cache(self) -> Array:
+        return np.empty((self._capacity, len(self)))  # Memory is taken only as rows are written.
+
+    @cached_property
+    def _parts(self) -> list[slice]:
+        lazy = isinstance(self.points, LiftedOnDemand)
+        return list(tiles(len(self), stored_width(self.points) // 4)) if lazy else [slice(None)]
+
+    @cached_property
+    def _diagonal(self) -> Array:
+        return np.concatenate([self.kernel.diagonal(self.points[part]) for part in self._parts])
+
+
+GramLike: TypeAlias = Array | Gram
+
+
+def submatrix(K: GramLike, rows: Indices) -> Array:
+    """Return K[rows, rows] as a new array."""
+    return K[rows].take(rows, axis=1) if isinstance(K, np.ndarray) else K.block(rows, rows)

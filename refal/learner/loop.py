@@ -1,0 +1,295 @@
+"""The active learning loop: ask for rows, tell their labels, predict."""
+
+import os
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .. import strategies
+from .._numerics.arrays import Array, Indices
+from ..errors import InputError, NotFittedError
+from ..inputs import check_column_names, check_count, check_matrix, check_rows, column_names
+from ..labels import Label, as_labels, encode, refuse_continuous, sorted_classes, too_many_classes
+from ..multiclass import winners
+from ..strategies import Query, Strategy
+from ..strategies.pool import Pool
+from ..strategies.rules import Random, RowByRow
+from . import saving
+from .assessment import Assessment, assess
+
+
+class Event(NamedTuple):
+    """One change to a learner: "tell", "correct", "skip" or "retract". The last two have no labels."""
+
+    action: str
+    rows: tuple[int, ...]
+    labels: tuple[Label, ...] = ()
+
+
+class ActiveLearner:
+    """Chooses which rows of a table to label next.
+
+    Parameters
+    ----------
+    X : table of numbers
+        The pool, a row per point. A very large one is not copied, so leave it unchanged.
+    y : labels, optional
+        One per row, with None or NaN where the row is unlabelled.
+    strategy : str or Strategy
+        A name from `refal.strategies.NAMES`, or the result of `refal.strategy`.
+    scale : "standard", "unit" or None
+        Columns get mean 0 and variance 1, or the range [0, 1], or are left alone.
+    seed : int
+        With the labels so far, it fixes every random draw.
+    """
+
+    def __init__(
+        self,
+        X: Any,
+        y: Any = None,
+        strategy: str | Strategy = strategies.DEFAULT,
+        scale: str | None = "standard",
+        seed: int = 0,
+    ) -> None:
+        self.strategy = strategy if isinstance(strategy, Strategy) else strategies.strategy(strategy)
+        self._scale, self._columns = scale, column_names(X)
+        X, seed = check_matrix(X, "X"), check_count(seed, "seed", minimum=0)
+        labels = [] if y is None else as_labels(y, X.shape[0])
+        refuse_continuous(sorted_classes(labels))
+        kernel = self.strategy.kernel.build(X, scale, free_bias=self.strategy.free_bias)
+        self._pool = Pool(X, kernel, seed)
+        self._skipped: set[int] = set()
+        self._history: list[Event] = []
+        self._add({row: label for row, label in enumerate(labels) if label is not None})
+
+    @property
+    def classes(self) -> NDArray[Any]:
+        """The labels seen so far, in order."""
+        return np.array(self._pool.classes)
+
+    @property
+    def labels(self) -> dict[int, Label]:
+        """The label of each labelled row, in the order told."""
+        return dict(self._pool.labels)
+
+    @property
+    def skipped(self) -> Indices:
+        """The rows that were skipped, in rising order."""
+        return np.array(sorted(self._skipped), np.intp)
+
+    @property
+    def history(self) -> tuple[Event, ...]:
+        """Every change so far, the labels in `y` first."""
+        return tuple(self._history)
+
+    @property
+    def fits(self) -> int:
+        """How many models have been fitted, each one certified."""
+        return self._pool.fits
+
+    def ask(self, k: int = 1, candidates: Any = None) -> Query:
+        """Return the k best unlabelled rows, among `candidates` if given.
+
+        The answer is the same until something is told.
+        """
+        k, pool, rule = check_count(k, "k"), self._pool, self.strategy.rule
+        rows = self._open_rows(candidates)
+        if not len(rows):
+            what = "row" if candidates is None else "candidate"
+            state = "labelled or skipped" if self._skipped else "labelled"
+            return Query(rows, np.zeros(0), (f"Every {what} is {state}: there is nothing left to ask.",))
+        notices = []
+        if len(rows) < k:
+            notices.append(f"Only {len(rows)} of the {k} rows asked for are left to label.")
+        if rule.needs_two_classes and len(pool.classes) < 2:
+            rule = Random()
+            notices.append(f"Cold start: {self._classes_seen()}, so these rows are drawn at random.")
+        query = rule.choose(pool, rows, min(k, len(rows)))
+        return query._replace(notices=(*notices, *query.notices)) if notices else query
+
+    def tell(self, rows: Any, labels: Any) -> None:
+        """Take the labels of any rows. All are accepted, or none."""
+        known, new = self._pool.labels, {}
+        for row, label in self._paired(rows, labels).items():
+            if row not in known:
+                new[row] = label
+            elif known[row] != label:
+                raise InputError(
+                    f"labels has {label!r} for row {row}, which is already {known[row]!r}. "
+                    "To change a label, call correct(rows, labels)."
+                )
+        self._add(new)
+
+    def correct(self, rows: Any, labels: Any) -> None:
+        """Change the labels of rows that have one."""
+        pool, changed = self._pool, self._paired(rows, labels)
+        if unknown := changed.keys() - pool.labels.keys():
+            raise InputError(f"rows has {min(unknown)}, which has no label to correct. Call tell for it.")
+        corrected = pool.labels | changed
+        self._check_classes(list(corrected.values()))
+        pool.replace(corrected, pool.starting_labels)
+        self._record(Event("correct", tuple(changed), tuple(changed.values())))
+
+    def skip(self, rows: Any) -> None:
+        """Stop asking for rows that cannot be labelled. They stay in the pool, and can still be told."""
+        positions = check_rows(rows, self._pool.size).tolist()
+        if labelled := self._pool.labels.keys() & positions:
+            raise InputError(f"rows has {min(labelled)}, which is labelled. Call retract for it first.")
+        self._skipped.update(positions)
+        self._record(Event("skip", tuple(positions)))
+
+    def retract(self, rows: Any) -> None:
+        """Take back the labels or the skipping of rows, so that they can be asked again."""
+        pool, positions = self._pool, set(check_rows(rows, self._pool.size).tolist())
+        if untouched := positions - pool.labels.keys() - self._skipped:
+            raise InputError(
+                f"rows has {min(untouched)}, which is neither labelled nor skipped. Leave it out."
+            )
+        starting = sum(row not in positions for row in list(pool.labels)[: pool.starting_labels])
+        pool.replace({row: label for row, label in pool.labels.items() if row not in positions}, starting)
+        self._skipped -= positions
+        self._record(Event("retract", tuple(sorted(positions))))
+
+    def scores(self) -> Array:
+        """Return the strategy's criterion for every row of X, lowest best, if it scores rows one by one."""
+        rule = self.strategy.rule
+        if not isinstance(rule, RowByRow):
+            raise InputError(
+                f"strategy {self.strategy.name!r} does not score each row alone. Use ask(k).scores, or a "
+                "strategy that does, such as 'uncertain' or 'klr-al'."
+            )
+        if rule.needs_two_classes:
+            self._require_model()
+        return rule.score(self._pool).scores.copy()
+
+    def decision_function(self, Z: Any = None) -> Array:
+        """Return the learning model's f on the rows of Z, by default the pool's."""
+        pool = self._pool
+        self._require_model()
+        if Z is None:
+            return np.asarray(pool.fitted(self.strategy.learner).on_pool(pool))
+        check_column_names(Z, self._columns, "Z")
+        Z = check_matrix(Z, "Z", pool.X.shape[1], empty=True)
+        if Z.shape[0] == 0:
+            return self.decision_function()[:0]
+        return np.asarray(pool.fitted(self.strategy.learner).on_new(pool, Z))
+
+    def predict(self, Z: Any = None) -> NDArray[Any]:
+        """Return the learning model's label for each row of Z, by default the pool's."""
+        return self.classes[winners(self.decision_function(Z))]
+
+    def predict_proba(self, Z: Any = None) -> Array:
+        """Return each row's probability of each of `classes`, if the learning model gives probabilities."""
+        probabilities = self.strategy.learner.probabilities(self.decision_function(Z))
+        if probabilities is None:
+            raise InputError(
+                f"strategy {self.strategy.name!r} predicts with {self.strategy.model}, which gives no "
+                "probabilities. Use decision_function, or a logistic strategy such as 'klr-al'."
+            )
+        return probabilities
+
+    def assess(self) -> Assessment:
+        """Estimate the model's accuracy on rows like the pool's, and how far more labels still move it."""
+        return assess(self._pool, self.strategy.learner)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the learner as JSON, without X. If that fails, an earlier file is left whole."""
+        pool = self._pool
+        state = {
+            "X": saving.fingerprint(pool.X),
+            "strategy": {"name": self.strategy.name, "settings": self.strategy.settings},
+            "scale": self._scale,
+            "seed": pool.seed,
+            "labels": list(pool.labels.items()),
+            "skipped": sorted(self._skipped),
+            "starting_labels": pool.starting_labels,
+            "memory": pool.memory,
+            "pending": pool.pending,
+            "history": self._history,
+        }
+        saving.write(path, state)
+
+    @classmethod
+    def load(
+        cls, path: str | os.PathLike[str], X: Any, kernel: Callable[[Array, Array], Any] | None = None
+    ) -> "ActiveLearner":
+        """Continue a saved learner on the same X. A kernel that is a function must be given again."""
+        state = saving.read(path)
+        try:
+            saving.require_same_table(check_matrix(X, "X"), state["X"])
+            settings = dict(state["strategy"]["settings"])
+            if (settings.get("kernel") == saving.FUNCTION) != callable(kernel):
+                remedy = "Leave kernel= out" if kernel else "Give that function again, as kernel="
+                raise InputError(f"The kernel in {path} is {settings.get('kernel', 'fixed')}. {remedy}.")
+            settings |= {"kernel": kernel} if kernel else {}
+            chosen = strategies.strategy(state["strategy"]["name"], **settings)
+            learner = cls(X, None, chosen, state["scale"], state["seed"])
+            learner.tell([row for row, _ in state["labels"]], [label for _, label in state["labels"]])
+            learner.skip(state["skipped"])
+            pool = learner._pool
+            pool.starting_labels = check_count(state["starting_labels"], "starting_labels", minimum=0)
+            pool.memory, pool.pending = dict(state["memory"]), dict(state["pending"])
+            learner._history = [Event(act, tuple(rows), tuple(told)) for act, rows, told in state["history"]]
+        except InputError:
+            raise
+        except (KeyError, TypeError, ValueError) as error:
+            raise InputError(f"{path} is damaged ({error!r}). Load an earlier copy.") from None
+        return learner
+
+    def __repr__(self) -> str:
+        pool = self._pool
+        return f"<ActiveLearner {self.strategy.name}: {len(pool.labels)} of {pool.size} rows labelled>"
+
+    def _open_rows(self, candidates: Any) -> Indices:
+        pool = self._pool
+        if candidates is None:
+            rows = pool.unlabelled
+        else:  # `tell` takes no set, since its rows pair with labels by order.
+            listed = list(candidates) if isinstance(candidates, set | frozenset) else candidates
+            rows = np.unique(check_rows(listed, pool.size, "candidates"))
+            rows = rows[pool.is_unlabelled[rows]]
+        return rows[~np.isin(rows, self.skipped)] if self._skipped else rows
+
+    def _classes_seen(self) -> str:
+        classes = self._pool.classes
+        return f"only one class, {classes[0]!r}, has been seen" if classes else "no row is labelled yet"
+
+    def _require_model(self) -> None:
+        if len(self._pool.classes) < 2:
+            raise NotFittedError(
+                f"There is no model yet: {self._classes_seen()}. Tell labels of two classes."
+            )
+
+    def _paired(self, rows: Any, labels: Any) -> dict[int, Label]:
+        positions = check_rows(rows, self._pool.size).tolist()
+        paired: dict[int, Label] = {}
+        for row, label in zip(positions, as_labels(labels, len(positions), "labels"), strict=True):
+            if label is None:
+                raise InputError(f"labels has no label for row {row}. Give one, or skip that row.")
+            if paired.setdefault(row, label) != label:
+                raise InputError(f"labels has {label!r} for row {row}, which is already {paired[row]!r}.")
+        return paired
+
+    def _check_classes(self, every: list[Label]) -> None:
+        classes = sorted_classes(every, "labels")
+        refuse_continuous(classes)
+        if len(classes) > 2 and not self.strategy.multiclass:
+            raise too_many_classes(self.strategy.name, *encode(every, len(every), "labels"))
+
+    def _add(self, labels: dict[int, Label]) -> None:
+        pool = self._pool
+        if not labels:
+            return
+        if not set(labels.values()).issubset(pool.classes):
+            self._check_classes([*pool.labels.values(), *labels.values()])
+        pool.add(labels)
+        self.strategy.rule.remember(pool, labels)
+        pool.pending = {}
+        self._skipped.difference_update(labels)
+        self._record(Event("tell", tuple(labels), tuple(labels.values())))
+
+    def _record(self, event: Event) -> None:
+        if event.rows:
+            self._history.append(event)
