@@ -16,9 +16,10 @@ from numpy.typing import ArrayLike, NDArray
 
 from ._numerics.arrays import UNIT_ROUNDOFF, Array, Indices, Matrix
 from .errors import InputError
-from .inputs import check_count, check_matrix, check_number
-from .labels import count_labels, encode
+from .estimators.checks import check_matrix
+from .inputs import check_count, check_number
 from .learner import ActiveLearner
+from .multiclass import count_labels, encode
 from .strategies import Strategy, matched
 
 Labels = NDArray[Any]

@@ -18,7 +18,8 @@ import scipy
 
 from ._numerics.arrays import TIE, Array, Indices, Matrix, dense, product, squared_norms, tiles
 from .errors import InputError
-from .inputs import check_choice, check_count, check_matrix, check_number, check_rows, check_weights
+from .estimators.checks import check_matrix, check_rows, check_weights
+from .inputs import check_choice, check_count, check_number
 
 __all__ = [
     "Selection",

@@ -1,12 +1,10 @@
 """The caller's labels. Any text or whole number is a class; only None, NaN and empty text mean "unknown"."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from ._numerics.arrays import Indices
 from .errors import InputError
 
 Label = str | int | float | bool
@@ -51,32 +49,3 @@ def sorted_classes(labels: Iterable[Label | None], name: str = "y") -> list[Labe
             "and None or NaN for a row with no label."
         )
     return sorted(classes)
-
-
-def refuse_continuous(classes: Sequence[Label]) -> None:
-    """Raise if y looks like a measurement, which would make a class of every row."""
-    if len(classes) > 2 and any(isinstance(label, float) and label % 1 for label in classes):
-        raise InputError("Unknown label type: y is continuous. Give classes as text or whole numbers.")
-
-
-def encode(y: Any, rows: int, name: str = "y") -> tuple[NDArray[Any], Indices]:
-    """Return the classes in order, and each row's position among them, or −1 if it is unlabelled."""
-    labels = as_labels(y, rows, name)
-    classes = sorted_classes(labels, name)
-    code: dict[Label | None, int] = {None: -1} | {label: index for index, label in enumerate(classes)}
-    return np.array(classes), np.fromiter(map(code.__getitem__, labels), np.intp, rows)
-
-
-def count_labels(classes: Iterable[Any], codes: Indices) -> str:
-    """Return text such as "'ham' (7), 'spam' (6)"."""
-    labels = np.array(list(classes)).tolist()
-    counts = np.bincount(codes[codes >= 0], minlength=len(labels))
-    return ", ".join(f"{label!r} ({count})" for label, count in zip(labels, counts, strict=True))
-
-
-def too_many_classes(who: str, classes: Iterable[Any], codes: Indices) -> InputError:
-    """Return the error of a two-class method that was given more."""
-    return InputError(
-        f"Only binary classification is supported. {who} takes two classes, but the labels are "
-        f"{count_labels(classes, codes)}. Correct any slip, or use a method for more than two classes."
-    )

@@ -1,11 +1,46 @@
-"""One class against the rest. Two classes need one model, and its scores are a vector, not a matrix."""
+"""Classes as codes, and one class against the rest.
 
-from collections.abc import Sequence
+Two classes need one model, and its scores are a vector, not a matrix.
+"""
+
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ._numerics.arrays import Array, Indices
+from .errors import InputError
+from .labels import Label, as_labels, sorted_classes
+
+
+def refuse_continuous(classes: Sequence[Label]) -> None:
+    """Raise if y looks like a measurement, which would make a class of every row."""
+    if len(classes) > 2 and any(isinstance(label, float) and label % 1 for label in classes):
+        raise InputError("Unknown label type: y is continuous. Give classes as text or whole numbers.")
+
+
+def encode(y: Any, rows: int, name: str = "y") -> tuple[NDArray[Any], Indices]:
+    """Return the classes in order, and each row's position among them, or −1 if it is unlabelled."""
+    labels = as_labels(y, rows, name)
+    classes = sorted_classes(labels, name)
+    code: dict[Label | None, int] = {None: -1} | {label: index for index, label in enumerate(classes)}
+    return np.array(classes), np.fromiter(map(code.__getitem__, labels), np.intp, rows)
+
+
+def count_labels(classes: Iterable[Any], codes: Indices) -> str:
+    """Return text such as "'ham' (7), 'spam' (6)"."""
+    labels = np.array(list(classes)).tolist()
+    counts = np.bincount(codes[codes >= 0], minlength=len(labels))
+    return ", ".join(f"{label!r} ({count})" for label, count in zip(labels, counts, strict=True))
+
+
+def too_many_classes(who: str, classes: Iterable[Any], codes: Indices) -> InputError:
+    """Return the error of a two-class method that was given more."""
+    return InputError(
+        f"Only binary classification is supported. {who} takes two classes, but the labels are "
+        f"{count_labels(classes, codes)}. Correct any slip, or use a method for more than two classes."
+    )
 
 
 def one_against_rest(codes: Indices, classes: int) -> list[Array]:

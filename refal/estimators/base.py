@@ -10,13 +10,21 @@ from numpy.typing import NDArray
 from .._numerics.arrays import Array, Indices, Matrix, stack_rows
 from ..certificates import Certificate, jointly
 from ..errors import InputError
-from ..inputs import check_choice, check_column_names, check_matrix, check_weights, column_names
+from ..inputs import check_choice
 from ..kernel_settings import KernelSettings
 from ..kernels import Linear
 from ..kernels.gram import Gram
-from ..labels import count_labels, encode, refuse_continuous, too_many_classes
-from ..multiclass import one_against_rest, side_by_side, winners
+from ..multiclass import (
+    count_labels,
+    encode,
+    one_against_rest,
+    refuse_continuous,
+    side_by_side,
+    too_many_classes,
+    winners,
+)
 from . import scikit
+from .checks import check_column_names, check_matrix, check_weights, column_names
 
 Self = TypeVar("Self", bound="KernelClassifier")
 

@@ -5,17 +5,16 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from .._numerics.arrays import Array, Matrix, dense
 from ..errors import InputError, NotFittedError
-from ..inputs import check_count, check_matrix, check_number
-from ..labels import Label, as_labels, encode, sorted_classes, too_many_classes
+from ..inputs import Array, check_count, check_number, check_table, dense
+from ..labels import Label, as_labels, sorted_classes
 from .probability import Decision, decide
 
 
 class Minimiser(Protocol):
     """The hypothesis h that a class picks for some weighted rows."""
 
-    def predict(self, Z: Matrix) -> Array:
+    def predict(self, Z: Any) -> Array:
         """Return h on each row, as ±1."""
 
     def excess(self, x: Array) -> float:
@@ -101,7 +100,7 @@ class Stream:
             raise InputError(f"label is {label!r}, which is no class. Give one, or call skip().")
         classes = sorted_classes([*self._classes, told], "label")
         if len(classes) > 2:
-            raise too_many_classes("IWAL", *encode([*self.labels.tolist(), told], len(self._y) + 1))
+            raise InputError(f"IWAL takes two classes, but {told!r} is a third. Give one of {self._classes}.")
         y, previous = self._y, self.model
         if self._classes and classes[0] != self._classes[0]:  # The later class in order is the positive one.
             y, previous = -y, None
@@ -120,7 +119,7 @@ class Stream:
         """Return h's label for each row of Z."""
         if self.model is None or len(self._classes) < 2:
             raise NotFittedError("There is no model yet. Offer rows until labels of two classes are told.")
-        Z = check_matrix(Z, "Z", self._X.shape[1], empty=True)
+        Z = check_table(Z, "Z", self._X.shape[1], empty=True)
         return self._named(self.model.predict(Z) if Z.shape[0] else np.zeros(0))
 
     def weighted_error(self, predictions: Any) -> float:
@@ -149,7 +148,7 @@ class Stream:
             cells = np.asarray(cells, dtype=object)
         if cells.shape[:-1] not in ((), (1,)):
             raise InputError(f"row has shape {cells.shape}. Offer one row at a time, as a flat list.")
-        table = check_matrix(cells.reshape(1, -1), "row")
+        table = check_table(cells.reshape(1, -1), "row")
         if self._X.shape[1] not in (0, table.shape[1]):
             raise InputError(f"row has {table.shape[1]} columns, but earlier rows have {self._X.shape[1]}.")
         return np.array(table[0], dtype=np.float64)

@@ -3,10 +3,10 @@
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from .._numerics.arrays import Array, Indices, Matrix, dense
 from ..errors import InputError
-from ..inputs import LARGEST, check_matrix
+from ..inputs import LARGEST, Array, check_table, dense
 
 
 class StumpErrors(NamedTuple):
@@ -15,7 +15,7 @@ class StumpErrors(NamedTuple):
     `errors[0]` is for the stumps that say +1 above the cut, and `errors[1]` for those that say −1.
     """
 
-    column: Indices
+    column: NDArray[np.intp]
     low: Array
     high: Array
     errors: Array
@@ -26,7 +26,7 @@ class StumpErrors(NamedTuple):
         flipped, i = divmod(int(self.errors.argmin()), len(self.column))
         return self.column.item(i), (self.low.item(i) + self.high.item(i)) / 2, 1.0 - 2 * flipped
 
-    def predict(self, Z: Matrix) -> Array:
+    def predict(self, Z: Any) -> Array:
         column, cut, sign = self.best
         return np.where(dense(Z[:, [column]])[:, 0].astype(np.float64) > cut, sign, -sign)
 
@@ -49,7 +49,7 @@ class Stumps:
         self.cuts: Array | None = None
         if cuts is not None:
             table = [cuts] if np.asarray(cuts, dtype=object).ndim == 1 else cuts
-            self.cuts = np.array(dense(check_matrix(table, "cuts")), dtype=np.float64)
+            self.cuts = np.array(dense(check_table(table, "cuts")), dtype=np.float64)
 
     def fit(self, X: Array, y: Array, weights: Array, previous: StumpErrors | None = None) -> StumpErrors:
         """Return the weighted errors on rows X with labels y of ±1."""

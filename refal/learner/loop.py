@@ -10,9 +10,10 @@ from numpy.typing import NDArray
 from .. import strategies
 from .._numerics.arrays import Array, Indices
 from ..errors import InputError, NotFittedError
-from ..inputs import check_column_names, check_count, check_matrix, check_rows, column_names
-from ..labels import Label, as_labels, encode, refuse_continuous, sorted_classes, too_many_classes
-from ..multiclass import winners
+from ..estimators.checks import check_column_names, check_matrix, check_rows, column_names
+from ..inputs import check_count
+from ..labels import Label, as_labels, sorted_classes
+from ..multiclass import encode, refuse_continuous, too_many_classes, winners
 from ..strategies import Query, Strategy
 from ..strategies.pool import Pool
 from ..strategies.rules import Random, RowByRow

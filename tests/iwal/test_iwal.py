@@ -177,7 +177,7 @@ def test_a_mistake_is_explained_and_changes_nothing(hypotheses):
         with pytest.raises(InputError, match=message):
             call()
     assert stream.offer(X[0], draw=0)
-    for bad, message in [(None, "skip"), ("c", r"'c' \(1\)"), (1, "mixes"), (["a", "b"], "2 labels")]:
+    for bad, message in [(None, "skip"), ("c", "'c' is a third"), (1, "mixes"), (["a", "b"], "2 labels")]:
         with pytest.raises(InputError, match=message):
             stream.tell(bad)
     with pytest.raises(InputError, match="still waits"):

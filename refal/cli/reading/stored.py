@@ -9,7 +9,7 @@ import scipy
 
 from ..._numerics.arrays import Matrix
 from ...errors import InputError
-from ...inputs import check_matrix
+from ...estimators.checks import check_matrix
 from .columns import is_row_number
 from .layout import ROW_COLUMN, Layout
 from .libsvm import is_libsvm, read_libsvm
