@@ -48,15 +48,43 @@ def test_table_7_counts_nine_data_sets():
     assert [count for count in counts if sum(count[1:]) != 8] == [("7", 5, 1, 3)]
 
 
-def test_table_2_gives_eight_wins_over_dual():
-    rows = [row for row in printed_table("li2015_accuracy") if row["table"] == "2"]
-    alhs, dual = (
+def bounds_on_t(table, budget, rival):
+    """The least and the largest t of ALHS-SVM's lead on each data set, over all correlations."""
+    behind = {"3": ("1", "2"), "6": ("4", "5")}[table]
+    rows = [r for r in printed_table("li2015_accuracy") if r["table"] in behind and r["budget"] == budget]
+    (ours, a), (theirs, b) = (
         np.array([[float(row["mean"]), float(row["se"])] for row in rows if row["method"] == method]).T
-        for method in ("ALHS-SVM", "DUAL")
+        for method in ("ALHS-SVM", rival)
     )
-    least_t = (alhs[0] - dual[0]) / (alhs[1] + dual[1])
-    assert len(least_t) == 8
-    close([least_t.min(), stats.t.ppf(0.975, 19)], [2.28, 2.09], 5e-3)
+    assert len(ours) == 8
+    return np.sort([(ours - theirs) / (a + b), (ours - theirs) / abs(a - b)], axis=0)
+
+
+@pytest.mark.parametrize(("freedom", "printed_threshold"), [(19, 2.09), (38, 2.02)])
+def test_three_tallies_contradict_the_printed_means(freedom, printed_threshold):
+    threshold, impossible = stats.t.ppf(0.975, freedom), {}
+    close(threshold, printed_threshold, 5e-3)
+    for row in printed_table("li2015_win_tie_loss"):
+        if row["table"] != "7":  # No means are printed for it.
+            place = row["table"], row["budget"], row["opponent"]
+            t = bounds_on_t(*place)
+            (fewest, most), (most_losses, fewest_losses) = (t > threshold).sum(1), (t < -threshold).sum(1)
+            if not (fewest <= int(row["win"]) <= most and fewest_losses <= int(row["loss"]) <= most_losses):
+                impossible[place] = int(row["win"]), fewest, most
+    assert impossible == {
+        ("3", "0.05", "DUAL"): (4, 5, 7),
+        ("3", "0.10", "DUAL"): (5, 8, 8),
+        ("3", "0.10", "QUIRE"): (6, 3, 5),
+    }
+
+
+def test_the_bounds_on_t_that_rule_those_tallies_out():
+    australian, diabetes, _, letter_mn, _, segment, splice, wdbc = range(8)
+    close(bounds_on_t("3", "0.05", "DUAL")[0, [diabetes, letter_mn, segment, splice, wdbc]].min(), 2.58, 5e-3)
+    close(bounds_on_t("3", "0.10", "DUAL")[0].min(), 2.28, 5e-3)
+    _, largest = bounds_on_t("3", "0.10", "QUIRE")
+    assert (largest[[australian, segment]] < 0).all()
+    close(largest[letter_mn], 1.71, 5e-3)
 
 
 def test_f_would_fall_if_summed_over_the_batch():
