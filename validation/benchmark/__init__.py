@@ -13,8 +13,9 @@ from refal.inputs import check_choice, check_count
 
 from . import commands, fisher, hintsvm, iwal, klr, loops, processes, quire, scale, svm, tsvm
 from .measure import Measurement, Suite, measure
-from .report import Results, as_markdown, as_text
+from .report import CASES, SUMMARY, Results, as_text, cases_page, summary_page
 
+ROOT = Path(__file__).parents[2]
 SUITES: dict[str, Suite] = {
     suite.name: suite
     for module in (svm, hintsvm, tsvm, klr, loops, iwal, fisher, quire, commands, processes)
@@ -29,14 +30,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--only", nargs="+", metavar="SUITE", help=f"of: {', '.join(SUITES)} (default: all)")
     add("--threads", choices=THREADS, default="both", help="for BLAS, on both sides (default: both)")
     add("--seed", type=int, metavar="N", help="fixes the tables' draws (default: a fresh one)")
-    add("--write", type=Path, metavar="FILE", help="also write the page, as docs/performance.md is")
+    add("--write", action="store_true", help=f"replace {SUMMARY} and {CASES}; for a full run only")
 
 
 def run(args: argparse.Namespace) -> int:
     for name in args.only or ():
         check_choice(name, "--only", SUITES)
-    if args.write and (args.write.is_dir() or not args.write.parent.is_dir()):
-        raise InputError(f"--write {args.write} must name a file in a directory that exists")
+    if args.write and (args.only or args.threads != "both"):
+        raise InputError("--write is for a full run; drop it, or --only and --threads")
     seed = secrets.randbelow(10**6) if args.seed is None else check_count(args.seed, "--seed", minimum=0)
     print(f"Seed {seed}. Times are medians ± half the range. A ratio is the peer's time over ours.")
     finished = []
@@ -44,7 +45,8 @@ def run(args: argparse.Namespace) -> int:
         finished.append(_run_suite(SUITES[name], seed, THREADS[args.threads]))
         print(f"\n{as_text(finished[-1])}", flush=True)
     if args.write:
-        args.write.write_text(as_markdown(finished, seed), encoding="utf-8")
+        for page, text in {SUMMARY: summary_page(finished, seed), CASES: cases_page(finished)}.items():
+            (ROOT / page).write_text(text, encoding="utf-8")
     return 0
 
 

@@ -1,4 +1,4 @@
-"""Measurements as a terminal table and as the performance page."""
+"""Measurements as a terminal table and as two pages: the summary and the cases."""
 
 import os
 import platform
@@ -14,6 +14,7 @@ from . import scale
 from .measure import MAX_RUNS, SECONDS_PER_SIDE, Measurement, Suite, Timing
 
 LIBRARIES = ("numpy", "scipy", "scikit-learn", "scikit-activeml", "clarabel")
+SUMMARY, CASES = "docs/performance.md", "validation/benchmark/cases.md"
 
 
 class Results(NamedTuple):
@@ -30,13 +31,14 @@ def as_text(results: Results) -> str:
     return "\n".join([f"{suite.name}: {suite.work}", f"against {suite.peer}", table, *summary, *missed])
 
 
-def as_markdown(finished: Sequence[Results], seed: int) -> str:
+def summary_page(finished: Sequence[Results], seed: int) -> str:
+    """The text of `SUMMARY`: a row for each suite, the missed targets and the method in brief."""
     libraries = ", ".join(f"{name} {version(name)}" for name in LIBRARIES)
     settings = list(finished[0].by_threads)
     summary = [["work", "peer", *map(_threads, settings), "target"]]
     for results in finished:
         suite, figures = results.suite, [_summary(results, threads) for threads in settings]
-        summary.append([f"[{suite.work}](#{suite.name})", suite.peer, *figures, _targets(results)])
+        summary.append([f"[{suite.work}](../{CASES}#{suite.name})", suite.peer, *figures, _targets(results)])
     missed = [f"- `{results.suite.name}`: {miss}." for results in finished for miss in _misses(results)]
     lines = [
         "# Performance",
@@ -50,17 +52,30 @@ def as_markdown(finished: Sequence[Results], seed: int) -> str:
         "",
         "## Method",
         "",
-        f"Written by `python -m validation benchmark --seed {seed} --write docs/performance.md`, on "
-        f"{os.cpu_count()} {platform.machine()} cores with Python {platform.python_version()}, {libraries}.",
+        "The two sides run in turn, and every refal time includes its certificates. A target is met only if "
+        "it holds under each thread setting. Ratios vary with the processor. "
+        f"[Benchmark cases](../{CASES}) has the full method, and each case's times, memory and accuracy.",
         "",
-        f"- The two sides run in turn, up to {MAX_RUNS} times each. A time is the median wall time on "
-        f"{_threads(settings[0])} ± half the range. A side that takes over {3 * SECONDS_PER_SIDE:g} s runs "
-        "once, and has no range.",
+        f"Written by `python -m validation benchmark --seed {seed} --write`, on "
+        f"{os.cpu_count()} {platform.machine()} cores with Python {platform.python_version()}, {libraries}.",
+    ]
+    return "\n".join(lines) + "\n"
+
+
+def cases_page(finished: Sequence[Results]) -> str:
+    """The text of `CASES`: the method, and a table for each suite."""
+    lines = [
+        "# Benchmark cases",
+        "",
+        f"The cases behind [Performance](../../{SUMMARY}), which names the command that wrote both pages, "
+        "and the machine. A ratio is the peer's time over refal's.",
+        "",
+        f"- The two sides run in turn, up to {MAX_RUNS} times each. A time is the median wall time on one "
+        f"thread ± half the range. A side that takes over {3 * SECONDS_PER_SIDE:g} s runs once, and has no "
+        "range.",
         "- Threads are those of BLAS and Clarabel, on both sides. A peer whose time goes on LIBSVM, which "
         "has one thread, is timed once for both ratios.",
-        "- A target is met only if it holds under each thread setting. Ratios vary with the processor.",
-        "- Every refal time includes its certificates. A gap is the distance from the optimal objective, "
-        "relative to it.",
+        "- A gap is the distance from the optimal objective, relative to it.",
         "- Memory is refal's peak beyond its input, by `tracemalloc`, which does not see into a command.",
     ]
     for results in finished:
