@@ -2,7 +2,13 @@
 
 
 class RefalError(Exception):
-    """Base of every error that refal raises."""
+    """Base of every error that refal raises.
+
+    Examples
+    --------
+    >>> isinstance(InputError("C must be positive."), RefalError), issubclass(InputError, ValueError)
+    (True, True)
+    """
 
 
 class InputError(RefalError, ValueError):

@@ -22,21 +22,64 @@ from .learner import ActiveLearner
 from .multiclass import count_labels, encode
 from .strategies import Strategy, matched
 
+__all__ = [
+    "Curves",
+    "PairedTest",
+    "Protocol",
+    "Split",
+    "accuracy",
+    "f1",
+    "paired_test",
+    "run",
+    "standard_error",
+    "win_tie_loss",
+]
+
 Labels = NDArray[Any]
 Metric = Callable[[Labels, Labels], float]
 Outcome = Literal["win", "tie", "loss"]
 
 
 def accuracy(truth: ArrayLike, predicted: ArrayLike) -> float:
-    """The share of rows that are predicted correctly."""
+    """Return the share of rows that are predicted correctly.
+
+    Parameters
+    ----------
+    truth, predicted : sequence of shape (rows,)
+        Labels.
+
+    Returns
+    -------
+    float
+
+    Examples
+    --------
+    >>> accuracy(["a", "a", "b", "b"], ["a", "b", "b", "b"])
+    0.75
+    """
     true, guessed = _label_pair(truth, predicted)
     return float(np.mean(true == guessed))
 
 
 def f1(truth: ArrayLike, predicted: ArrayLike, positive: object = None) -> float:
-    """F1 of the class `positive`, equation (18) of the 2006 slides; 0 when no row of it is found.
+    """Return F1, equation (18) of the 2006 slides.
 
-    With no class named, the mean of the F1 of each class in `truth`.
+    Parameters
+    ----------
+    truth, predicted : sequence of shape (rows,)
+        Labels.
+    positive : label, optional
+        The class to score. By default, the mean of the F1 of each class in `truth`.
+
+    Returns
+    -------
+    float
+        0 when no row of the class is found.
+
+    Examples
+    --------
+    >>> f1(["a", "a", "b", "b"], ["a", "b", "b", "b"], positive="b")  # Precision 2/3, recall 1.
+    0.8
     """
     true, guessed = _label_pair(truth, predicted)
     if positive is None:
@@ -58,7 +101,24 @@ def _label_pair(truth: ArrayLike, predicted: ArrayLike) -> tuple[Labels, Labels]
 
 @dataclass(frozen=True)
 class Split:
-    """One repeat's random choices. `pool` and `test` are rows of the table; `start` indexes `pool`."""
+    """One repeat's random choices, as `Protocol.split` draws them.
+
+    Attributes
+    ----------
+    pool, test : ndarray of int
+        Rows of the table.
+    start : ndarray of int
+        The starting labels, as positions in `pool`.
+    learner_seed : int
+        The seed of every strategy's learner.
+
+    Examples
+    --------
+    >>> codes = np.arange(10) % 2
+    >>> split = Protocol(budget=2).split(codes, seed=0, repeat=0)
+    >>> sorted(codes[split.pool[split.start]].tolist())
+    [0, 1]
+    """
 
     pool: Indices
     test: Indices
@@ -72,14 +132,24 @@ class Protocol:
 
     Parameters
     ----------
-    budget : the number of labels asked for, not counting the starting ones.
-    batch : the labels asked for in a round. The last round takes what is left of the budget.
-    start : "per-class" for one random label of each class, or a number of labels (0 for none) that the
-        classes share equally.
-    test_fraction : ⌊test_fraction · rows⌋ rows are held out for scoring. At 0 the whole table is the pool,
-        and each round is scored on the rows still unlabelled.
-    stratify : whether each class gives the same share of its rows to the test part.
-    scale : passed to `ActiveLearner`, which sees the pool only.
+    budget : int
+        The number of labels asked for, not counting the starting ones.
+    batch : int
+        The labels asked for in a round. The last round takes what is left of the budget.
+    start : "per-class" or int
+        One random label of each class, or a number of labels (0 for none) that the classes share equally.
+    test_fraction : float
+        ⌊test_fraction · rows⌋ rows are held out for scoring. At 0 the whole table is the pool, and each
+        round is scored on the rows still unlabelled.
+    stratify : bool
+        Whether each class gives the same share of its rows to the test part.
+    scale : {"standard", "unit", None}
+        Passed to `ActiveLearner`, which sees the pool only.
+
+    Examples
+    --------
+    >>> Protocol(budget=25, batch=10).checkpoints().tolist()
+    [0, 10, 20, 25]
     """
 
     budget: int
@@ -97,19 +167,70 @@ class Protocol:
         check_number(self.test_fraction, "test_fraction", zero=True, at_most=1)
 
     def start_size(self, classes: int) -> int:
-        """The number of starting labels."""
+        """Return the number of starting labels.
+
+        Parameters
+        ----------
+        classes : int
+            How many classes the table has.
+
+        Examples
+        --------
+        >>> Protocol(budget=5).start_size(3)
+        3
+        """
         return classes if self.start == "per-class" else self.start
 
     def test_size(self, rows: int) -> int:
-        """The number of rows held out."""
+        """Return the number of rows held out.
+
+        Parameters
+        ----------
+        rows : int
+            How many rows the table has.
+
+        Examples
+        --------
+        >>> Protocol(budget=5).test_size(101)
+        50
+        """
         return int(round(self.test_fraction * rows, 6))  # Rounded first, as 0.29 * 100 falls short of 29.
 
     def largest_budget(self, rows: int, classes: int) -> int:
-        """The most labels that can be asked for while a row is left to score."""
+        """Return the most labels that can be asked for while a row is left to score.
+
+        Parameters
+        ----------
+        rows, classes : int
+            How many of each the table has.
+
+        Examples
+        --------
+        >>> Protocol(budget=5).largest_budget(100, 2)
+        48
+        """
         return rows - max(self.test_size(rows), 1) - self.start_size(classes)
 
     def split(self, codes: Indices, seed: int, repeat: int) -> Split:
-        """Draw a repeat's split and starting labels, given each row's class as 0, 1, 2, …"""
+        """Draw a repeat's pool, test rows and starting labels.
+
+        Parameters
+        ----------
+        codes : ndarray of shape (rows,)
+            Each row's class, as 0, 1, 2, …
+        seed, repeat : int
+            Together they fix the draw.
+
+        Returns
+        -------
+        Split
+
+        Examples
+        --------
+        >>> split = Protocol(budget=2, test_fraction=0.3).split(np.arange(10) % 2, seed=0, repeat=0)
+        >>> len(split.pool), len(split.test), len(split.start)
+        (7, 3, 2)
+        """
         rng = np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(repeat,)))
         classes = int(codes.max()) + 1
         # The pool stays shuffled, or ties to the lowest row would follow a table that is sorted by class.
@@ -126,27 +247,81 @@ class Protocol:
         return Split(pool, test, np.flatnonzero(np.isin(pool, start)), int(rng.integers(2**31)))
 
     def checkpoints(self) -> Indices:
-        """The numbers of labels asked at which to score: after each round, and at a labelled start."""
+        """Return the numbers of labels asked at which to score: after each round, and at a labelled start.
+
+        Examples
+        --------
+        >>> Protocol(budget=4, batch=2, start=0).checkpoints().tolist()
+        [2, 4]
+        """
         asked = np.append(np.arange(0, self.budget, self.batch), self.budget)
         return asked[1:] if self.start == 0 else asked
 
 
 @dataclass(frozen=True)
 class Curves:
-    """Learning curves. `scores[name][repeat, i]` is the metric after `asked[i]` labels were asked for."""
+    """The learning curves that `run` returns.
+
+    Attributes
+    ----------
+    asked : ndarray of shape (checkpoints,)
+        How many labels had been asked for at each.
+    scores : mapping from title to ndarray of shape (repeats, checkpoints)
+        Each strategy's metric.
+    fits : int
+        How many models were fitted, each one certified.
+
+    Examples
+    --------
+    >>> curves = Curves(np.array([0, 5]), {"uncertain": np.array([[0.5, 1.0], [0.5, 0.75]])}, fits=24)
+    >>> curves.scores["uncertain"].mean(axis=0).tolist()
+    [0.5, 0.875]
+    """
 
     asked: Indices
     scores: Mapping[str, Array]
-    fits: int  # Each of them certified.
+    fits: int
 
     def at(self, name: str, asked: int) -> Array:
-        """Each repeat's score after `asked` labels."""
+        """Return each repeat's score at one checkpoint.
+
+        Parameters
+        ----------
+        name : str
+            The strategy's title.
+        asked : int
+            One of the curves' `asked`.
+
+        Returns
+        -------
+        ndarray of shape (repeats,)
+
+        Examples
+        --------
+        >>> Curves(np.array([0, 5, 10]), {"mine": np.array([[0.25, 0.5, 1.0]])}, 0).at("mine", 5).tolist()
+        [0.5]
+        """
         if asked not in self.asked:
             raise InputError(f"no round ended at {asked} labels; choose from {self.asked.tolist()}")
         return self.scores[name][:, np.searchsorted(self.asked, asked)]
 
     def overall(self, name: str) -> Array:
-        """Each repeat's mean score over its rounds. The start is left out, as no strategy chose it."""
+        """Return each repeat's mean score over its rounds. The start is left out, as no strategy chose it.
+
+        Parameters
+        ----------
+        name : str
+            The strategy's title.
+
+        Returns
+        -------
+        ndarray of shape (repeats,)
+
+        Examples
+        --------
+        >>> Curves(np.array([0, 5, 10]), {"mine": np.array([[0.25, 0.5, 1.0]])}, 0).overall("mine").tolist()
+        [0.75]
+        """
         return np.asarray(self.scores[name][:, self.asked > 0].mean(axis=1))
 
 
@@ -162,16 +337,41 @@ def run(
     executor: Executor | None = None,
     progress: Callable[[int, int], None] | None = None,
 ) -> Curves:
-    """Run each strategy on the same `repeats` splits of a fully labelled table.
+    """Run each strategy on the same splits of a fully labelled table.
 
     Parameters
     ----------
-    strategies : names or configured strategies, or a mapping from titles of your own to strategies. Those
-        given by name get the same settings where they share a kind of model.
-    metric : called as `metric(truth, predicted)`, in the labels of `y`. Until a second class has been seen,
+    X : array, frame or sparse matrix of shape (rows, columns)
+        The table.
+    y : sequence of shape (rows,)
+        Every row's label.
+    strategies : sequence of str or Strategy, or mapping from title to Strategy
+        Those given by name get the same settings where they share a kind of model.
+    protocol : Protocol
+        How a repeat is run.
+    repeats : int
+        How many splits.
+    seed : int
+        Fixes every random draw.
+    metric : callable
+        Called as `metric(truth, predicted)`, in the labels of `y`. Until a second class has been seen,
         every row is predicted to be of the first.
-    executor : where the runs take place. The result does not depend on it.
-    progress : called as `progress(done, total)`, first and then after each strategy's each repeat.
+    executor : concurrent.futures.Executor, optional
+        Where the runs take place. The result does not depend on it.
+    progress : callable, optional
+        Called as `progress(done, total)`, first and then after each strategy's each repeat.
+
+    Returns
+    -------
+    Curves
+        Under each strategy's name or title, its scores of shape (repeats, checkpoints).
+
+    Examples
+    --------
+    >>> X = np.random.default_rng(0).normal(size=(100, 2))
+    >>> curves = run(X, X[:, 0] > 0, ["svm-rand", "uncertain"], Protocol(budget=10, batch=5), repeats=4)
+    >>> curves.asked.tolist(), curves.scores["uncertain"].shape
+    ([0, 5, 10], (4, 3))
     """
     features = check_matrix(X, "X")
     classes, codes = encode(y, features.shape[0])
@@ -270,7 +470,23 @@ def _run_one(
 
 
 def standard_error(scores: ArrayLike) -> Array:
-    """The standard error of the mean over repeats, which are the first axis. NaN for a single repeat."""
+    """Return the standard error of the mean over repeats.
+
+    Parameters
+    ----------
+    scores : array of shape (repeats, ...)
+        Such as one of `Curves.scores`.
+
+    Returns
+    -------
+    ndarray of shape (...)
+        NaN for a single repeat.
+
+    Examples
+    --------
+    >>> standard_error([[1, 5], [3, 5]]).tolist()
+    [1.0, 0.0]
+    """
     values = np.asarray(scores, dtype=np.float64)
     if len(values) < 2:
         return np.full(values.shape[1:], np.nan)
@@ -279,7 +495,22 @@ def standard_error(scores: ArrayLike) -> Array:
 
 @dataclass(frozen=True)
 class PairedTest:
-    """The mean of `scores - baseline`, its standard error, the two-sided p-value and the verdict."""
+    """The result of `paired_test`.
+
+    Attributes
+    ----------
+    difference, standard_error : float
+        The mean of `scores - baseline`, and its standard error.
+    p_value : float
+        Two-sided.
+    outcome : {"win", "tie", "loss"}
+        A win means that `scores` is significantly the higher.
+
+    Examples
+    --------
+    >>> paired_test([1, 3], [2, 2])
+    PairedTest(difference=0.0, standard_error=1.0, p_value=1.0, outcome='tie')
+    """
 
     difference: float
     standard_error: float
@@ -288,7 +519,25 @@ class PairedTest:
 
 
 def paired_test(scores: ArrayLike, baseline: ArrayLike, significance: float = 0.05) -> PairedTest:
-    """Student's paired t-test on one score per repeat. A "win" means that `scores` is the higher."""
+    """Run Student's paired t-test.
+
+    Parameters
+    ----------
+    scores, baseline : array of shape (repeats,)
+        A score for each of the same two or more repeats, as `Curves.at` and `Curves.overall` give.
+    significance : float
+        A p-value of this or more is a tie.
+
+    Returns
+    -------
+    PairedTest
+
+    Examples
+    --------
+    >>> test = paired_test([84, 86, 88], [80, 81, 82])  # t = 5√3, with 2 degrees of freedom.
+    >>> test.difference, round(test.p_value, 3), test.outcome
+    (5.0, 0.013, 'win')
+    """
     from scipy.special import stdtr
 
     check_number(significance, "significance", at_most=1)
@@ -308,6 +557,21 @@ def paired_test(scores: ArrayLike, baseline: ArrayLike, significance: float = 0.
 
 
 def win_tie_loss(tests: Iterable[PairedTest]) -> tuple[int, int, int]:
-    """Count the verdicts of several tests, such as one for each table."""
+    """Count the outcomes of several tests.
+
+    Parameters
+    ----------
+    tests : iterable of PairedTest
+        Such as one for each table.
+
+    Returns
+    -------
+    wins, ties, losses : int
+
+    Examples
+    --------
+    >>> win_tie_loss([paired_test([84, 86, 88], [80, 81, 82]), paired_test([1, 3], [2, 2])])
+    (1, 1, 0)
+    """
     counts = Counter(test.outcome for test in tests)
     return counts["win"], counts["tie"], counts["loss"]

@@ -18,7 +18,25 @@ PER_FEATURE = "1/features"
 
 @dataclass(frozen=True)
 class KernelSettings:
-    """`gamma` is a number, "1/features", or None for 1 / (the sum of the column variances)."""
+    """The choice of a kernel, before any table is seen.
+
+    Parameters
+    ----------
+    kernel : {"rbf", "linear", "poly", "precomputed"} or callable
+        exp(−γ‖x − z‖²), xᵀz, (γ·xᵀz + coef0)^degree, or X itself, of shape (rows, rows). A function takes
+        tables of m and n rows, and returns K of shape (m, n).
+    gamma : float, "1/features" or None
+        γ. None is 1 / (the sum of the variances of the scaled columns).
+    degree : int
+        Of the polynomial kernel, from 1 to 100.
+    coef0 : float
+        Its constant, 0 or more.
+
+    Examples
+    --------
+    >>> print(KernelSettings("rbf", gamma=0.5))
+    rbf, gamma=0.5
+    """
 
     kernel: Any = "rbf"
     gamma: float | str | None = None
@@ -41,10 +59,30 @@ class KernelSettings:
     def build(
         self, X: Matrix, scale: str | None = None, weights: Array | None = None, free_bias: bool = True
     ) -> Kernel:
-        """Return the kernel on X's columns, scaled as `scale` says.
+        """Return the kernel for a table.
 
-        Columns are centred wherever that cannot change the answer: always for RBF, and for the linear
-        kernel of a model with a `free_bias`. That keeps them accurate under a large offset.
+        Columns are centred wherever that cannot change the answer, which keeps them accurate under a large
+        offset: always for RBF, and for the linear kernel of a model with a free bias.
+
+        Parameters
+        ----------
+        X : ndarray or CSR matrix of shape (rows, columns)
+            The table, in floats, from which the scaling and γ are taken.
+        scale : {"standard", "unit", None}
+            Columns get mean 0 and variance 1, or the range [0, 1], or are left alone.
+        weights : ndarray of shape (rows,), optional
+            Each row's weight in the centre, and in the variances behind γ.
+        free_bias : bool
+            Whether the model ignores a shift of a linear kernel's origin.
+
+        Returns
+        -------
+        refal.kernels.Kernel
+
+        Examples
+        --------
+        >>> KernelSettings().build(np.array([[-2.0], [2.0]])).gamma  # The variance is 4.
+        0.25
         """
         check_choice(scale, "scale", ["standard", "unit", None])
         if self.kernel == "precomputed":

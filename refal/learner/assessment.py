@@ -29,15 +29,28 @@ RANGE_PER_LABEL, RANGE_FLOOR = 1.1, 0.05  # On the scale arcsin √accuracy, whe
 
 
 class Assessment(NamedTuple):
-    """An estimate for rows like the pool's. With too few labels to tell, all but `labels` are None.
+    """What `ActiveLearner.assess` estimates, for rows like the pool's. Print it to have it in words.
+
+    With too few labels to tell, all but `labels` are None.
 
     Attributes
     ----------
-    labels : how many it rests on.
-    accuracy : the likely share of right predictions.
-    low, high : a range meant to hold the true accuracy nine times in ten.
-    changed : the share of predictions that change when a fifth of the labels is left out.
-    cross_validated : the accuracy on held-out labels, which is fair only if the rows were drawn at random.
+    labels : int
+        How many it rests on.
+    accuracy : float
+        The likely share of right predictions.
+    low, high : float
+        A range meant to hold the true accuracy nine times in ten.
+    changed : float
+        The share of predictions that change when a fifth of the labels is left out.
+    cross_validated : float
+        The accuracy on held-out labels, which is fair only if the rows were drawn at random.
+
+    Examples
+    --------
+    >>> print(Assessment(50, accuracy=0.9, low=0.8, high=0.96, changed=0.004, cross_validated=0.7))
+    Accuracy is probably about 90% (80% to 96%).
+    More labels hardly move it: 0.4% of predictions change without a fifth of the labels.
     """
 
     labels: int

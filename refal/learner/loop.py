@@ -30,20 +30,33 @@ class Event(NamedTuple):
 
 
 class ActiveLearner:
-    """Chooses which rows of a table to label next.
+    """Chooses which rows of a table to label next, and predicts the others.
+
+    A row is always named by its position in X.
 
     Parameters
     ----------
-    X : table of numbers
-        The pool, a row per point. A very large one is not copied, so leave it unchanged.
-    y : labels, optional
-        One per row, with None or NaN where the row is unlabelled.
+    X : array, frame or sparse matrix of shape (rows, columns)
+        The pool. A very large one is not copied, so leave it unchanged.
+    y : sequence of shape (rows,), optional
+        The labels known so far, with None or NaN where the row is unlabelled.
     strategy : str or Strategy
         A name from `refal.strategies.NAMES`, or the result of `refal.strategy`.
-    scale : "standard", "unit" or None
+    scale : {"standard", "unit", None}
         Columns get mean 0 and variance 1, or the range [0, 1], or are left alone.
     seed : int
         With the labels so far, it fixes every random draw.
+
+    Examples
+    --------
+    >>> X = np.linspace(0, 1, 100).reshape(100, 1)
+    >>> truth = np.where(X[:, 0] > 0.3, "high", "low")
+    >>> learner = ActiveLearner(X)
+    >>> for _ in range(4):
+    ...     rows = learner.ask(3).rows
+    ...     learner.tell(rows, truth[rows])
+    >>> learner.predict([[0.1], [0.5]]).tolist()
+    ['low', 'high']
     """
 
     def __init__(
@@ -91,9 +104,25 @@ class ActiveLearner:
         return self._pool.fits
 
     def ask(self, k: int = 1, candidates: Any = None) -> Query:
-        """Return the k best unlabelled rows, among `candidates` if given.
+        """Return the rows to label next. The answer is the same until something is told.
 
-        The answer is the same until something is told.
+        Parameters
+        ----------
+        k : int
+            How many. Fewer are returned, with a notice, if fewer are left.
+        candidates : sequence or set of int, optional
+            The rows to choose among. Labelled and skipped rows are never chosen.
+
+        Returns
+        -------
+        Query
+            Its `rows` and `scores` have the shape (k,), best first.
+
+        Examples
+        --------
+        >>> learner = ActiveLearner([[0], [1], [4], [9]], ["a", None, None, "b"], "uncertain")
+        >>> learner.ask(2).rows.tolist(), learner.ask(candidates=[0, 1]).rows.tolist()
+        ([2, 1], [1])
         """
         k, pool, rule = check_count(k, "k"), self._pool, self.strategy.rule
         rows = self._open_rows(candidates)
@@ -111,7 +140,22 @@ class ActiveLearner:
         return query._replace(notices=(*notices, *query.notices)) if notices else query
 
     def tell(self, rows: Any, labels: Any) -> None:
-        """Take the labels of any rows. All are accepted, or none."""
+        """Take the labels of any rows, asked for or not. All are accepted, or none.
+
+        Parameters
+        ----------
+        rows : int or sequence of int
+            Positions in X. One that already has another label is refused: see `correct`.
+        labels : label or sequence of labels
+            One for each row: text, whole numbers or booleans.
+
+        Examples
+        --------
+        >>> learner = ActiveLearner([[0], [1], [9]])
+        >>> learner.tell([2, 0], ["b", "a"])
+        >>> learner.labels
+        {2: 'b', 0: 'a'}
+        """
         known, new = self._pool.labels, {}
         for row, label in self._paired(rows, labels).items():
             if row not in known:
@@ -124,7 +168,22 @@ class ActiveLearner:
         self._add(new)
 
     def correct(self, rows: Any, labels: Any) -> None:
-        """Change the labels of rows that have one."""
+        """Change the labels of rows that have one.
+
+        Parameters
+        ----------
+        rows : int or sequence of int
+            Positions in X.
+        labels : label or sequence of labels
+            The new label of each.
+
+        Examples
+        --------
+        >>> learner = ActiveLearner([[0], [1], [9]], ["a", "b", "b"])
+        >>> learner.correct(1, "a")
+        >>> learner.labels
+        {0: 'a', 1: 'a', 2: 'b'}
+        """
         pool, changed = self._pool, self._paired(rows, labels)
         if unknown := changed.keys() - pool.labels.keys():
             raise InputError(f"rows has {min(unknown)}, which has no label to correct. Call tell for it.")
@@ -134,7 +193,20 @@ class ActiveLearner:
         self._record(Event("correct", tuple(changed), tuple(changed.values())))
 
     def skip(self, rows: Any) -> None:
-        """Stop asking for rows that cannot be labelled. They stay in the pool, and can still be told."""
+        """Stop asking for rows that cannot be labelled. They stay in the pool, and can still be told.
+
+        Parameters
+        ----------
+        rows : int or sequence of int
+            Positions in X, of unlabelled rows.
+
+        Examples
+        --------
+        >>> learner = ActiveLearner([[0], [1], [4], [9]], ["a", None, None, "b"])
+        >>> learner.skip(2)
+        >>> learner.ask().rows.tolist()
+        [1]
+        """
         positions = check_rows(rows, self._pool.size).tolist()
         if labelled := self._pool.labels.keys() & positions:
             raise InputError(f"rows has {min(labelled)}, which is labelled. Call retract for it first.")
@@ -142,7 +214,20 @@ class ActiveLearner:
         self._record(Event("skip", tuple(positions)))
 
     def retract(self, rows: Any) -> None:
-        """Take back the labels or the skipping of rows, so that they can be asked again."""
+        """Take back the labels or the skipping of rows, so that they can be asked again.
+
+        Parameters
+        ----------
+        rows : int or sequence of int
+            Positions in X, of labelled or skipped rows.
+
+        Examples
+        --------
+        >>> learner = ActiveLearner([[0], [1], [9]], ["a", "b", "b"])
+        >>> learner.retract(1)
+        >>> learner.ask().rows.tolist()
+        [1]
+        """
         pool, positions = self._pool, set(check_rows(rows, self._pool.size).tolist())
         if untouched := positions - pool.labels.keys() - self._skipped:
             raise InputError(
@@ -154,7 +239,20 @@ class ActiveLearner:
         self._record(Event("retract", tuple(sorted(positions))))
 
     def scores(self) -> Array:
-        """Return the strategy's criterion for every row of X, lowest best, if it scores rows one by one."""
+        """Return the strategy's criterion for every row of X, if it scores rows one by one.
+
+        Returns
+        -------
+        ndarray of shape (rows,)
+            Lowest best. Labelled rows are scored too.
+
+        Examples
+        --------
+        >>> from refal import strategy
+        >>> linear = strategy("uncertain", kernel="linear")
+        >>> ActiveLearner([[-1], [0.5], [1]], ["a", None, "b"], linear).scores().round(6).tolist()
+        [1.0, 0.5, 1.0]
+        """
         rule = self.strategy.rule
         if not isinstance(rule, RowByRow):
             raise InputError(
@@ -166,7 +264,25 @@ class ActiveLearner:
         return rule.score(self._pool).scores.copy()
 
     def decision_function(self, Z: Any = None) -> Array:
-        """Return the learning model's f on the rows of Z, by default the pool's."""
+        """Return the learning model's f. It needs labels of two classes.
+
+        Parameters
+        ----------
+        Z : table of shape (n, columns), optional
+            Rows given as X was. By default, the pool.
+
+        Returns
+        -------
+        ndarray of shape (n,), or (n, classes) for more than two
+            With two classes, f ≥ 0 stands for `classes[1]`.
+
+        Examples
+        --------
+        >>> from refal import strategy
+        >>> linear = strategy("uncertain", kernel="linear")
+        >>> ActiveLearner([[-1], [1]], ["a", "b"], linear).decision_function([[-3], [2]]).round(6).tolist()
+        [-3.0, 2.0]
+        """
         pool = self._pool
         self._require_model()
         if Z is None:
@@ -178,11 +294,43 @@ class ActiveLearner:
         return np.asarray(pool.fitted(self.strategy.learner).on_new(pool, Z))
 
     def predict(self, Z: Any = None) -> NDArray[Any]:
-        """Return the learning model's label for each row of Z, by default the pool's."""
+        """Return the learning model's labels. On a labelled row, that need not be the label told.
+
+        Parameters
+        ----------
+        Z : table of shape (n, columns), optional
+            Rows given as X was. By default, the pool.
+
+        Returns
+        -------
+        ndarray of shape (n,)
+            One of `classes` for each row.
+
+        Examples
+        --------
+        >>> ActiveLearner([[0], [1], [8], [9]], ["a", None, None, "b"]).predict().tolist()
+        ['a', 'a', 'b', 'b']
+        """
         return self.classes[winners(self.decision_function(Z))]
 
     def predict_proba(self, Z: Any = None) -> Array:
-        """Return each row's probability of each of `classes`, if the learning model gives probabilities."""
+        """Return the probability of each class, if the learning model gives probabilities. An SVM does not.
+
+        Parameters
+        ----------
+        Z : table of shape (n, columns), optional
+            Rows given as X was. By default, the pool.
+
+        Returns
+        -------
+        ndarray of shape (n, classes)
+            The columns are in the order of `classes`, and each row sums to 1.
+
+        Examples
+        --------
+        >>> ActiveLearner([[-1], [1]], ["a", "b"], "klr-al").predict_proba([[0]]).round(6).tolist()
+        [[0.5, 0.5]]
+        """
         probabilities = self.strategy.learner.probabilities(self.decision_function(Z))
         if probabilities is None:
             raise InputError(
@@ -192,11 +340,36 @@ class ActiveLearner:
         return probabilities
 
     def assess(self) -> Assessment:
-        """Estimate the model's accuracy on rows like the pool's, and how far more labels still move it."""
+        """Estimate the model's accuracy on rows like the pool's, and how far more labels still move it.
+
+        Returns
+        -------
+        Assessment
+            It holds no estimate until there are 20 labels, with two or more in each of two classes.
+
+        Examples
+        --------
+        >>> X = np.linspace(-1, 1, 200).reshape(200, 1)
+        >>> learner = ActiveLearner(X)
+        >>> learner.tell(range(0, 200, 5), X[::5, 0] > 0)
+        >>> told = learner.assess()
+        >>> told.labels, told.low < told.accuracy <= told.high
+        (40, True)
+        """
         return assess(self._pool, self.strategy.learner)
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the learner as JSON, without X. If that fails, an earlier file is left whole."""
+        """Write the learner as JSON, without X. If that fails, an earlier file is left whole.
+
+        Parameters
+        ----------
+        path : str or path
+            The file, which is replaced if it exists.
+
+        Examples
+        --------
+        >>> ActiveLearner([[0], [1], [9]], ["a", None, "b"]).save("learner.json")
+        """
         pool = self._pool
         state = {
             "X": saving.fingerprint(pool.X),
@@ -216,7 +389,29 @@ class ActiveLearner:
     def load(
         cls, path: str | os.PathLike[str], X: Any, kernel: Callable[[Array, Array], Any] | None = None
     ) -> "ActiveLearner":
-        """Continue a saved learner on the same X. A kernel that is a function must be given again."""
+        """Continue a saved learner.
+
+        Parameters
+        ----------
+        path : str or path
+            A file that `save` wrote.
+        X : table of shape (rows, columns)
+            The same pool, in the same order. Any other is refused.
+        kernel : callable, optional
+            The kernel again, if it was a function.
+
+        Returns
+        -------
+        ActiveLearner
+            It asks for what the saved one would have.
+
+        Examples
+        --------
+        >>> X = [[0], [1], [9]]
+        >>> ActiveLearner(X, ["a", None, "b"]).save("learner.json")
+        >>> ActiveLearner.load("learner.json", X)
+        <ActiveLearner fisher: 2 of 3 rows labelled>
+        """
         state = saving.read(path)
         try:
             saving.require_same_table(check_matrix(X, "X"), state["X"])

@@ -29,9 +29,27 @@ PROFILES = {
 
 
 class Verdict(NamedTuple):
-    """The judgement of one reply. `checks` are those that failed, the most basic first.
+    """The judgement of one reply. It is true only if it passes.
 
-    `made` are all the checks, failed or not.
+    Attributes
+    ----------
+    status : {"pass", "fail", "inconclusive"}
+        Inconclusive if the profile's rounding could hide a bug.
+    equation : str
+        What the reply was held to.
+    checks : tuple of Check
+        Those that failed, the most basic first.
+    note : str
+        Why it failed or is inconclusive, where no check says so.
+    made : tuple of Check
+        All the checks, failed or not.
+
+    Examples
+    --------
+    >>> from refal.oracle import check_model
+    >>> verdict = check_model("svm", K=[[1, -1], [-1, 1]], y=[1, -1], C=1, coef=[0.5, -0.5], bias=0.3)
+    >>> verdict.status, bool(verdict), len(verdict.checks) > 0
+    ('fail', False, True)
     """
 
     status: Literal["pass", "fail", "inconclusive"]

@@ -69,7 +69,26 @@ class Result:
 
 @dataclass
 class Report:
-    """The results by operation. `seed` is None for a replay."""
+    """What `check` or `check_command` found. Print it for a table and each failure. It is true if `ok`.
+
+    Attributes
+    ----------
+    profile : str
+        The one that the port was held to.
+    seed : int or None
+        Repeats the fresh cases. None for a replay.
+    results : dict from operation to Result
+        Each has `status`, the counts `passed` and `inconclusive`, and the first `failure`, if any.
+    notes : list of str
+        Remarks on the run.
+
+    Examples
+    --------
+    >>> from refal.oracle import check
+    >>> report = check({"kernel": lambda request: {"K": [[0]]}}, seed=0)
+    >>> report.status, list(report.failures)
+    ('fail', ['kernel'])
+    """
 
     profile: str
     seed: int | None
@@ -97,7 +116,13 @@ class Report:
         return self.ok
 
     def require(self) -> "Report":
-        """Return the report if the run passed, and raise `AssertionError` with its text if not."""
+        """Return the report if the run passed, and raise `AssertionError` with its text if not.
+
+        Examples
+        --------
+        >>> Report("float64", 0, {"svm": Result(passed=3)}).require().status
+        'pass'
+        """
         if not self.ok:
             raise AssertionError(str(self))
         return self
@@ -114,7 +139,13 @@ class Report:
         return "\n".join([*lines, "", *self.notes, f"{self.status} (profile {self.profile}{seed})"])
 
     def as_json(self) -> Message:
-        """Return the report as plain JSON values."""
+        """Return the report as a dict of plain JSON values.
+
+        Examples
+        --------
+        >>> Report("float64", 0, {"svm": Result(passed=3)}).as_json()["operations"]
+        {'svm': {'status': 'pass', 'passed': 3, 'inconclusive': 0, 'failure': None}}
+        """
         operations = {
             name: {
                 "status": result.status,

@@ -130,9 +130,28 @@ def _known(names: Collection[str]) -> list[str]:
 def check(
     port: Mapping[str, Callable[[Message], Any]], profile: str = "float64", seed: int | None = None
 ) -> Report:
-    """Judge functions from a request to a reply, given by operation: `check({"svm": my_svm}).require()`.
+    """Judge a port that can be called from Python, on named and fresh cases.
 
-    Without a `seed`, the fresh cases are new on each call; the report gives the seed that repeats them.
+    Parameters
+    ----------
+    port : mapping from operation to callable
+        For any of `OPERATIONS`, a function from a request to a reply. Both are dicts of numbers and lists,
+        whose fields docs/porting.md gives.
+    profile : {"float64", "float32", "practical"}
+        How exact the port claims to be: see `PROFILES`. "practical" suits LIBSVM's defaults.
+    seed : int, optional
+        Fixes the fresh cases. Without it they are new on each call, and the report gives their seed.
+
+    Returns
+    -------
+    Report
+        Each operation stops at its first failure, which is shrunk. In a test, call its `require()`.
+
+    Examples
+    --------
+    >>> my_svm = OPERATIONS["svm"].answer  # refal's own stands in for yours.
+    >>> check({"svm": my_svm}, seed=0).status
+    'pass'
     """
     if not isinstance(port, Mapping) or not all(map(callable, port.values())):
         raise InputError('port must map operations to functions, such as {"svm": my_svm}.')
@@ -144,7 +163,26 @@ def check(
 
 
 def check_model(operation: str, /, *, profile: str = "float64", **fields: Any) -> Verdict:
-    """Judge one answer. `fields` are those of the operation's request and of its reply, together."""
+    """Judge one answer to a problem of your own.
+
+    Parameters
+    ----------
+    operation : str
+        One of `OPERATIONS`.
+    profile : {"float64", "float32", "practical"}
+        As for `check`.
+    **fields : numbers, lists or dense arrays
+        Those of the operation's request and of its reply, together.
+
+    Returns
+    -------
+    Verdict
+
+    Examples
+    --------
+    >>> check_model("svm", K=[[1, -1], [-1, 1]], y=[1, -1], C=1, coef=[0.5, -0.5], bias=0).status
+    'pass'
+    """
     _known([operation])
     try:
         both = message(**fields)
@@ -161,7 +199,34 @@ def check_command(
     timeout: float = TIMEOUT,
     replay: Mapping[str, list[Case]] | None = None,
 ) -> Report:
-    """Start a port and judge it, as `refal check` does. `replay` gives the cases to run, unshrunk."""
+    """Start a port in any language and judge it, as `refal check` does. It needs a POSIX system.
+
+    Parameters
+    ----------
+    command : sequence of str
+        The program and its arguments. It reads a line of JSON for each request, and writes one in reply.
+    profile : {"float64", "float32", "practical"}
+        As for `check`.
+    seed : int, optional
+        As for `check`.
+    only : collection of str, optional
+        The operations to judge. By default, all that the port offers.
+    timeout : float
+        The seconds allowed for each reply.
+    replay : mapping from operation to list of Case, optional
+        The cases to run in place of the usual ones. A failure among them is not shrunk.
+
+    Returns
+    -------
+    Report
+
+    Examples
+    --------
+    >>> import sys
+    >>> port = [sys.executable, "-m", "refal", "serve"]  # refal's own stands in for yours.
+    >>> check_command(port, only=["kernel"], seed=0).status
+    'pass'
+    """
     if isinstance(command, str) or not command:
         raise InputError("give the port's command and its arguments, as in: refal check -- node port.js")
     limits, seed = _profile(profile), _seed(seed)

@@ -1,10 +1,21 @@
-"""The table of strategies. Each has its paper's settings by default."""
+"""The named strategies, each with its paper's settings by default, and all that it takes to write another.
+
+A `Strategy` joins `KernelSettings`, a rule that asks and a model that predicts. Both see the run as a `Pool`.
+
+- A rule: use `Margin` or `Random`, or subclass `RowByRow` or `Rule`. `margins` gives |f| for any number of
+  classes, `lowest_first` breaks ties as refal does, and `PoolLimit` guards work that is quadratic.
+- A model: use `SVMModel` or `KLRModel`, or subclass `Model`. `one_against_rest` gives the labels of each fit,
+  and `expansion` joins the fits into an `Expansion`.
+- A setting: check it in `__post_init__`, with `check_number`, `check_count` or `check_choice`.
+"""
 
 from collections.abc import Iterable
 from typing import Any
 
-from ..inputs import check_choice
+from .._numerics.ranking import lowest_first
+from ..inputs import check_choice, check_count, check_number
 from ..kernel_settings import PER_FEATURE, KernelSettings
+from ..multiclass import margins, one_against_rest
 from .bmal import FisherBatch
 from .compose import Strategy
 from .default.model import BlendedKLR, BlendSettings
@@ -12,13 +23,42 @@ from .default.rule import VarianceReduction
 from .dual import ClusterLogistic, Columns, Dual
 from .hinted import HintSVMModel, SVMModel
 from .importance import ImportanceSampling, LikeliestQuery, WeightedSVMModel
+from .limits import PoolLimit
 from .logistic import KLRModel
+from .models import Expansion, Model, expansion
+from .pool import Pool
 from .quire import Quire
 from .represent import Representatives
-from .rules import Margin, Query, Random
+from .rules import Margin, Query, Random, RowByRow, Rule, Scored
 from .transductive import HintTSVMModel, MarginForTSVM, TSVMModel
 
-__all__ = ["DEFAULT", "NAMES", "Query", "Strategy", "matched", "strategy"]
+__all__ = [
+    "DEFAULT",
+    "NAMES",
+    "Expansion",
+    "KLRModel",
+    "KernelSettings",
+    "Margin",
+    "Model",
+    "Pool",
+    "PoolLimit",
+    "Query",
+    "Random",
+    "RowByRow",
+    "Rule",
+    "SVMModel",
+    "Scored",
+    "Strategy",
+    "check_choice",
+    "check_count",
+    "check_number",
+    "expansion",
+    "lowest_first",
+    "margins",
+    "matched",
+    "one_against_rest",
+    "strategy",
+]
 
 _RBF = KernelSettings("rbf", PER_FEATURE)
 
@@ -52,7 +92,30 @@ DEFAULT = "fisher"
 
 
 def strategy(name: str, **settings: Any) -> Strategy:
-    """Return the named strategy, with any of its settings changed. `.settings` lists them all."""
+    """Return a named strategy, for `ActiveLearner` or an experiment.
+
+    Parameters
+    ----------
+    name : str
+        One of `refal.strategies.NAMES`:
+
+        - refal's own, and the default: "fisher".
+        - Li et al. 2015: "alhs-svm" and "alhs-tsvm", with the baselines "uncertain", "represent", "dual",
+          "quire", "tsvm-svm", "tsvm-tsvm", "hintsvm-tsvm", "iwal" and "iwal-pool".
+        - Hoi et al. 2006: "klr-bmal", with the baselines "svm-rand", "svm-al", "klr-rand" and "klr-al".
+    **settings
+        Those to change. `strategy(name).settings` has them all, and docs/strategies.md explains them.
+
+    Returns
+    -------
+    Strategy
+
+    Examples
+    --------
+    >>> chosen = strategy("alhs-svm", C=10)
+    >>> chosen.settings["C"], chosen.settings["hint_decay"]
+    (10, 0.5)
+    """
     check_choice(name, "strategy", NAMES)
     return _TABLE[name].configured(**settings) if settings else _TABLE[name]
 
@@ -62,6 +125,21 @@ def matched(names: Iterable[str]) -> list[Strategy]:
 
     The papers differ on the SVM's cost, so all that share a kind of model take the C of the one that
     comes first in the table.
+
+    Parameters
+    ----------
+    names : iterable of str
+        From `NAMES`.
+
+    Returns
+    -------
+    list of Strategy
+        In the order of `names`.
+
+    Examples
+    --------
+    >>> strategy("svm-rand").settings["C"], [s.settings["C"] for s in matched(["svm-rand", "uncertain"])]
+    (10.0, [5.0, 5.0])
     """
     chosen = [strategy(name) for name in names]
     cost: dict[str, float] = {}

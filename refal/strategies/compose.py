@@ -19,7 +19,29 @@ class KernelMaker(Protocol):
 
 @dataclass(frozen=True, repr=False)
 class Strategy:
-    """Make one with `refal.strategy`. A setting reaches every part that has a field of its name."""
+    """A way to ask and to predict. `refal.strategy` returns the named ones, and this class makes your own.
+
+    The three parts are frozen dataclasses, whose fields are the strategy's settings. A setting reaches
+    every part that has a field of its name.
+
+    Parameters
+    ----------
+    name : str
+        For tables and messages.
+    kernel : KernelSettings
+        The kernel that the rule and the learner share.
+    rule : Rule
+        Chooses the rows to label.
+    learner : Model
+        Makes the predictions.
+
+    Examples
+    --------
+    >>> from refal.strategies import KernelSettings, KLRModel, Margin, SVMModel
+    >>> mixed = Strategy("mixed", KernelSettings("linear"), Margin(SVMModel(C=1)), KLRModel())
+    >>> mixed.settings["C"], mixed.model
+    (1, 'KLR (penalty=0.0001, linear)')
+    """
 
     name: str
     kernel: KernelMaker
@@ -54,7 +76,23 @@ class Strategy:
         return self.rule.free_bias and self.learner.free_bias
 
     def configured(self, **settings: Any) -> "Strategy":
-        """Return a copy with some settings changed."""
+        """Return a copy with some settings changed.
+
+        Parameters
+        ----------
+        **settings
+            New values, under names from `settings`.
+
+        Returns
+        -------
+        Strategy
+
+        Examples
+        --------
+        >>> import refal
+        >>> refal.strategy("uncertain").configured(C=1, kernel="linear").model
+        'SVM (C=1, linear)'
+        """
         for name in settings:
             check_choice(name, f"A setting of {self.name}", self.settings)
         parts = (_configured(part, settings) for part in (self.kernel, self.rule, self.learner))

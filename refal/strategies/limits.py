@@ -20,9 +20,20 @@ class Admitted(NamedTuple):
 
 @dataclass(frozen=True)
 class PoolLimit:
-    """Make this a field of a rule or a model, and its strategy has the setting `max_pool`.
+    """The limit of a rule or a model whose work is quadratic in the pool.
 
-    Without `max_pool`, too many rows are refused. With it, each round works on at most that many.
+    Make it one of their fields, and the strategy has the setting `max_pool`.
+
+    Parameters
+    ----------
+    max_pool : int, optional
+        Each round works on at most this many rows. Without it, too many rows are refused.
+
+    Examples
+    --------
+    >>> from refal import strategy
+    >>> strategy("klr-bmal", max_pool=500).rule.limit
+    PoolLimit(max_pool=500)
     """
 
     max_pool: int | None = None
@@ -32,9 +43,35 @@ class PoolLimit:
             check_count(self.max_pool, "max_pool")
 
     def admit(self, pool: Pool, rows: Indices, limit: int, reason: str, k: int = 1) -> Admitted:
-        """Return `rows` or this round's sample of them, from which k will be asked. Call it before any fit.
+        """Return the rows to work on in this round. Call it before any fit.
 
-        `limit` applies without `max_pool`, and `reason` opens the error: "X takes time quadratic…".
+        Parameters
+        ----------
+        pool : Pool
+            Its seed and labels fix the sample.
+        rows : ndarray of int
+            The candidates, in rising order.
+        limit : int
+            Without `max_pool`, more rows than this raise `InputError`.
+        reason : str
+            Opens that error: "X takes time quadratic in the pool".
+        k : int
+            How many rows will be asked for.
+
+        Returns
+        -------
+        rows : ndarray of int
+            All of them, or a sample of `max_pool`, in rising order.
+        notices : tuple of str
+            For the query: one sentence if they are a sample.
+
+        Examples
+        --------
+        >>> from refal.strategies import KernelSettings
+        >>> X = np.arange(9.0).reshape(9, 1)
+        >>> pool = Pool(X, KernelSettings().build(X), seed=0)
+        >>> PoolLimit(max_pool=4).admit(pool, pool.unlabelled, 1000, "It is slow").notices
+        ('Worked on a sample of 4 of the 9 unlabelled rows: that is max_pool.',)
         """
         if self.max_pool is None and len(rows) > limit:
             raise InputError(

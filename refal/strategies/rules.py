@@ -20,12 +20,25 @@ class Query(NamedTuple):
 
     Attributes
     ----------
-    rows : positions in X, best first.
-    scores : the strategy's own criterion for each.
-    notices : sentences on anything unusual, such as a cold start.
-    runner_up : the best row left out and its score, where rows are scored one by one.
-    certificate : the proof for the model behind the choice, if there is one.
-    details : that model's particulars, such as its hints, costs and bias interval.
+    rows : ndarray of shape (k,)
+        Positions in X, best first.
+    scores : ndarray of shape (k,)
+        The strategy's own criterion for each.
+    notices : tuple of str
+        Sentences on anything unusual, such as a cold start.
+    runner_up : (int, float) or None
+        The best row left out and its score, where rows are scored one by one.
+    certificate : Certificate or None
+        The proof for the model behind the choice.
+    details : dict or None
+        That model's particulars, such as its hints, costs and bias interval.
+
+    Examples
+    --------
+    >>> import refal
+    >>> query = refal.ActiveLearner([[0], [1], [4], [9]], ["a", None, None, "b"], "uncertain").ask()
+    >>> query.rows.tolist(), query.runner_up[0], query.certificate.ok
+    ([2], 1, True)
     """
 
     rows: Indices
@@ -36,7 +49,14 @@ class Query(NamedTuple):
     details: dict[str, Any] | None = None
 
     def explain(self) -> str:
-        """Return all of the above as text."""
+        """Return every field as text.
+
+        Examples
+        --------
+        >>> print(Query(np.array([7]), np.array([0.25]), runner_up=(3, 0.5)).explain())
+        row 7: score 0.25
+        runner-up: row 3, score 0.5
+        """
         lines = [f"row {row}: score {score:.6g}" for row, score in zip(self.rows, self.scores, strict=True)]
         if self.runner_up:
             lines.append("runner-up: row {}, score {:.6g}".format(*self.runner_up))
@@ -46,11 +66,38 @@ class Query(NamedTuple):
 
 
 class Rule(ABC):
-    """The settings of a querying algorithm, as a frozen dataclass."""
+    """A querying algorithm. Subclass it as a frozen dataclass, whose fields are its settings.
+
+    Implement `choose`, or subclass `RowByRow` if each row is scored alone.
+
+    Attributes
+    ----------
+    needs_two_classes : bool
+        If so, as by default, rows are drawn at random until two classes have been seen.
+    needs_history : bool
+        Whether the labels alone do not determine the next query: see `remember`.
+    needs_columns : bool
+        Whether a precomputed kernel is not enough.
+
+    Examples
+    --------
+    >>> from refal import ActiveLearner
+    >>> from refal.strategies import KernelSettings, Strategy, SVMModel
+    >>> from dataclasses import dataclass
+    >>> @dataclass(frozen=True)
+    ... class InOrder(Rule):
+    ...     needs_two_classes = False
+    ...
+    ...     def choose(self, pool, candidates, k):
+    ...         return Query(candidates[:k], np.zeros(k))
+    >>> mine = Strategy("in-order", KernelSettings(), InOrder(), SVMModel())
+    >>> ActiveLearner([[0], [1], [4], [9]], ["a", None, None, None], mine).ask(2).rows.tolist()
+    [1, 2]
+    """
 
     needs_two_classes: ClassVar[bool] = True
-    needs_history: ClassVar[bool] = False  # Whether the labels alone do not determine the next query.
-    needs_columns: ClassVar[bool] = False  # Whether a precomputed kernel is not enough.
+    needs_history: ClassVar[bool] = False
+    needs_columns: ClassVar[bool] = False
 
     @property
     def multiclass(self) -> bool:
@@ -64,24 +111,84 @@ class Rule(ABC):
 
     @abstractmethod
     def choose(self, pool: Pool, candidates: Indices, k: int) -> Query:
-        """Return k of the candidates, which are in rising order and number at least k."""
+        """Choose the next batch.
+
+        Parameters
+        ----------
+        pool : Pool
+            The table and the labels so far. Draw from `pool.random()`, so that they fix the answer.
+        candidates : ndarray of int
+            The rows to choose among: k or more, in rising order.
+        k : int
+            How many to choose.
+
+        Returns
+        -------
+        Query
+        """
 
     def remember(self, pool: Pool, told: Collection[int]) -> None:  # noqa: B027
-        """Update `pool.memory` from `pool.pending`, now that these rows have been labelled."""
+        """Update `pool.memory` from what `choose` left in `pool.pending`. By default, do nothing.
+
+        Parameters
+        ----------
+        pool : Pool
+            It already has the new labels.
+        told : collection of int
+            The rows that have just been labelled.
+        """
 
 
 class Scored(NamedTuple):
-    """A score for every row of the pool, lowest best, and the fit that it came from."""
+    """What `RowByRow.score` returns.
+
+    Attributes
+    ----------
+    scores : ndarray of shape (pool.size,)
+        One for every row of the pool, lowest best.
+    fit : Expansion, optional
+        The fit that they came from. The query takes its certificate, details and notices.
+
+    Examples
+    --------
+    >>> Scored(np.array([0.5, 0.1, 0.9])).fit is None
+    True
+    """
 
     scores: Array
     fit: Any = None
 
 
 class RowByRow(Rule):
-    """A rule that scores each row alone, and fills a batch with the k lowest."""
+    """A rule that scores each row alone. Implement `score`: a batch is the k lowest, ties to the lowest row.
+
+    Examples
+    --------
+    >>> from refal import ActiveLearner
+    >>> from refal.strategies import KernelSettings, Strategy, SVMModel
+    >>> from dataclasses import dataclass
+    >>> @dataclass(frozen=True)
+    ... class Novel(RowByRow):
+    ...     def score(self, pool):
+    ...         return Scored(pool.gram.block(np.arange(pool.size), pool.labelled).max(axis=1))
+    >>> mine = Strategy("novel", KernelSettings(), Novel(), SVMModel())
+    >>> ActiveLearner([[0], [1], [4], [9]], ["a", "b", None, None], mine).ask(2).rows.tolist()
+    [3, 2]
+    """
 
     @abstractmethod
-    def score(self, pool: Pool) -> Scored: ...
+    def score(self, pool: Pool) -> Scored:
+        """Score every row of the pool, labelled or not.
+
+        Parameters
+        ----------
+        pool : Pool
+            The table and the labels so far.
+
+        Returns
+        -------
+        Scored
+        """
 
     def choose(self, pool: Pool, candidates: Indices, k: int) -> Query:
         everywhere, fit = self.score(pool)
@@ -97,7 +204,14 @@ class RowByRow(Rule):
 
 @dataclass(frozen=True)
 class Random(RowByRow):
-    """Ask for rows uniformly at random. The score is a uniform draw."""
+    """Ask for rows uniformly at random. The score is a uniform draw.
+
+    Examples
+    --------
+    >>> import refal
+    >>> refal.strategy("svm-rand").rule
+    Random()
+    """
 
     needs_two_classes = False
 
@@ -107,7 +221,22 @@ class Random(RowByRow):
 
 @dataclass(frozen=True)
 class Margin(RowByRow):
-    """Ask for the rows nearest the querying model's boundary. The score is |f|."""
+    """Ask for the rows nearest the querying model's boundary. The score is |f|.
+
+    Parameters
+    ----------
+    model : Model
+        The querying model. If it equals the strategy's learner, one fit serves both.
+
+    Examples
+    --------
+    >>> from refal import ActiveLearner
+    >>> from refal.strategies import KernelSettings, Strategy, SVMModel
+    >>> mine = Strategy("margin", KernelSettings("linear"), Margin(SVMModel()), SVMModel())
+    >>> query = ActiveLearner([[-1], [0.5], [1], [3]], ["a", None, "b", None], mine).ask(2)
+    >>> query.rows.tolist(), query.scores.round(6).tolist()
+    ([1, 3], [0.5, 3.0])
+    """
 
     model: Model
 
