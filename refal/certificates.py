@@ -5,25 +5,32 @@ f(x) = Σ coef_i·K(x_i, x) + bias, and every check recomputes f from the kernel
 
 With u the unit roundoff, rounding in f is about u·S, where S = 1 + max √K_ii · Σ √K_jj·|coef_j|.
 Every limit is a small multiple of that, so it is as tight as float64 allows at any scale.
+K itself is taken as given: a certificate cannot tell whether it is the kernel that was meant.
 """
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
-import scipy
+from numpy.typing import NDArray
 
-from ._numerics.arrays import UNIT_ROUNDOFF, Array, product
 from .errors import ConvergenceError
 
+Array: TypeAlias = NDArray[np.float64]
+
+UNIT_ROUNDOFF = 2.0**-53
 MAX_ROUNDING = 1e-3  # Above this u·S, even the exact answer has too few right digits to be of use.
-SWITCH_GAP = 1e-4  # Two guessed labels are exchanged only if f has them this far out of order.
+SWITCH_GAP = 1e-4  # Two pseudo-labels are exchanged only if f has them this far out of order.
 
 
 class GramMatrix(Protocol):
-    """All that a certificate asks of K."""
+    """K: an array, or anything with `@`, rows and a diagonal.
+
+    If its entries carry some multiple of the usual rounding, it says so in an attribute `growth`.
+    """
 
     def __matmul__(self, coef: Array, /) -> Any: ...
+    def __getitem__(self, row: int, /) -> Any: ...
     def diagonal(self) -> Any: ...
 
 
@@ -100,10 +107,10 @@ def jointly(certificates: Sequence[Certificate]) -> Certificate:
     return Certificate(checks, sum(c.primal for c in certificates), sum(c.dual for c in certificates))
 
 
-def rounding_scale(K: GramMatrix, coef: Array, growth: float) -> float:
-    """Return S. `growth` is how many times the usual rounding the entries of K carry."""
+def rounding_scale(K: GramMatrix, coef: Array) -> float:
+    """Return S, with its second term multiplied by K's `growth`."""
     lengths = np.sqrt(np.abs(K.diagonal()))
-    return 1.0 + growth * float(lengths[lengths.argmax()] * lengths.dot(np.abs(coef)))
+    return 1.0 + getattr(K, "growth", 1.0) * float(lengths[lengths.argmax()] * lengths.dot(np.abs(coef)))
 
 
 def worst(name: str, residuals: Array, limit: float) -> Check:
@@ -120,7 +127,6 @@ def hintsvm_certificate(
     bias: float,
     hint_costs: Array | None = None,
     epsilon: float = 0.0,
-    growth: float = 1.0,
     roundoff: float = UNIT_ROUNDOFF,
 ) -> Certificate:
     """Check a model against (3.1) of Li et al. 2015. Without hints that is the plain SVM.
@@ -132,7 +138,7 @@ def hintsvm_certificate(
     positive, 0 where it is negative, and between the two where it is 0.
     """
     n = len(y)
-    g = product(K, coef)
+    g = K @ coef
     f = g + bias
     multiplier, slack, cost = y * coef[:n], 1.0 - y * f[:n], costs
     linear_part = multiplier.sum()
@@ -146,7 +152,7 @@ def hintsvm_certificate(
         loss += below[2] + above[2]
         linear_part -= epsilon * np.abs(coef[n:]).sum()
 
-    S = rounding_scale(K, coef, growth)
+    S = rounding_scale(K, coef)
     checks = (
         Check("rounding", roundoff * S, MAX_ROUNDING),
         worst("box", box, 0.0),
@@ -175,25 +181,24 @@ def tsvm_certificate(
     coef: Array,
     bias: float,
     switch_gap: float = SWITCH_GAP,
-    growth: float = 1.0,
     roundoff: float = UNIT_ROUNDOFF,
 ) -> Certificate:
-    """Check that a model and its guesses ȳ = `labels` are a local optimum of (4.1) of Li et al. 2015.
+    """Check that a model and its pseudo-labels ȳ = `labels` are a local optimum of (4.1) of Li et al. 2015.
 
         minimise ½‖w‖² + Σ_i Cl·(1 − y_i·f(x_i))₊ + Σ_j Cu·(1 − ȳ_j·f(x_j))₊
 
     K and `coef` cover the labelled rows and then the unlabelled ones. ȳ must be +1 on `positives` rows and
-    −1 on the rest; no opposite guesses may have slacks ξ_m > 0, ξ_l > 0 and ξ_m + ξ_l > 2 + `switch_gap`;
+    −1 on the rest; no opposite pair may have slacks ξ_m > 0, ξ_l > 0 and ξ_m + ξ_l > 2 + `switch_gap`;
     and the model must be the SVM under ȳ. The dual value and the gap hold for this ȳ: another may be better.
     """
     n = len(y)
     signs, bounds = np.append(y, labels), np.append(costs, np.full(len(labels), unlabeled_cost))
-    fit = hintsvm_certificate(K, signs, bounds, coef, bias, growth=growth, roundoff=roundoff)
+    fit = hintsvm_certificate(K, signs, bounds, coef, bias, roundoff=roundoff)
     plus, minus = labels == 1, labels == -1
     miscount = max(abs(plus.sum() - positives), abs(minus.sum() - (len(labels) - positives)))
     switch = Check("pair to switch", 0.0, 4 * fit.resolution)
     if plus.any() and minus.any():  # If any pair qualifies, so does that of each class's largest slack.
-        slack = 1.0 - labels * (product(K, coef)[n:] + bias)
+        slack = 1.0 - labels * ((K @ coef)[n:] + bias)
         pair = [int(np.where(side, slack, -np.inf).argmax()) for side in (plus, minus)]
         excess = np.append(slack[pair], slack[pair].sum() - 2 - switch_gap).min()
         switch = switch._replace(residual=float(np.maximum(excess, 0.0)), row=n + pair[0])
@@ -218,25 +223,25 @@ def klr_certificate(
     coef: Array,
     bias: float,
     fit_intercept: bool = True,
-    growth: float = 1.0,
     roundoff: float = UNIT_ROUNDOFF,
 ) -> Certificate:
     """Check a model against kernel logistic regression, with θ = `coef` and λ = `penalty`.
 
         minimise Σ_i share_i·ln(1 + exp(−y_i·f(x_i))) + λ·θᵀKθ,  where share = weights / Σ weights
 
-    With pull_i = share_i·y_i·σ(−y_i·f(x_i)), the gradient is K(2λθ − pull) in θ and −Σ pull in b. So the
-    model is optimal if 2λθ = pull and, with an intercept, Σθ = 0. Where K is singular other θ give the same
+    With e_i = share_i·y_i·σ(−y_i·f(x_i)), the gradient is K(2λθ − e) in θ and −Σe in b. So the
+    model is optimal if 2λθ = e and, with an intercept, Σθ = 0. Where K is singular other θ give the same
     f; this is the one that is certified. "optimality" is the change in f that would explain a row's residual.
     """
-    special, share = scipy.special, weights / weights.sum()
-    g = product(K, coef)
+    share = weights / weights.sum()
+    g = K @ coef
     margin = y * (g + bias)
-    miss = special.expit(-margin)
-    pull, held = share * y * miss, 2 * penalty * coef
-    S = rounding_scale(K, coef, growth) + abs(bias)
-    # A pull changes with f at the rate share·σ(f)·σ(−f), and is itself rounded like the largest.
-    rate = share * miss * special.expit(margin) + max(float(np.abs(pull).max()) / S, 1e-300)
+    loss = np.logaddexp(0.0, -margin)  # −ln σ(y·f)
+    hit, miss = np.exp(-loss), -np.expm1(-loss)
+    e = share * y * miss
+    S = rounding_scale(K, coef) + abs(bias)
+    # An e_i changes with f at the rate share·σ(f)·σ(−f), and is itself rounded like the largest.
+    rate = share * miss * hit + max(float(np.abs(e).max()) / S, 1e-300)
     if fit_intercept:
         intercept = Check("equality", abs(float(coef.sum())), 64 * roundoff * float(np.abs(coef).sum()))
     else:
@@ -244,10 +249,10 @@ def klr_certificate(
     checks = (
         Check("rounding", roundoff * S, MAX_ROUNDING),
         intercept,
-        worst("optimality", np.abs(held - pull) / rate, 32 * roundoff * S),
+        worst("optimality", np.abs(2 * penalty * coef - e) / rate, 32 * roundoff * S),
     )
     # The dual is the mean entropy of the probabilities a = 2λθy/share, less the penalty.
-    a = np.minimum(np.maximum(held * y, 0.0), share) / np.maximum(share, 1e-300)
-    entropy = float(share.dot(special.entr(a) - special.xlog1py(1 - a, -a)))
+    a = np.minimum(np.maximum(2 * penalty * coef * y, 0.0), share) / np.maximum(share, 1e-300)
+    entropy = -float(share.dot(a * np.log(a + (a == 0)) + (1 - a) * np.log1p((a == 1) - a)))  # 0·ln 0 = 0
     norm_term = penalty * float(coef.dot(g))
-    return Certificate(checks, norm_term - float(share.dot(special.log_expit(margin))), entropy - norm_term)
+    return Certificate(checks, norm_term + float(share.dot(loss)), entropy - norm_term)

@@ -14,7 +14,8 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ._numerics.arrays import UNIT_ROUNDOFF, Array, Indices, Matrix
+from ._numerics.arrays import Array, Indices, Matrix
+from .certificates import UNIT_ROUNDOFF
 from .errors import InputError
 from .estimators.checks import check_matrix
 from .inputs import check_count, check_number

@@ -16,7 +16,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import scipy
 
-from ._numerics.arrays import TIE, Array, Indices, Matrix, dense, product, squared_norms, tiles
+from ._numerics.arrays import Array, Indices, Matrix, dense, product, squared_norms, tiles
+from ._numerics.ranking import TIE
 from .errors import InputError
 from .estimators.checks import check_matrix, check_rows, check_weights
 from .inputs import check_choice, check_count, check_number

@@ -5,15 +5,15 @@ References
 Li, Ferng and Lin (2015), Active Learning Using Hint Information, section 3.1.
 """
 
-from typing import NamedTuple
+import math
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from . import smo, solver
-from ._numerics.arrays import Array, Indices
-from .certificates import Certificate, hintsvm_certificate
+from . import smo
+from .certificates import Array, Certificate, GramMatrix, hintsvm_certificate
 from .errors import InputError
-from .kernels.gram import GramLike, submatrix
 
 
 class Fit(NamedTuple):
@@ -25,30 +25,66 @@ class Fit(NamedTuple):
     certificate: Certificate
 
 
-def svm(K: GramLike, y: Array, costs: Array, start: Fit | None = None, growth: float = 1.0) -> Fit:
-    """Minimise ½‖w‖² + Σ costs_i·(1 − y_i·f(x_i))₊, for labels y of ±1.
+def svm(K: GramMatrix, y: Array, costs: Array, start: Fit | None = None, solve: smo.Solve = smo.solve) -> Fit:
+    """Minimise ½‖w‖² + Σ costs_i·(1 − y_i·f(x_i))₊.
 
-    `start` is a fit to the same rows, or to the first few. It changes the time, not the answer.
-    `growth` is `Kernel.growth`.
+    Parameters
+    ----------
+    K : Gram matrix of shape (n, n)
+    y, costs : arrays of shape (n,)
+        Each row's label, ±1, and its C.
+    start : Fit, optional
+        A fit to the same rows, or to the first few. It changes the time, not the answer.
+    solve : function
+        The solver of the dual: textbook SMO, or `refal.solver.solve` for the same answer sooner.
+
+    Returns
+    -------
+    Fit
+
+    Examples
+    --------
+    >>> x = np.array([-1.0, 1.0])
+    >>> svm(np.outer(x, x), x, np.ones(2)).coef.tolist()
+    [-0.5, 0.5]
     """
-    solution = solver.solve(smo.dual(K, y, -1.0, costs), _guess(start, len(y)), growth)
-    beta, bias = solution.beta, _bias(solution)
-    return _fit(beta, solution, hintsvm_certificate(K, y, costs, beta, bias, growth=growth))
+    solution = solve(smo.dual(K, y, -1.0, costs), start=_padded(start, len(y)))
+    return certified(
+        solution.beta, solution, hintsvm_certificate(K, y, costs, solution.beta, _bias(solution))
+    )
 
 
 def hintsvm(
-    K: GramLike,
+    K: GramMatrix,
     y: Array,
     costs: Array,
     hint_costs: Array,
     epsilon: float,
-    growth: float = 1.0,
     start: Fit | None = None,
+    solve: smo.Solve = smo.solve,
 ) -> Fit:
     """Minimise (3.1): the SVM's objective + Σ hint_costs_j·(|f(x_j)| − ε)₊.
 
-    K and the result's `coef` cover the labelled rows and then the hints. `start` is an SVM on the
-    labelled rows.
+    Parameters
+    ----------
+    K : Gram matrix of shape (n + h, n + h)
+        It covers the labelled rows and then the hints, as the result's `coef` does.
+    y, costs, start, solve
+        As for `svm`, on the labelled rows. `costs` is the paper's Cl.
+    hint_costs : array of shape (h,)
+        Each hint's Ch.
+    epsilon : float
+        A hint costs nothing while |f| ≤ ε there.
+
+    Returns
+    -------
+    Fit
+
+    Examples
+    --------
+    >>> x = np.array([-1.0, 1.0, 3.0])
+    >>> round(hintsvm(np.outer(x, x), x[:2], np.ones(2), np.ones(1), 0.1).bias, 9)
+    -0.725
     """
     n, hints = len(y), len(hint_costs)
     # The dual of (3.1) has each labelled row, then each hint with ŷ = +1, then each again with ŷ = −1.
@@ -57,36 +93,45 @@ def hintsvm(
     linear = np.concatenate([-np.ones(n), np.full(2 * hints, epsilon)])  # p = −1 for labels, ε for hints
     bounds = np.concatenate([costs, hint_costs, hint_costs])  # 0 ≤ α ≤ Cl or Ch
     if epsilon > 0:
-        problem = smo.dual(_repeat(K, rows), signs, linear, bounds)
+        problem = smo.dual(Submatrix(K, rows), signs, linear, bounds)
     else:  # The copies are then alike, and could grow and cancel. They join in one box [−Ch, Ch].
         rows = rows[: n + hints]
         problem = smo.dual(K, signs[rows], linear[rows], bounds[rows])
         problem.lo[n:] = -hint_costs
-    solution = solver.solve(problem, _guess(start, len(rows)), growth)
+    solution = solve(problem, start=_padded(start, len(rows)))
     coef = np.asarray(np.bincount(rows, solution.beta), dtype=np.float64)  # A hint's two copies add up.
-    certificate = hintsvm_certificate(K, y, costs, coef, _bias(solution), hint_costs, epsilon, growth)
-    return _fit(coef, solution, certificate)
+    certificate = hintsvm_certificate(K, y, costs, coef, _bias(solution), hint_costs, epsilon)
+    return certified(coef, solution, certificate)
 
 
-def _guess(start: Fit | None, rows: int) -> tuple[Array, float] | None:
-    if start is None:
-        return None
-    beta = np.zeros(rows)
-    beta[: len(start.coef)] = start.coef
-    return beta, start.bias
+def certified(coef: Array, solution: smo.Solution, certificate: Certificate) -> Fit:
+    """Return the fit if its certificate holds, and raise `ConvergenceError` if not."""
+    (low, high), bias = solution.bias_interval, solution.bias
+    return Fit(coef, bias, (min(low, bias), max(high, bias)), certificate.require())
 
 
-def _repeat(K: GramLike, rows: Indices) -> GramLike:
-    return submatrix(K, rows) if isinstance(K, np.ndarray) else K.on(rows)
+class Submatrix:
+    """The Gram matrix of some of K's rows, which may repeat."""
+
+    def __init__(self, K: GramMatrix, rows: NDArray[np.intp]) -> None:
+        self.K, self.rows, self.growth = K, rows, getattr(K, "growth", 1.0)
+
+    def __getitem__(self, row: int) -> Any:
+        return self.K[self.rows[row]][self.rows]
+
+    def __matmul__(self, coef: Array) -> Any:
+        spread: Any = np.bincount(self.rows, coef, len(self.K.diagonal()))
+        return (self.K @ spread)[self.rows]
+
+    def diagonal(self) -> Any:
+        return self.K.diagonal()[self.rows]
+
+
+def _padded(start: Fit | None, rows: int) -> Array | None:
+    return None if start is None else np.concatenate([start.coef, np.zeros(rows - len(start.coef))])
 
 
 def _bias(solution: smo.Solution) -> float:
-    if abs(solution.bias) < np.inf:
-        return solution.bias
-    raise InputError("y has one class of positive cost, so the bias has no bound. Give rows of both.")
-
-
-def _fit(coef: Array, solution: smo.Solution, certificate: Certificate) -> Fit:
-    low, high = solution.bias_interval
-    bias = solution.bias
-    return Fit(coef, bias, (min(low, bias), max(high, bias)), certificate.require())
+    if math.inf in map(abs, solution.bias_interval):
+        raise InputError("y has one class of positive cost, so the bias has no bound. Give rows of both.")
+    return solution.bias

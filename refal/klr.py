@@ -11,26 +11,19 @@ Classification, (13)–(16) of the slides.
 """
 
 from collections.abc import Callable
-from functools import partial
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
-import scipy
 
-from ._numerics.arrays import UNIT_ROUNDOFF, Array, Matrix, cholesky_solve, product
-from .certificates import Certificate, klr_certificate
+from .certificates import UNIT_ROUNDOFF, Array, Certificate, GramMatrix, klr_certificate, rounding_scale
 from .errors import ConvergenceError, InputError
-from .kernels import Linear
-from .kernels.gram import GramLike
-from .multiclass import winners
 
-MAX_ROWS = 10_000  # Of a K that is factorised whole: it and its factor then take 1.6 GB.
-MAX_STEPS, MAX_CONJUGATE_STEPS = 300, 3000
-FACTORED_COLUMNS = 1000  # Above this, a linear kernel on many rows is solved by conjugate gradients.
+MAX_STEPS = 300
 SAFE_MOVE = 1.0  # The loss has |ℓ‴| ≤ ℓ″, so a Newton step that moves no f by more than this goes downhill.
-STALE = 0.02  # A factorisation is used again until some f has moved this far.
+NEAR = 0.02  # Once no f moves by more than this, W hardly changes and convergence is quick.
 
-Solve = Callable[[Array], Array]
+Inverse: TypeAlias = Callable[[Array], Array]
+Solve: TypeAlias = Callable[[GramMatrix, Array], Inverse]
 
 
 class LogisticFit(NamedTuple):
@@ -41,158 +34,131 @@ class LogisticFit(NamedTuple):
     certificate: Certificate
 
 
+def plain_solve(K: GramMatrix, W: Array) -> Inverse:
+    """Return r ↦ (I + WK)⁻¹r, as (W⁻¹ + K)⁻¹W⁻¹r. W holds a diagonal."""
+    ridge = 4 * len(W) * UNIT_ROUNDOFF * K.diagonal()  # Or rounding could leave a singular K indefinite.
+    A = np.array([K[row] for row in range(len(W))]) + np.diag(1 / W + ridge)
+    try:
+        L = np.linalg.cholesky(A)
+    except np.linalg.LinAlgError:
+        raise ConvergenceError("K is not positive semidefinite. Give a kernel that is.") from None
+    return lambda r: np.asarray(np.linalg.solve(L.T, np.linalg.solve(L, r / W)), np.float64)
+
+
 def klr(
-    K: GramLike,
+    K: GramMatrix,
     y: Array,
     weights: Array,
     penalty: float,
     fit_intercept: bool = True,
     start: LogisticFit | None = None,
-    growth: float = 1.0,
+    solve: Solve = plain_solve,
 ) -> LogisticFit:
-    """Minimise the weighted mean of ln(1 + exp(−y_i·f(x_i))) + penalty·θᵀKθ, for labels y of ±1.
+    """Minimise the weighted mean of ln(1 + exp(−y_i·f(x_i))) + penalty·θᵀKθ.
 
-    `start` is a fit to the same rows, or to the first few. It changes the time, not the answer.
-    `growth` is `Kernel.growth`.
+    Parameters
+    ----------
+    K : Gram matrix of shape (n, n)
+    y, weights : arrays of shape (n,)
+        Each row's label, ±1, and its weight in the mean.
+    penalty : float
+        λ.
+    fit_intercept : bool
+        Whether f has a bias, which is not penalised. The slides' has none.
+    start : LogisticFit, optional
+        A fit to the same rows, or to the first few. It changes the time, not the answer.
+    solve : function
+        The solver of each Newton system: `plain_solve`, or `refal.solver.NewtonSystems()` for speed.
+
+    Returns
+    -------
+    LogisticFit
+
+    Examples
+    --------
+    >>> x = np.array([-1.0, 1.0])
+    >>> fit = klr(np.outer(x, x), x, np.ones(2), penalty=1 / (8 * np.log(3)))
+    >>> probabilities(np.outer(x, x) @ fit.coef + fit.bias).round(9).tolist()
+    [[0.75, 0.25], [0.25, 0.75]]
     """
     if fit_intercept and not (weights[y > 0].any() and weights[y < 0].any()):
         raise InputError("y has one class of positive weight, so the bias has no bound. Give rows of both.")
-    K = prepared(K)
     theta, bias = np.zeros(len(y)), 0.0
     if start is not None:
         theta[: len(start.coef)], bias = start.coef, start.bias if fit_intercept else 0.0
     with np.errstate(over="ignore", invalid="ignore"):  # The certificate refuses whatever overflows.
         c = weights / weights.sum() / (2 * penalty)
-        theta, bias = _newton(K, y, c, theta, bias, fit_intercept)
-        certificate = klr_certificate(K, y, weights, penalty, theta, bias, fit_intercept, growth)
+        theta, bias = _newton(K, y, c, theta, bias, fit_intercept, solve)
+        certificate = klr_certificate(K, y, weights, penalty, theta, bias, fit_intercept)
     return LogisticFit(theta, bias, certificate.require())
 
 
-def prepared(K: GramLike) -> GramLike:
-    """Return K as the solver needs it: whole, or if linear and large as its points. Fits can share it."""
-    if isinstance(K, np.ndarray):
-        return np.ascontiguousarray(K)
-    if isinstance(K.kernel, Linear):
-        is_sparse = not isinstance(K.points, np.ndarray)
-        if K.is_thin or len(K) > (FACTORED_COLUMNS if is_sparse else MAX_ROWS):
-            return K
-    if len(K) > MAX_ROWS:
-        raise InputError(
-            f"KLR takes at most {MAX_ROWS:,} labelled rows, and has {len(K):,}. Use a sample of them, "
-            "an SVM, or the linear kernel, which has no limit."
-        )
-    return K.whole()
-
-
 def probabilities(scores: Array) -> Array:
-    """Return (16), a column per class: σ(−f) and σ(f), or for more classes each σ(f) over their sum."""
+    """Return (16), a column per class: σ(−f) and σ(f), or for more classes each σ(f) over their sum.
+
+    Parameters
+    ----------
+    scores : array of shape (rows,), or (rows, classes) for one model per class
+
+    Returns
+    -------
+    array of shape (rows, classes)
+
+    Examples
+    --------
+    >>> probabilities(np.zeros(1)).tolist()
+    [[0.5, 0.5]]
+    """
     f = np.column_stack([-scores, scores]) if scores.ndim == 1 else scores
-    p: Array = scipy.special.softmax(scipy.special.log_expit(f), axis=1)
+    best, loss = (np.arange(len(f)), f.argmax(axis=1)), _loss(f)
+    p: Array = np.exp(loss[best][:, None] - loss)
+    p /= p.sum(axis=1, keepdims=True)
     # σ rounds distinct scores to one value near 0 and far above it. The predicted class stays ahead.
-    won = np.arange(len(f)), winners(scores)
-    return np.minimum(p, np.nextafter(p[won], 0)[:, None], out=p, where=f < f[won][:, None])
+    np.minimum(p, np.nextafter(p[best], 0)[:, None], out=p, where=f < f[best][:, None])
+    return p
 
 
 def _newton(
-    K: GramLike, y: Array, c: Array, theta: Array, bias: float, fit_intercept: bool
+    K: GramMatrix, y: Array, c: Array, theta: Array, bias: float, fit_intercept: bool, solve: Solve
 ) -> tuple[Array, float]:
     """Step until the next step would be lost in rounding. The certificate judges the result."""
-    expit, signed_c = scipy.special.expit, c * y
-    lengths = np.sqrt(np.abs(K.diagonal()))
-    longest = float(lengths.max())
-    least_curvature = 1e-50 / (1 + longest**2)  # Too small to change a step, and it keeps 1/W finite.
-    g, drift, bias_step = product(K, theta), np.inf, 0.0
+    least_curvature = 1e-50 / (1 + K.diagonal().max())  # Too small to change a step, and it keeps 1/W finite.
+    g, size, bias_step = K @ theta, 0.0, 0.0
     for _ in range(MAX_STEPS):
         margin = y * (g + bias)
-        miss = expit(-margin)
-        if drift > STALE:
-            W = np.maximum(c * miss * expit(margin), least_curvature)
-            solve = _whole_solver(K, W) if isinstance(K, np.ndarray) else _linear_solver(K.points[:], W)
-            drift = 0.0
-            if fit_intercept:
-                per_bias = solve(W)
-        step = solve(signed_c * miss - theta)  # (I + WK)·step + W·bias_step = r
-        if fit_intercept:  # The gradient in b vanishes where Σθ = 0.
+        loss = _loss(margin)
+        hit, miss = np.exp(-loss), -np.expm1(-loss)  # σ(y·f) and σ(−y·f)
+        W = np.maximum(c * hit * miss, least_curvature)
+
+        # Newton's system is (I + WK)·step + W·bias_step = r. The gradient in b vanishes where Σθ = 0.
+        inverse = solve(K, W)
+        step = inverse(c * y * miss - theta)
+        if fit_intercept:
+            per_bias = inverse(W)
             bias_step = float((theta.sum() + step.sum()) / per_bias.sum())
             step -= bias_step * per_bias
-        g_next = product(K, theta + step)
+        g_next = K @ (theta + step)
         move = g_next - g + bias_step
-        size = float(np.abs(move).max())
-        drift += size
-        if size > SAFE_MOVE:
-            t = _damping(c, margin, y * move, size, step.dot(g), step.dot(g_next - g))
-            if t < 1:
-                theta, bias, g = theta + t * step, bias + t * bias_step, g + t * (g_next - g)
-                continue
-        theta, bias, g = theta + step, bias + bias_step, g_next
-        if not size > STALE:
-            # W was off by a share of about `drift`, so that share of the step is still to go.
-            sizes = np.abs(theta)
-            rounding = UNIT_ROUNDOFF * (1 + longest * lengths.dot(sizes) + abs(bias))
-            if not (size * drift > rounding or np.abs(step).max() > 1e-3 * sizes.max()):
+        size, last_size = float(np.abs(move).max()), size
+
+        # Halve the step until it lowers the objective, or is short enough to be sure to.
+        t = 1.0
+        while SAFE_MOVE < t * size < np.inf:
+            penalty_rise = t * step.dot(g + t * (g_next - g) / 2)
+            if penalty_rise < c.dot(loss - _loss(margin + t * y * move)):
+                break
+            t /= 2
+        theta, bias, g = theta + t * step, bias + t * bias_step, g_next if t == 1 else g + t * (g_next - g)
+
+        # Near the optimum, steps shrink at least as fast as the last one did.
+        if not size > NEAR:
+            rounding = UNIT_ROUNDOFF * (rounding_scale(K, theta) + abs(bias))
+            moves_f = size * size > rounding * max(min(last_size, NEAR), 16 * size)
+            if not (moves_f or np.abs(step).max() > 1e-3 * np.abs(theta).max()):
                 break
     return theta, bias
 
 
-def _damping(c: Array, margin: Array, move: Array, size: float, slope: float, curvature: float) -> float:
-    """Return the first of 1, ½, ¼, … that lowers the objective, or is short enough to be sure to.
-
-    `move` is the full step's change in y·f, and `size` its largest. `slope` and `curvature` describe ½θᵀKθ.
-    """
-    log_expit, t = scipy.special.log_expit, 1.0
-    before = log_expit(margin)
-    while SAFE_MOVE < t * size < np.inf:
-        if t * (slope + t * curvature / 2) < c.dot(log_expit(margin + t * move) - before):
-            break
-        t /= 2
-    return t
-
-
-def _whole_solver(K: Array, W: Array) -> Solve:
-    """Return r ↦ (I + WK)⁻¹r, as (W⁻¹ + K)⁻¹W⁻¹r."""
-    inverse = 1 / W
-    solve = _cholesky_solver(K, inverse)
-    return lambda r: solve(inverse * r)
-
-
-def _linear_solver(Z: Matrix, W: Array) -> Solve:
-    """Return r ↦ (I + WZZᵀ)⁻¹r, as r − WZ(I + ZᵀWZ)⁻¹Zᵀr. The work is linear in the rows."""
-    WZ = Z * W[:, None]
-    if Z.shape[1] <= FACTORED_COLUMNS:
-        solve = _cholesky_solver(product(Z.T, WZ), 1.0)
-    else:
-        solve = _conjugate_solver(lambda v: v + product(Z.T, W * product(Z, v)), 1 + (Z * WZ).sum(axis=0))
-    return lambda r: r - W * product(Z, solve(product(Z.T, r)))
-
-
-def _conjugate_solver(times: Solve, diagonal: Array) -> Solve:
-    """Return v ↦ A⁻¹v by conjugate gradients, given x ↦ Ax. A's diagonal is the preconditioner."""
-
-    def solve(v: Array) -> Array:
-        x, residual, direction = np.zeros(len(v)), v, v / diagonal
-        size = first_size = v.dot(direction)
-        for _ in range(MAX_CONJUGATE_STEPS):
-            if not size > 1e-26 * first_size:
-                return x
-            image = times(direction)
-            length = size / direction.dot(image)
-            x, residual = x + length * direction, residual - length * image
-            scaled, last_size = residual / diagonal, size
-            size = residual.dot(scaled)
-            direction = scaled + size / last_size * direction
-        raise ConvergenceError("The columns are too ill-conditioned. Scale them, or raise the penalty.")
-
-    return solve
-
-
-def _cholesky_solver(A: Array, diagonal: Array | float) -> Solve:
-    """Return v ↦ (A + diag(diagonal))⁻¹v. If rounding makes that indefinite, a ridge is added."""
-    for ridge in (0.0, 1e-15, 1e-13, 1e-11, 1e-9):
-        M = A.copy()
-        M.ravel()[:: len(A) + 1] += diagonal + ridge * A.trace() if ridge else diagonal
-        L, failed = scipy.linalg.lapack.dpotrf(M.T, lower=True, clean=False, overwrite_a=True)
-        if not failed:
-            break
-    else:
-        raise ConvergenceError("The kernel is not positive semidefinite on these rows. Give one that is.")
-    return partial(cholesky_solve, L)
+def _loss(margin: Array) -> Array:
+    """Return ln(1 + exp(−margin)), which is −ln σ(margin)."""
+    return np.logaddexp(0.0, -margin)

@@ -1,7 +1,7 @@
 """The transductive SVM by label switching, and HintTSVM.
 
-The labels ȳ of the unlabelled rows are unknowns of (4.1), which is therefore not convex. Label switching
-ends at a local optimum: the exact SVM under labels that no exchange of two violators improves.
+The pseudo-labels ȳ of the unlabelled rows are unknowns of (4.1), which is therefore not convex. Label
+switching ends at a local optimum: the exact SVM under labels that no exchange of two violators improves.
 The paper leaves the method to SVM-light, so the schedule of costs and the count of positives are ours.
 
 References
@@ -15,31 +15,38 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from . import smo, solver
-from ._numerics.arrays import TIE, UNIT_ROUNDOFF, Array, Indices, product
-from ._numerics.ranking import lowest_first
-from .certificates import SWITCH_GAP, Certificate, in_two_stages, rounding_scale, tsvm_certificate
+from . import smo
+from .certificates import (
+    SWITCH_GAP,
+    UNIT_ROUNDOFF,
+    Array,
+    Certificate,
+    GramMatrix,
+    in_two_stages,
+    rounding_scale,
+    tsvm_certificate,
+)
 from .errors import ConvergenceError
-from .hintsvm import hintsvm, svm
-from .kernels.gram import CACHE_BYTES, Gram, GramLike
-from .solver.admm import Guess
+from .hintsvm import Submatrix, certified, hintsvm, svm
 
-FIRST_COST = 1e-5  # Of a guessed negative, at the first level.
+TIE = 1e-9  # Values this close, relative to their size, tie, and the lowest row wins.
+FIRST_COST = 1e-5  # Of a pseudo-label of −1, at the first level.
 MAX_STEPS_PER_ROW = 50  # At one level. Each step lowers the objective, so only rounding could get here.
 
 
 class Step(NamedTuple):
-    """One training: the costs of the guessed rows, the least objective, and what is exchanged next.
+    """One training: the costs of the pseudo-labels, the least objective, and what is exchanged next.
 
-    Each row of `pairs` is a guessed positive and a guessed negative, as positions among the unlabelled rows.
+    Each row of `pairs` has the positions, among the unlabelled rows, of a +1 and a −1.
     A step with no pairs ends its level. The objective falls within a level, not from one to the next.
     """
 
     positive_cost: float
     negative_cost: float
     objective: float
-    pairs: Indices
+    pairs: NDArray[np.intp]
 
 
 class TransductiveFit(NamedTuple):
@@ -71,84 +78,96 @@ def cost_levels(unlabeled_cost: float, positives: int, negatives: int) -> Iterat
 def first_labels(f: Array, positives: int, rounding: float = 0.0) -> Array:
     """Return ȳ = +1 for the rows of largest f, and −1 for the others."""
     labels = -np.ones(len(f))
-    if positives:
-        labels[lowest_first(-f, positives, rounding)] = 1.0
+    labels[_falling_order(f, rounding)[:positives]] = 1.0
     return labels
 
 
-def pairs_to_switch(f: Array, labels: Array, at_most: int | None = None, rounding: float = 0.0) -> Indices:
+def pairs_to_switch(
+    f: Array, labels: Array, at_most: int | None = None, rounding: float = 0.0
+) -> NDArray[np.intp]:
     """Return pairs (m, l) with ȳ_m = +1, ȳ_l = −1, ξ_m > 0, ξ_l > 0 and ξ_m + ξ_l > 2 + `SWITCH_GAP`.
 
     The worst positive goes with the worst negative, the second with the second, and so on.
     """
-    slack = 1.0 - labels * f
-    if not (slack * (labels > 0)).max(initial=0) + (slack * (labels < 0)).max(initial=0) > 2:
-        return np.zeros((0, 2), np.intp)  # Most steps end here, with nothing to sort.
-    sides = [((labels == sign) & (slack > rounding)).nonzero()[0] for sign in (1, -1)]
-    count = min(*map(len, sides), len(f) if at_most is None else at_most)
-    if not count:
-        return np.zeros((0, 2), np.intp)
-    pairs = np.array([rows[lowest_first(-slack[rows], count, rounding)] for rows in sides]).T
+    slack, sides = 1.0 - labels * f, []
+    for sign in (1, -1):
+        needed = 2 - slack[labels == -sign].max(initial=0)  # By a row that can be in a pair at all
+        rows = np.flatnonzero((labels == sign) & (slack > max(needed, rounding)))
+        sides.append(rows[_falling_order(slack[rows], rounding)[:at_most]])
+    count = min(map(len, sides))
+    pairs = np.array([rows[:count] for rows in sides]).T
     return np.asarray(pairs[slack[pairs].sum(axis=1) > 2 + SWITCH_GAP + rounding])
 
 
 def tsvm(
-    K: GramLike,
+    K: GramMatrix,
     y: Array,
     costs: Array,
     unlabeled_cost: float,
     positives: int,
     switches: int | None = None,
-    growth: float = 1.0,
+    solve: smo.Solve = smo.solve,
     callback: Callable[[Step, Array, smo.Solution], object] | None = None,
 ) -> TransductiveFit:
-    """Minimise (4.1) locally: the SVM's objective + Cu·Σ_j (1 − ȳ_j·f(x_j))₊, with `positives` of ȳ at +1.
+    """Minimise (4.1) locally: the SVM's objective + Cu·Σ_j (1 − ȳ_j·f(x_j))₊.
 
-    K and the result's `coef` cover the labelled rows and then the unlabelled ones. At most `switches` pairs
-    are exchanged between trainings: 1 is SVM-light's rule, and None is multiple switching with no limit.
-    `callback` sees each `Step`, with the ȳ that was trained on and the model that came of it.
+    Parameters
+    ----------
+    K : Gram matrix of shape (n + m, n + m)
+        It covers the labelled rows and then the unlabelled ones, as the result's `coef` does.
+    y, costs : arrays of shape (n,)
+        Each labelled row's label, ±1, and its Cl.
+    unlabeled_cost : float
+        Cu.
+    positives : int
+        How many of the pseudo-labels ȳ are +1.
+    switches : int, optional
+        The most pairs exchanged between two trainings. 1 is SVM-light's rule, and None sets no limit.
+    solve : function
+        The solver of each dual: textbook SMO, or `refal.solver.Resuming()` for the same answer sooner.
+    callback : function, optional
+        It sees each `Step`, with the ȳ that was trained on and the `smo.Solution` that came of it.
+
+    Returns
+    -------
+    TransductiveFit
+
+    Examples
+    --------
+    >>> x = np.array([-2.0, 2.0, -1.0, 0.5])
+    >>> tsvm(np.outer(x, x), np.array([-1.0, 1.0]), np.full(2, 10.0), 10.0, 1).labels.tolist()
+    [-1.0, 1.0]
     """
-    K, n = _whole_if_affordable(K), len(y)
+    n, m = len(y), len(K.diagonal()) - len(y)
     # The SVM on the labelled rows ranks the others.
-    inductive = svm(_leading(K, n), y, costs, None, growth)
-    beta, bias = np.append(inductive.coef, np.zeros(len(K) - n)), inductive.bias
-    times_K = solver.Image(K)
-    g = times_K(beta)
-    labels = first_labels(g[n:] + bias, positives, _rounding(K, beta, bias, growth))
-    at_cost = np.ones(len(labels), bool)  # The guessed rows whose multiplier is expected on its upper bound.
+    inductive = svm(Submatrix(K, np.arange(n)), y, costs, solve=solve)
+    beta, bias = np.append(inductive.coef, np.zeros(m)), inductive.bias
+    labels = first_labels((K @ beta)[n:] + bias, positives, _rounding(K, beta, bias))
     steps: list[Step] = []
-    # The guesses cost next to nothing at first, and twice as much at each level.
-    for plus, minus in cost_levels(unlabeled_cost, positives, len(labels) - positives):
-        times_K.scale(2.0)  # Most multipliers are on their bounds, which have doubled.
+    # The pseudo-labels cost next to nothing at first, and twice as much at each level.
+    for plus, minus in cost_levels(unlabeled_cost, positives, m - positives):
         # Train and exchange, until no pair is left.
-        for _ in range(MAX_STEPS_PER_ROW * len(K)):
-            signs, bounds = np.append(y, labels), np.append(costs, np.where(labels > 0, plus, minus))
-            problem = smo.dual(K, signs, -1.0, bounds)
-            start = np.append(beta[:n], np.where(at_cost, labels * bounds[n:], beta[n:]))
-            solution = solver.resume(problem, Guess(start, signs - g - bias, bias), times_K, growth)
-            g = times_K(solution.beta)
-            if plus == minus == unlabeled_cost:  # Any of these may be the last, so its rounding starts anew.
-                solution = solver.solve(problem, (solution.beta, solution.bias), growth)
-                g = product(K, solution.beta)
-            beta, bias = solution.beta, solution.bias
+        for _ in range(MAX_STEPS_PER_ROW * (n + m)):
+            signs = np.concatenate([y, labels])
+            bounds = np.concatenate([costs, np.where(labels > 0, plus, minus)])
+            solution = solve(smo.dual(K, signs, -1.0, bounds), start=beta)
+            beta, bias, g = solution.beta, solution.bias, signs - solution.residual  # g = Kβ
             objective = beta.dot(g) / 2 + bounds.dot(np.maximum(1.0 - signs * (g + bias), 0.0))
-            pairs = pairs_to_switch(g[n:] + bias, labels, switches, _rounding(K, beta, bias, growth))
+            pairs = pairs_to_switch(g[n:] + bias, labels, switches, _rounding(K, beta, bias))
             steps.append(Step(plus, minus, float(objective), pairs))
             if callback is not None:
                 callback(steps[-1], labels.copy(), solution)
-            at_cost = np.abs(beta[n:]) >= bounds[n:]
             if not len(pairs):
                 break
             labels[pairs] *= -1
         else:
             raise ConvergenceError("Label switching did not come to rest. Scale the columns or lower C.")
-    certificate = tsvm_certificate(K, y, costs, unlabeled_cost, positives, labels, beta, bias, growth=growth)
-    interval = min(solution.bias_interval[0], bias), max(solution.bias_interval[1], bias)
-    return TransductiveFit(beta, bias, interval, certificate.require(), labels, tuple(steps))
+    certificate = tsvm_certificate(K, y, costs, unlabeled_cost, positives, labels, beta, bias)
+    return TransductiveFit(*certified(beta, solution, certificate), labels, tuple(steps))
 
 
 def hinttsvm(
-    K: GramLike,
+    K: GramMatrix,
     y: Array,
     costs: Array,
     unlabeled_cost: float,
@@ -156,38 +175,55 @@ def hinttsvm(
     hint_costs: Array,
     epsilon: float,
     switches: int | None = None,
-    growth: float = 1.0,
+    solve: smo.Solve = smo.solve,
 ) -> TransductiveFit:
     """Minimise (4.2) in the paper's two stages: a TSVM without the hints finds ȳ, and HintSVM keeps it.
 
-    K and the result's `coef` cover the labelled rows, the unlabelled rows and then the hints.
-    `steps` are those of the first stage.
+    Parameters
+    ----------
+    K : Gram matrix of shape (n + m + h, n + m + h)
+        It covers the labelled rows, the unlabelled rows and then the hints, as the result's `coef` does.
+    y, costs, unlabeled_cost, positives, switches, solve
+        As for `tsvm`.
+    hint_costs, epsilon
+        As for `hintsvm`.
+
+    Returns
+    -------
+    TransductiveFit
+        Its `steps` are those of the first stage.
+
+    Examples
+    --------
+    >>> x, y, ten = np.array([-2.0, 2.0, -1.0, 1.0, 0.5]), np.array([-1.0, 1.0]), np.full(2, 10.0)
+    >>> round(hinttsvm(np.outer(x, x), y, ten, 10.0, 1, ten[:1], 0.1).bias, 9)
+    -0.8
     """
-    K = _whole_if_affordable(K)
-    without_hints = _leading(K, len(K) - len(hint_costs))
-    first = tsvm(without_hints, y, costs, unlabeled_cost, positives, switches, growth)
     if not len(hint_costs):
-        return first
-    # §4.2 has the guessed rows keep their Ch from the first stage, which has none. That can only be Cu.
+        return tsvm(K, y, costs, unlabeled_cost, positives, switches, solve)
+    without_hints = Submatrix(K, np.arange(len(K.diagonal()) - len(hint_costs)))
+    first = tsvm(without_hints, y, costs, unlabeled_cost, positives, switches, solve)
+    # §4.2 has the unlabelled rows keep their Ch from the first stage, which has none. That can only be Cu.
     signs, bounds = np.append(y, first.labels), np.append(costs, np.full(len(first.labels), unlabeled_cost))
-    second = hintsvm(K, signs, bounds, hint_costs, epsilon, growth)
+    second = hintsvm(K, signs, bounds, hint_costs, epsilon, solve=solve)
     certificate = in_two_stages(first.certificate, second.certificate)
     return TransductiveFit(*second[:3], certificate, first.labels, first.steps)
 
 
-def _rounding(K: GramLike, coef: Array, bias: float, growth: float) -> float:
+def rising_order(values: Array, tolerance: float) -> NDArray[np.intp]:
+    """Return the positions by rising value. Values within `tolerance` tie, and the first position wins."""
+    order = values.argsort()
+    levels = values[order]
+    for place in (levels[1:] <= levels[:-1] + tolerance).nonzero()[0].tolist():
+        if levels[place + 1] <= levels[place] + tolerance:
+            levels[place + 1] = levels[place]
+    return np.asarray(order[np.lexsort((order, levels))])
+
+
+def _falling_order(values: Array, rounding: float) -> NDArray[np.intp]:
+    return rising_order(-values, max(TIE, rounding))  # The margin, 1, is the size of f and of a slack.
+
+
+def _rounding(K: GramMatrix, coef: Array, bias: float) -> float:
     """Return how far rounding may move a slack, or the sum of two."""
-    return 64 * UNIT_ROUNDOFF * (rounding_scale(K, coef, growth) + abs(bias))
-
-
-def _whole_if_affordable(K: GramLike) -> GramLike:
-    """Return K as an array if it fits: some dozens of trainings then share the work of making it."""
-    if isinstance(K, Gram) and not K.is_thin and 8 * len(K) ** 2 <= CACHE_BYTES:
-        return K.whole()
-    return K
-
-
-def _leading(K: GramLike, rows: int) -> GramLike:
-    if isinstance(K, np.ndarray):
-        return np.ascontiguousarray(K[:rows, :rows])
-    return K.on(np.arange(rows)).dense_if_small()
+    return 64 * UNIT_ROUNDOFF * (rounding_scale(K, coef) + abs(bias))

@@ -8,13 +8,15 @@ from typing import NamedTuple
 
 import numpy as np
 
+from refal import smo
 from refal._numerics.arrays import Array
 from refal.errors import ConvergenceError, RefalWarning
 from refal.hintsvm import Fit, hintsvm, svm
 from refal.inputs import check_count
 from refal.kernel_settings import KernelSettings
-from refal.kernels.gram import DENSE_ROWS, Gram
+from refal.kernels.gram import DENSE_ROWS, CachedGram
 from refal.kernels.scaling import moments
+from refal.solver import solve as quick_solve
 
 CERTIFIED, REFUSED, FAILED = "certified", "refused, as float64 cannot hold the answer", "failed"
 
@@ -98,7 +100,7 @@ def draw(seed: int) -> Problem:
     return Problem(X, y, costs, hint_costs, rng.choice([0.0, 0.1, 1.0]), _kernel(rng, X), warm_rows)
 
 
-def solve(problem: Problem) -> Fit:
+def solve(problem: Problem, solver: smo.Solve = quick_solve) -> Fit:
     """Return the certified fit."""
     X, y, costs, hint_costs, epsilon, settings, warm_rows = problem
     if settings.kernel == "precomputed":
@@ -107,14 +109,14 @@ def solve(problem: Problem) -> Fit:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", RefalWarning)  # Useless settings are meant.
         kernel = settings.build(X)
-    gram = Gram(kernel, kernel.lift(X))
+    gram = CachedGram(kernel, kernel.lift(X))
     if len(hint_costs):
-        return hintsvm(gram.dense_if_small(), y, costs, hint_costs, epsilon, gram.growth)
+        return hintsvm(gram.dense_if_small(), y, costs, hint_costs, epsilon, None, solver)
     start = None
     if warm_rows:
         K = gram.on(np.arange(warm_rows)).dense_if_small()
-        start = svm(K, y[:warm_rows], costs[:warm_rows], None, gram.growth)
-    return svm(gram.dense_if_small(), y, costs, start, gram.growth)
+        start = svm(K, y[:warm_rows], costs[:warm_rows], None, solver)
+    return svm(gram.dense_if_small(), y, costs, start, solver)
 
 
 def _features(rng: np.random.Generator, rows: int) -> Array:

@@ -12,8 +12,6 @@ Indices: TypeAlias = NDArray[np.intp]
 Mask: TypeAlias = NDArray[np.bool_]
 Matrix: TypeAlias = Any  # A numpy array or a scipy.sparse.csr_array, one row per point.
 
-UNIT_ROUNDOFF = 2.0**-53
-TIE = 1e-9  # Scores this close, relative to their size, tie, and the lowest row wins.
 TILE_ENTRIES = 2**16  # A tile and its temporaries stay in the processor's cache.
 
 
@@ -64,24 +62,9 @@ def symmetric_product(K: Matrix, v: Array) -> Array:
     return product(K, v)
 
 
-def cholesky_solve(L: NDArray[Any], v: NDArray[Any]) -> NDArray[Any]:
-    """Return (LLᵀ)⁻¹v for a vector, in L's precision, or for the columns of a matrix, in float64."""
-    if v.ndim == 2:
-        return np.asarray(scipy.linalg.lapack.dpotrs(L, v, True)[0])
-    # For one vector, LAPACK's routine takes twice as long.
-    trsv = scipy.linalg.blas.dtrsv if L.itemsize == 8 else scipy.linalg.blas.strsv
-    solution: NDArray[Any] = trsv(L, trsv(L, v, 1, 0, 1), 1, 0, 1, 1)  # incx, offx, lower and trans
-    return solution
-
-
 def largest(v: Array) -> float:
     """Return the largest entry, or a NaN if there is one. On a short vector `max` is far slower."""
     return float(v.item(v.argmax()))
-
-
-def magnitude(v: Array) -> float:
-    """Return Σ|v| for a vector that is not empty."""
-    return float(scipy.linalg.blas.dasum(v))
 
 
 def squared_norms(X: Matrix) -> Array:

@@ -4,7 +4,10 @@ from math import isqrt
 
 import numpy as np
 
-from .arrays import TIE, Array, Indices, spaced
+from ..tsvm import TIE, rising_order
+from .arrays import Array, Indices, spaced
+
+__all__ = ["TIE", "lowest_first"]
 
 
 def lowest_first(scores: Array, k: int, rounding: float = 0.0) -> Indices:
@@ -19,9 +22,4 @@ def lowest_first(scores: Array, k: int, rounding: float = 0.0) -> Indices:
     minima = np.minimum.reduceat(scores, np.arange(0, len(scores), isqrt(len(scores) // k)))
     minima.partition(k - 1)
     near = (scores <= minima[k - 1] + tolerance).nonzero()[0]
-    near = near[scores[near].argsort()]
-    levels = scores[near]
-    for place in (levels[1:] <= levels[:-1] + tolerance).nonzero()[0].tolist():
-        if levels[place + 1] <= levels[place] + tolerance:
-            levels[place + 1] = levels[place]
-    return np.asarray(near[np.lexsort((near, levels))[:k]])
+    return np.asarray(near[rising_order(scores[near], tolerance)[:k]])

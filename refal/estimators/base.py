@@ -13,7 +13,7 @@ from ..errors import InputError
 from ..inputs import check_choice
 from ..kernel_settings import KernelSettings
 from ..kernels import Linear
-from ..kernels.gram import Gram
+from ..kernels.gram import CachedGram
 from ..multiclass import (
     count_labels,
     encode,
@@ -43,7 +43,7 @@ class Fitted(Protocol):
 class Training(NamedTuple):
     """Checked input. K covers the rows of X that have weight, and then the further tables."""
 
-    K: Gram
+    K: CachedGram
     signs: list[Array]  # The ±1 labels of each one-against-the-rest model.
     weights: Array
     further_rows: list[int]
@@ -54,24 +54,7 @@ class Training(NamedTuple):
 
 
 class KernelClassifier:
-    """The base of every estimator.
-
-    Parameters
-    ----------
-    kernel : "rbf", "linear", "poly", "precomputed" or a function of two tables
-        With "precomputed", each row of every table lists K against all the training rows, in order.
-    gamma : float or None
-        For "rbf", exp(−γ‖x − z‖²), and "poly". None is 1 / (the sum of X's column variances).
-    degree, coef0
-        For "poly", (γ·xᵀz + coef0)^degree.
-
-    Attributes
-    ----------
-    classes_ : the labels in order. With two, the decision function is positive for the later one.
-    dual_coef_, intercept_ : f(z) = Σ dual_coef_[i]·K(x_i, z) + intercept_; a row each for more classes.
-    support_ : the training rows whose coefficient is not zero.
-    certificate_ : the proof that the fit is optimal.
-    """
+    """The base of every estimator."""
 
     kernel: Any
     gamma: float | None
@@ -100,7 +83,16 @@ class KernelClassifier:
         return scikit.classifier_tags(self._multiclass, self.kernel == "precomputed")
 
     def decision_function(self, X: Any) -> Array:
-        """Return f for each row: a vector for two classes, and a column per class for more."""
+        """Return f for each row.
+
+        Parameters
+        ----------
+        X : table of shape (rows, features)
+
+        Returns
+        -------
+        array of shape (rows,) for two classes, or (rows, classes) for more
+        """
         if not hasattr(self, "certificate_"):
             raise scikit.not_fitted_error()(f"This {type(self).__name__} is not fitted yet. Call fit first.")
         check_column_names(X, self._columns, "X")
@@ -115,12 +107,32 @@ class KernelClassifier:
         return self._kernel.evaluate(Z, self._points, self._coef) + self._bias  # type: ignore[no-any-return]
 
     def predict(self, X: Any) -> NDArray[Any]:
-        """Return the predicted label of each row."""
+        """Return the predicted label of each row.
+
+        Parameters
+        ----------
+        X : table of shape (rows, features)
+
+        Returns
+        -------
+        array of shape (rows,)
+        """
         codes = winners(self.decision_function(X))
         return self.classes_[codes]
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """Return the share of rows predicted rightly."""
+        """Return the share of rows predicted rightly.
+
+        Parameters
+        ----------
+        X : table of shape (rows, features)
+        y : labels of shape (rows,)
+        sample_weight : array of shape (rows,), optional
+
+        Returns
+        -------
+        float
+        """
         predicted = self.predict(X)
         classes, codes = _encode_all(y, len(predicted))
         weights = check_weights(sample_weight, len(predicted))
@@ -149,7 +161,7 @@ class KernelClassifier:
         weighty = weights > 0
         kept = np.concatenate([np.flatnonzero(weighty), np.arange(n, rows.shape[0])])
         points = kernel.lift(rows)
-        K = Gram(kernel, points if weighty.all() else points[kept])
+        K = CachedGram(kernel, points if weighty.all() else points[kept])
         signs = one_against_rest(codes[weighty], len(classes))
         return Training(
             K, signs, weights[weighty], [t.shape[0] for t in tables], classes, kept, rows.shape, names

@@ -4,23 +4,50 @@ from typing import Any
 
 from .._numerics.arrays import Array
 from ..inputs import check_choice, check_number
-from ..klr import klr, prepared, probabilities
+from ..klr import klr, probabilities
+from ..solver.newton import NewtonSystems, prepared
 from .base import KernelClassifier
 
 
 class KLR(KernelClassifier):
     """Kernel logistic regression: minimise the mean of ln(1 + exp(−y_i·f(x_i))) + penalty·‖f‖².
 
+    It takes up to 10,000 rows, or any number with the linear kernel. More than two classes are fitted one
+    against the rest.
+
     Parameters
     ----------
-    penalty
+    penalty : float
         The slides' λ. scikit-learn's `LogisticRegression(C)` is the linear kernel with
         penalty = 1 / (2·C·rows).
-    fit_intercept
+    fit_intercept : bool
         Whether f has an intercept, which is not penalised. The slides' has none.
+    kernel : "rbf", "linear", "poly", "precomputed" or a function of two tables
+        With "precomputed", each row of every table lists K against all the training rows, in order.
+    gamma : float or None
+        For "rbf", exp(−γ‖x − z‖²), and "poly". None is 1 / (the sum of X's column variances).
+    degree : int
+    coef0 : float
+        For "poly", (γ·xᵀz + coef0)^degree.
 
-    It takes up to 10,000 rows, or any number with the linear kernel. More than two classes are fitted one
-    against the rest. See `KernelClassifier` for the kernel's parameters and the fitted attributes.
+    Attributes
+    ----------
+    classes_ : array of shape (classes,)
+        The labels in order. With two, f ≥ 0 predicts the later one.
+    dual_coef_ : array of shape (rows,), or (classes, rows) for more than two classes
+        f(z) = Σ dual_coef_[i]·K(x_i, z) + intercept_, over the rows of X.
+    intercept_ : float, or array of shape (classes,)
+    support_ : array of int
+        The rows whose coefficient is not zero.
+    coef_ : array
+        w, with the linear kernel only.
+    certificate_ : Certificate
+        The proof of the fit, with `ok`, `gap` and `checks`.
+
+    Examples
+    --------
+    >>> KLR(kernel="linear").fit([[-1], [1]], ["ham", "spam"]).predict_proba([[0]]).round(9).tolist()
+    [[0.5, 0.5]]
     """
 
     def __init__(
@@ -36,17 +63,38 @@ class KLR(KernelClassifier):
         self.kernel, self.gamma, self.degree, self.coef0 = kernel, gamma, degree, coef0
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> "KLR":
-        """Fit and certify. The mean loss is weighted by `sample_weight`."""
+        """Fit and certify.
+
+        Parameters
+        ----------
+        X : table of shape (rows, features)
+        y : labels of shape (rows,)
+            Numbers, text or booleans.
+        sample_weight : array of shape (rows,), optional
+            A factor on each row's loss.
+
+        Returns
+        -------
+        self
+        """
         penalty = check_number(self.penalty, "penalty")
         check_choice(self.fit_intercept, "fit_intercept", [True, False])
         intercept = bool(self.fit_intercept)
         training = self._prepare(X, y, sample_weight, free_bias=intercept)
-        K, growth = prepared(training.K), training.K.growth
-        self._keep(
-            training, [klr(K, y, training.weights, penalty, intercept, None, growth) for y in training.signs]
-        )
+        K, weights = prepared(training.K), training.weights
+        fits = [klr(K, y, weights, penalty, intercept, solve=NewtonSystems()) for y in training.signs]
+        self._keep(training, fits)
         return self
 
     def predict_proba(self, X: Any) -> Array:
-        """Return each row's probability of each of `classes_`. With more than two, σ(f) is normalised."""
+        """Return each row's probability of each of `classes_`. With more than two, σ(f) is normalised.
+
+        Parameters
+        ----------
+        X : table of shape (rows, features)
+
+        Returns
+        -------
+        array of shape (rows, classes)
+        """
         return probabilities(self.decision_function(X))

@@ -1,6 +1,7 @@
 """The transductive SVM and HintTSVM as estimators."""
 
 from dataclasses import dataclass
+from math import isqrt
 from typing import Any
 
 import numpy as np
@@ -9,8 +10,9 @@ from .._numerics.arrays import Array
 from ..errors import InputError
 from ..hintsvm import Fit
 from ..inputs import check_count, check_number
-from ..kernels.gram import Gram
+from ..kernels.gram import CACHE_BYTES, Gram
 from ..tsvm import TransductiveFit, count_positives, hinttsvm
+from .solvers import DualSolver
 from .svm import HingeClassifier
 
 MAX_UNLABELLED = 10_000
@@ -34,13 +36,21 @@ class Switching:
             check_count(self.switches, "switches")
 
     def fit(
-        self, K: Gram, y: Array, C: float, weights: Array, hint_costs: Array, epsilon: float, growth: float
+        self,
+        K: Gram,
+        y: Array,
+        C: float,
+        weights: Array,
+        hint_costs: Array,
+        epsilon: float,
+        solve: DualSolver,
     ) -> TransductiveFit:
         """Return `hinttsvm` under these settings. Without hints that is the TSVM."""
         fraction = self.positive_fraction or weights[y > 0].sum() / weights.sum()
         positives = count_positives(len(K) - len(y) - len(hint_costs), float(fraction))
         Cu = float(C if self.unlabeled_cost is None else self.unlabeled_cost)
-        return hinttsvm(K, y, C * weights, Cu, positives, hint_costs, epsilon, self.switches, growth)
+        K = K.dense_if_small(isqrt(CACHE_BYTES // 8))  # Some dozens of trainings share the work of making it.
+        return hinttsvm(K, y, C * weights, Cu, positives, hint_costs, epsilon, self.switches, solve)
 
 
 class TransductiveClassifier(HingeClassifier):
@@ -55,7 +65,7 @@ class TransductiveClassifier(HingeClassifier):
     def _fit(
         self, X: Any, y: Any, sample_weight: Any, hint_cost: float = 0.0, epsilon: float = 0.0, **further: Any
     ) -> None:
-        C = check_number(self.C, "C")
+        C, solve = check_number(self.C, "C"), DualSolver(self.solver, resuming=True)
         switching = Switching(self.unlabeled_cost, self.positive_fraction, self.switches)
         training = self._prepare(X, y, sample_weight, **further)
         unlabelled, *hints = training.further_rows
@@ -65,32 +75,64 @@ class TransductiveClassifier(HingeClassifier):
                 f"unlabeled are past its limit of {MAX_UNLABELLED:,}. Give a random sample of them."
             )
         K, hint_costs = training.K, np.full(sum(hints), hint_cost)
-        fit = switching.fit(K, training.signs[0], C, training.weights, hint_costs, epsilon, K.growth)
-        self._keep_with_interval(training, [Fit(*fit[:4])])
+        fit = switching.fit(K, training.signs[0], C, training.weights, hint_costs, epsilon, solve)
+        self._keep_with_interval(training, [Fit(*fit[:4])], solve)
         self.transduction_, self.steps_ = self.classes_[(fit.labels > 0).astype(np.intp)], fit.steps
 
 
 class TSVM(TransductiveClassifier):
-    """The transductive SVM, (4.1) of Li et al. 2015: it also guesses the labels of unlabelled rows.
+    """The transductive SVM, (4.1) of Li et al. 2015: it also gives unlabelled rows pseudo-labels.
 
     The fit is a local optimum, found by label switching. `certificate_` shows the class balance, that the
-    model is the exact SVM under the guesses, and that no pair of guesses is left to exchange.
+    model is the exact SVM under the pseudo-labels, and that no pair of them is left to exchange.
 
     Parameters
     ----------
-    C, unlabeled_cost
-        The paper's Cl and Cu. None means Cu = C, and 0 gives the SVM.
-    positive_fraction
-        The share of the unlabelled rows to guess as `classes_[1]`. None takes its (weighted) share of y.
-    switches
+    C : float
+        The cost of a labelled row, the paper's Cl.
+    unlabeled_cost : float or None
+        The paper's Cu. None means C, and 0 gives the SVM.
+    positive_fraction : float or None
+        The share of the pseudo-labels that are `classes_[1]`. None takes its (weighted) share of y.
+    switches : int or None
         The most pairs exchanged between two trainings. 1 is SVM-light's rule; None sets no limit.
+    kernel : "rbf", "linear", "poly", "precomputed" or a function of two tables
+        With "precomputed", each row of every table lists K against all the training rows, in order.
+    gamma : float or None
+        For "rbf", exp(−γ‖x − z‖²), and "poly". None is 1 / (the sum of X's column variances).
+    degree : int
+    coef0 : float
+        For "poly", (γ·xᵀz + coef0)^degree.
+    solver : "auto" or "smo"
+        "smo" is textbook SMO alone. It gives the same answer, more slowly, or raises `ConvergenceError`.
 
     Attributes
     ----------
-    transduction_ : the guessed label of each unlabelled row. It keeps the balance, so `predict` may differ.
-    steps_ : a `refal.tsvm.Step` for each training, with its costs, its objective and the pairs exchanged.
+    classes_ : array of shape (classes,)
+        The labels in order. With two, f ≥ 0 predicts the later one.
+    dual_coef_ : array of shape (rows,)
+        f(z) = Σ dual_coef_[i]·K(x_i, z) + intercept_, over X and then the unlabelled rows.
+    intercept_ : float
+    support_ : array of int
+        The rows whose coefficient is not zero.
+    coef_ : array
+        w, with the linear kernel only.
+    certificate_ : Certificate
+        The proof of the fit, with `ok`, `gap` and `checks`.
+    bias_interval_ : pair of float
+        The optimal biases. `intercept_` is their middle.
+    n_iter_ : int
+        The SMO steps taken. With solver="auto" that is usually 0.
+    transduction_ : array of shape (unlabelled rows,)
+        The pseudo-labels. They keep the class balance, so `predict` may differ.
+    steps_ : tuple of refal.tsvm.Step
+        Each training, with its costs, its objective and the pairs exchanged.
 
-    `dual_coef_` covers X and then the unlabelled rows. See `KernelClassifier` for the rest.
+    Examples
+    --------
+    >>> model = TSVM(C=10, kernel="linear").fit([[-2], [2]], ["a", "b"], unlabeled=[[-1], [0.5]])
+    >>> model.transduction_.tolist()
+    ['a', 'b']
     """
 
     def __init__(
@@ -103,21 +145,88 @@ class TSVM(TransductiveClassifier):
         gamma: float | None = None,
         degree: int = 3,
         coef0: float = 1.0,
+        solver: str = "auto",
     ) -> None:
         self.C, self.unlabeled_cost = C, unlabeled_cost
         self.positive_fraction, self.switches = positive_fraction, switches
         self.kernel, self.gamma, self.degree, self.coef0 = kernel, gamma, degree, coef0
+        self.solver = solver
 
     def fit(self, X: Any, y: Any, unlabeled: Any = None, sample_weight: Any = None) -> "TSVM":
-        """Fit and certify. `unlabeled` is a table of at most 10,000 rows."""
+        """Fit and certify.
+
+        Parameters
+        ----------
+        X : table of shape (rows, features)
+        y : labels of shape (rows,)
+            Numbers, text or booleans.
+        unlabeled : table of shape (at most 10,000, features), optional
+            The rows that get a pseudo-label.
+        sample_weight : array of shape (rows,), optional
+            A factor on each row's loss.
+
+        Returns
+        -------
+        self
+        """
         self._fit(X, y, sample_weight, unlabeled=unlabeled)
         return self
 
 
 class HintTSVM(TransductiveClassifier):
-    """HintTSVM, (4.2) of Li et al. 2015: a TSVM guesses the labels, and HintSVM is fitted under them.
+    """HintTSVM, (4.2) of Li et al. 2015: a TSVM finds pseudo-labels, and HintSVM is fitted under them.
 
-    `dual_coef_` covers X, the unlabelled rows and then the hints. See `TSVM` and `HintSVM` for the rest.
+    Parameters
+    ----------
+    C : float
+        The cost of a labelled row, the paper's Cl.
+    unlabeled_cost : float or None
+        The paper's Cu. None means C, and 0 gives the SVM.
+    hint_cost : float
+        The paper's Ch. At 0 the hints do nothing.
+    epsilon : float
+        A hint costs nothing while |f| ≤ ε there.
+    positive_fraction : float or None
+        The share of the pseudo-labels that are `classes_[1]`. None takes its (weighted) share of y.
+    switches : int or None
+        The most pairs exchanged between two trainings. 1 is SVM-light's rule; None sets no limit.
+    kernel : "rbf", "linear", "poly", "precomputed" or a function of two tables
+        With "precomputed", each row of every table lists K against all the training rows, in order.
+    gamma : float or None
+        For "rbf", exp(−γ‖x − z‖²), and "poly". None is 1 / (the sum of X's column variances).
+    degree : int
+    coef0 : float
+        For "poly", (γ·xᵀz + coef0)^degree.
+    solver : "auto" or "smo"
+        "smo" is textbook SMO alone. It gives the same answer, more slowly, or raises `ConvergenceError`.
+
+    Attributes
+    ----------
+    classes_ : array of shape (classes,)
+        The labels in order. With two, f ≥ 0 predicts the later one.
+    dual_coef_ : array of shape (rows,)
+        f(z) = Σ dual_coef_[i]·K(x_i, z) + intercept_, over X, the unlabelled rows and the hints.
+    intercept_ : float
+    support_ : array of int
+        The rows whose coefficient is not zero.
+    coef_ : array
+        w, with the linear kernel only.
+    certificate_ : Certificate
+        The proof of the fit, with `ok`, `gap` and `checks`.
+    bias_interval_ : pair of float
+        The optimal biases. `intercept_` is their middle.
+    n_iter_ : int
+        The SMO steps taken. With solver="auto" that is usually 0.
+    transduction_ : array of shape (unlabelled rows,)
+        The pseudo-labels. They keep the class balance, so `predict` may differ.
+    steps_ : tuple of refal.tsvm.Step
+        Each training, with its costs, its objective and the pairs exchanged.
+
+    Examples
+    --------
+    >>> model = HintTSVM(C=10, hint_cost=10, kernel="linear")
+    >>> round(model.fit([[-2], [2]], [0, 1], unlabeled=[[-1], [1]], hints=[[0.5]]).intercept_, 9)
+    -0.8
     """
 
     def __init__(
@@ -132,15 +241,34 @@ class HintTSVM(TransductiveClassifier):
         gamma: float | None = None,
         degree: int = 3,
         coef0: float = 1.0,
+        solver: str = "auto",
     ) -> None:
         self.C, self.unlabeled_cost, self.hint_cost, self.epsilon = C, unlabeled_cost, hint_cost, epsilon
         self.positive_fraction, self.switches = positive_fraction, switches
         self.kernel, self.gamma, self.degree, self.coef0 = kernel, gamma, degree, coef0
+        self.solver = solver
 
     def fit(
         self, X: Any, y: Any, unlabeled: Any = None, hints: Any = None, sample_weight: Any = None
     ) -> "HintTSVM":
-        """Fit and certify both stages. A row should be in `unlabeled` or in `hints`, not in both."""
+        """Fit and certify both stages. A row should be in `unlabeled` or in `hints`, not in both.
+
+        Parameters
+        ----------
+        X : table of shape (rows, features)
+        y : labels of shape (rows,)
+            Numbers, text or booleans.
+        unlabeled : table of shape (at most 10,000, features), optional
+            The rows that get a pseudo-label.
+        hints : table of shape (hints, features), optional
+            Unlabelled rows near which the boundary is to pass.
+        sample_weight : array of shape (rows,), optional
+            A factor on each row's loss.
+
+        Returns
+        -------
+        self
+        """
         hint_cost = check_number(self.hint_cost, "hint_cost", zero=True)
         epsilon = check_number(self.epsilon, "epsilon", zero=True)
         self._fit(X, y, sample_weight, hint_cost, epsilon, unlabeled=unlabeled, hints=hints)

@@ -1,11 +1,13 @@
-"""A Gram matrix too large to hold: its rows are computed on demand, in a cache of bounded size."""
+"""One interface to a Gram matrix, in two forms: held whole, or computed on demand into a bounded cache."""
 
+from abc import ABC, abstractmethod
 from functools import cached_property
-from typing import TypeAlias
 
 import numpy as np
 
-from .._numerics.arrays import Array, Indices, Matrix, product, stored_width, tiles
+from .._numerics.arrays import Array, Indices, Matrix, product, stored_width, symmetric_product, tiles
+from ..certificates import GramMatrix
+from ..hintsvm import Submatrix
 from .functions import Kernel, Linear, Precomputed
 
 CACHE_BYTES = 200 * 2**20
@@ -31,26 +33,97 @@ def lifted(kernel: Kernel, X: Matrix) -> Matrix:
     return kernel.lift(X) if whole or isinstance(kernel, Precomputed) else lazy
 
 
-class Gram:
-    """K between all pairs of `points`. Like an array it has `len`, `K[i]`, `K @ coef` and `diagonal()`.
+class Gram(ABC):
+    """K, as the papers' modules ask for it, with `@`, rows and a diagonal, and with blocks for the solver."""
+
+    growth: float  # See `Kernel.growth`.
+    low_rank_factor: Matrix | None = None  # Z, if K = ZZᵀ with far fewer columns than rows.
+
+    @abstractmethod
+    def __matmul__(self, coef: Array) -> Array: ...
+
+    @abstractmethod
+    def __getitem__(self, row: int) -> Array: ...
+
+    @abstractmethod
+    def diagonal(self) -> Array: ...
+
+    @abstractmethod
+    def block(self, rows: Indices, columns: Indices) -> Array:
+        """Return K[rows, columns] as a new array."""
+
+    @abstractmethod
+    def combine(self, rows: Indices, coef: Array) -> Array:
+        """Return Σ_j coef[j]·K[rows[j]] for distinct rows."""
+
+    @abstractmethod
+    def whole(self) -> "DenseGram":
+        """Return K in the dense form."""
+
+    def __len__(self) -> int:
+        return len(self.diagonal())
+
+    def on(self, rows: Indices) -> "Gram":
+        """Return the Gram matrix of these rows, which may repeat."""
+        return DenseGram(self.block(rows, rows), self.growth)
+
+    def dense_if_small(self, at_most: int = DENSE_ROWS) -> "Gram":
+        """Return the dense form if that is quicker to work with, or else self."""
+        return self if len(self) > at_most or self.low_rank_factor is not None else self.whole()
+
+
+class DenseGram(Gram):
+    """K as an array, which is not to be changed."""
+
+    def __init__(self, array: Array, growth: float = 1.0) -> None:
+        self.array, self.growth = array, growth
+
+    def __matmul__(self, coef: Array) -> Array:
+        return symmetric_product(self.array, coef)
+
+    def __getitem__(self, row: int) -> Array:
+        return np.asarray(self.array[row])
+
+    def diagonal(self) -> Array:
+        return self.array.diagonal()
+
+    def block(self, rows: Indices, columns: Indices) -> Array:
+        return self.array[rows].take(columns, axis=1)
+
+    def combine(self, rows: Indices, coef: Array) -> Array:
+        return product(self.array[rows].T, coef)
+
+    def whole(self) -> "DenseGram":
+        return self
+
+
+class CachedGram(Gram):
+    """K between all pairs of `points`. Its `growth` is theirs, unless it is given.
 
     The first rows that are used stay in the cache. Only `whole` replaces them: the solver and the learner
     sweep over their rows again and again, and such a sweep defeats eviction by age.
     """
 
-    def __init__(self, kernel: Kernel, points: Matrix, cache_bytes: int = CACHE_BYTES) -> None:
+    def __init__(
+        self, kernel: Kernel, points: Matrix, cache_bytes: int = CACHE_BYTES, growth: float | None = None
+    ) -> None:
         self.kernel, self.points = kernel, points
         n = len(self)
         cheap = isinstance(kernel, Linear | Precomputed)
         self._capacity = 0 if cheap else min(n, cache_bytes // (8 * n))
         self._slot = np.full(n, -1)
         self._used = 0
+        if growth is not None:
+            self.growth = growth
+        if isinstance(kernel, Linear) and points.shape[1] < min(n / 2, 1000):
+            self.low_rank_factor = points
 
     def __len__(self) -> int:
         return int(self.points.shape[0])
 
     def __getitem__(self, row: int) -> Array:
-        return self.combine(np.array([row]), np.ones(1))
+        slot = self._slot[row]
+        return np.asarray(self._cache[slot]) if slot >= 0 else self.combine(np.array([row]), np.ones(1))
 
     def __matmul__(self, coef: Array) -> Array:
         rows = np.flatnonzero(coef)
@@ -60,14 +133,8 @@ class Gram:
         return self._diagonal
 
     @cached_property
-    def growth(self) -> float:
-        """See `Kernel.growth`."""
+    def growth(self) -> float:  # type: ignore[override]
         return max(self.kernel.growth(self.points[part]) for part in self._parts)
-
-    @property
-    def is_thin(self) -> bool:
-        """Whether K = points·pointsᵀ with far fewer columns than rows."""
-        return isinstance(self.kernel, Linear) and self.points.shape[1] < min(len(self) / 2, 1000)
 
     def block(self, rows: Indices, columns: Indices, keep: bool = False) -> Array:
         """Return K[rows, columns]. With `keep`, the rows are new and enter the cache if they all fit."""
@@ -77,21 +144,16 @@ class Gram:
             return self._cache[first:last].take(columns, axis=1)
         return self.kernel.between(self.points[rows], self.points[columns])
 
-    def on(self, rows: Indices) -> "Gram":
-        """Return the Gram matrix of these rows, which may repeat."""
-        return Gram(self.kernel, self.points[rows])
+    def on(self, rows: Indices) -> "CachedGram":
+        return CachedGram(self.kernel, self.points[rows], growth=self.growth)
 
-    def dense_if_small(self) -> "GramLike":
-        """Return the whole matrix as an array if that is quicker to work with, or else self."""
-        return self if len(self) > DENSE_ROWS or self.is_thin else self.whole()
-
-    def whole(self) -> Array:
-        """Return K as an array, which is not to be changed. If it fits, it is the cache from now on."""
+    def whole(self) -> DenseGram:
+        """If K fits, it is also the cache from now on."""
         points = self.points[:]
         K = self.kernel.between(points, points)
         if self._capacity == len(self):
             self._cache, self._slot, self._used = K, np.arange(len(self)), len(self)
-        return K
+        return DenseGram(K, self.growth)
 
     def combine(self, rows: Indices, coef: Array, keep: bool = True) -> Array:
         """Return Σ_j coef[j]·K[rows[j]] for distinct rows. With `keep`, the rows enter the cache."""
@@ -138,9 +200,11 @@ class Gram:
         return np.concatenate([self.kernel.diagonal(self.points[part]) for part in self._parts])
 
 
-GramLike: TypeAlias = Array | Gram
-
-
-def submatrix(K: GramLike, rows: Indices) -> Array:
-    """Return K[rows, rows] as a new array."""
-    return K[rows].take(rows, axis=1) if isinstance(K, np.ndarray) else K.block(rows, rows)
+def as_gram(K: GramMatrix) -> Gram:
+    """Return whatever a paper's module takes as K in one of the two forms."""
+    if isinstance(K, Gram):
+        return K
+    if isinstance(K, Submatrix):
+        return as_gram(K.K).on(K.rows).dense_if_small()
+    rows = K if isinstance(K, np.ndarray) else [K[row] for row in range(len(K.diagonal()))]
+    return DenseGram(np.ascontiguousarray(rows, np.float64), getattr(K, "growth", 1.0))

@@ -4,17 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._numerics.arrays import (
-    UNIT_ROUNDOFF,
-    Array,
-    Matrix,
-    dense,
-    product,
-    shift_and_scale,
-    spaced,
-    stored_width,
-    tiles,
-)
+from .._numerics.arrays import Array, Matrix, dense, product, shift_and_scale, spaced, stored_width, tiles
+from ..certificates import UNIT_ROUNDOFF
 from ..errors import InputError
 
 

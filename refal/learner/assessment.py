@@ -13,7 +13,7 @@ import numpy as np
 import scipy
 
 from .._numerics.arrays import Array, Indices
-from ..kernels.gram import Gram
+from ..kernels.gram import CachedGram
 from ..multiclass import winners
 from ..strategies.models import Model
 from ..strategies.pool import Pool
@@ -87,7 +87,7 @@ def assess(pool: Pool, model: Model) -> Assessment:
     f = pool.fitted(model).on_new(pool, pool.X[sample])
 
     part = copy.copy(pool)
-    part.gram = Gram(pool.gram.kernel, pool.gram.points, cache_bytes=0)
+    part.gram = CachedGram(pool.gram.kernel, pool.gram.points, cache_bytes=0)
     z = np.linspace(-8, 4, 61)
     slopes = LOG_ODDS_PER_F.get(model.kind, 1.25) * np.exp(PRIOR_SPREAD * z)
     log_posterior, right, changed = -(z**2) / 2, [], []

@@ -6,8 +6,7 @@ from typing import ClassVar, Literal, NamedTuple
 
 import numpy as np
 
-from .._numerics.arrays import UNIT_ROUNDOFF
-from ..certificates import Check
+from ..certificates import UNIT_ROUNDOFF, Check
 from .messages import Message
 
 MAX_DOUBT = 0.02  # A limit above this share of what it bounds would let real bugs through.

@@ -7,6 +7,7 @@ import numpy as np
 
 from .. import smo, tsvm
 from .._numerics.arrays import Array
+from ..solver import Resuming
 from .messages import Message, message
 from .problems import gram, two_clouds
 
@@ -47,6 +48,6 @@ def _switching_trace(seed: int, switches: int | None) -> Message:
     def record(step: tsvm.Step, labels: Array, model: smo.Solution) -> None:
         steps.append(message(**step._asdict(), labels=labels, coef=model.beta, bias=model.bias))
 
-    tsvm.tsvm(K, y, np.full(len(y), C), unlabeled_cost, positives, switches, callback=record)
+    tsvm.tsvm(K, y, np.full(len(y), C), unlabeled_cost, positives, switches, Resuming(), record)
     given = message(K=K, y=y, C=C, unlabeled_cost=unlabeled_cost, positives=positives, switches=switches)
     return message(input=given, steps=steps)

@@ -1,64 +1,66 @@
-"""The quick way to the optimum, from a good guess."""
+"""The primal-dual active-set method: the quick way to the optimum, from a good start.
+
+It is Newton's method on the optimality condition β = clip(β + e/K_ii). Near the optimum it needs two or
+three solves. Elsewhere it may cycle or meet a singular system, and then it gives up.
+"""
 
 from collections.abc import Callable
-from functools import partial
 
 import numpy as np
 
 from .. import smo
-from .._numerics.arrays import Array, largest, symmetric_product
-from ..smo import Dual, Solution
-from .admm import Guess, typical_size
-from .free_system import FreeSystems
-from .tolerance import Tolerance, sum_holds
-
-MAX_JUMPS, MAX_SETBACKS = 20, 3
+from .._numerics.arrays import Array, largest
+from . import thresholds
+from .free_system import free_system
+from .subproblem import Subproblem, WarmStart, typical_size
 
 
-def jump(
-    problem: Dual,
-    start: Guess,
-    total: float,
-    tolerance: Tolerance,
-    times_K: Callable[[Array], Array] | None = None,
-) -> Solution | None:
-    """Guess which rows are free, solve for them, and repeat. Return the optimum once the guess holds.
+def active_set(
+    part: Subproblem, start: WarmStart, times_K: Callable[[Array], Array] | None = None
+) -> smo.Solution | None:
+    """Return the optimum, or None. `times_K` may give Kβ sooner than K does."""
+    (_, t, lo, hi), (beta, e, bias) = part.dual, start
+    times_K = times_K or part.K.__matmul__
+    size, noise = typical_size(part.K.diagonal()), part.tolerance(beta) / 4
+    curvature = np.maximum(part.K.diagonal(), size)
 
-    This is Newton's method on the optimality condition β = clip(β + (r − b)/K_ii). Near the optimum it
-    needs two or three solves. It may cycle or meet a singular system, and then it returns None.
-    K must be an array, and Σβ is to be `total`.
-    """
-    (K, t, lo, hi), (beta, pull, bias) = problem, start
-    times_K = times_K or partial(symmetric_product, K)
-    size, noise = typical_size(K.diagonal()), tolerance(beta) / 4
-    curvature = np.maximum(K.diagonal(), size)
-    systems, error, last, fewest, setbacks = FreeSystems(K, size, noise), 0.0, np.inf, np.inf, 0
-    previous = np.zeros(len(t))
-    for passes in range(MAX_JUMPS):
-        # Error alone must not free a row, or equal rows would take turns.
-        target = (pull + (noise + 2 * error) * previous) / curvature + beta
+    def partition(beta: Array, e: Array) -> tuple[Array, Array]:
+        """Return each row's side (−1 on the lower bound, 0 if free, +1 on the upper), and β put there."""
+        target = beta + e / curvature
         clipped = np.minimum(np.maximum(target, lo), hi)
-        guess = np.sign(target - clipped)  # −1 on the lower bound, 0 if free, +1 on the upper
-        if changes := int(np.count_nonzero(guess != previous)) if passes else len(t):
-            rows, setbacks = (guess == 0).nonzero()[0], setbacks + (changes >= fewest)
-            # Near the optimum each pass changes fewer rows than the last.
-            strays = passes and changes > min(2 * fewest + 6, 60 + len(t) / 30)
-            if len(rows) == 0 or strays or setbacks > MAX_SETBACKS:
-                return None
-            previous, fewest = guess, min(changes, fewest)
-            beta, pull, solve = clipped, t - times_K(clipped) - bias, systems.on(rows)
-        elif not noise / 4 < error < last / 20:  # Refine for as long as that is quick, to close the gap.
-            beta = np.minimum(np.maximum(beta, lo), hi)
-            low, high = smo.bias_interval(problem, beta, pull)
-            if low - high <= tolerance(beta) and sum_holds(beta, total):
-                return Solution(beta, (low + bias, high + bias))
-            if setbacks > MAX_SETBACKS:
+        return np.sign(target - clipped), clipped
+
+    (sides, clipped), fewest_changes, setbacks = partition(beta, e), len(t), 0
+    for _ in range(thresholds.ACTIVE_SET_STEPS):
+        # Inexact: the rows outside `free` are exactly on their bounds, and which those are is a prediction.
+        if not len(free := (sides == 0).nonzero()[0]):
+            return None
+        beta, e, error = clipped, t - times_K(clipped) - bias, np.inf
+        solve = free_system(part.K, free, size, noise)
+
+        # Exact: for as long as the prediction holds, refine until the free rows' e is rounding.
+        while True:
+            d, c = solve(e[free], part.total - beta.sum())
+            beta[free] += d
+            bias += c
+            e = t - times_K(beta) - bias
+            last_error, error = error, largest(np.abs(e[free]))
+            setbacks += 2 * (not error < last_error / 2)  # The system is nearly singular.
+            # Error alone must not free a row, or equal rows would take turns.
+            next_sides, clipped = partition(beta, e + (noise + 2 * error) * sides)
+            if changes := int(np.count_nonzero(next_sides != sides)):
+                break
+            if not noise / 4 < error < last_error / 20:  # While it is quick, refining closes the gap further.
+                beta = np.minimum(np.maximum(beta, lo), hi)
+                low, high = smo.bias_interval(part.dual, beta, e)
+                if low - high <= part.tolerance(beta) and smo.sum_holds(beta, part.total):
+                    return smo.Solution(beta, (low + bias, high + bias), e + bias)
+            if setbacks > thresholds.SETBACKS:
                 return None
 
-        d, bias_change = solve(pull[rows], total - beta.sum())
-        beta[rows] += d
-        bias += bias_change
-        pull = t - times_K(beta) - bias
-        last, error = np.inf if changes else error, largest(np.abs(pull[rows]))
-        setbacks += 2 * (error > last / 2)  # Refinement crawls: the system is nearly singular.
+        # Near the optimum each prediction changes fewer rows than the last.
+        setbacks += changes >= fewest_changes
+        if changes > min(2 * fewest_changes + 6, 60 + len(t) / 30) or setbacks > thresholds.SETBACKS:
+            return None
+        sides, fewest_changes = next_sides, min(changes, fewest_changes)
     return None

@@ -1,7 +1,8 @@
-"""Rough solutions of (K + diag(ridge))·d + c·1 = pull with Σd given, in float32 for half the time.
+"""Inexact solutions of (K + diag(ridge))·d + c·1 = e with Σd given, in float32 for half the time.
 
 A small system is factorised. A large one is solved by conjugate gradients, preconditioned by a
-factorisation that leaves most of K out.
+factorisation that leaves most of K out. They are not scipy's, which can neither keep Σd nor return the
+residual without one more product.
 """
 
 from collections.abc import Callable
@@ -13,22 +14,22 @@ import numpy as np
 import scipy
 from numpy.typing import NDArray
 
-from .._numerics.arrays import Array, Indices, cholesky_solve, spaced, tiles
+from .._numerics.arrays import Array, Indices, spaced, tiles
+from .._numerics.linear import cholesky_solve
+from . import thresholds
 
 Single: TypeAlias = NDArray[np.float32]
 Divide: TypeAlias = Callable[[Single], Single]
 
-FACTORED_ROWS = 1200
-CELL_ROWS = 200
 LEAST_RIDGE = 1e-4  # Of K_ii. With less, rounding to float32 can make K indefinite.
 
 
-class RoughSystem:
+class InexactSystem:
     """The system of K[rows, rows]/size, by default on all rows. `LinAlgError` means that it is indefinite."""
 
     def __init__(self, K: Array, rows: Indices | None, size: float, ridge: Single) -> None:
         n = len(ridge)
-        if n > FACTORED_ROWS:
+        if n > thresholds.FACTORED_ROWS:
             rows = np.arange(n) if rows is None else rows
             self._order, ends = _arrange(K, rows, size)
             self._A = _lower_triangle(K, rows[self._order], size, ridge[self._order])
@@ -39,22 +40,22 @@ class RoughSystem:
             self._divide = partial(cholesky_solve, _cholesky(A))
         self._ones = np.ones(n, np.float32)
         self._per_c = self._divide(self._ones)
-        self._give = scipy.linalg.blas.sdot(self._per_c, self._ones)
+        self._sum_per_c = scipy.linalg.blas.sdot(self._per_c, self._ones)
 
-    def solve(self, pull: Single, missing: float, shrink: float) -> tuple[Single, float, Single | float]:
-        """Return d with Σd = `missing`, c, and the pull that they leave.
+    def solve(self, e: Single, missing: float, shrink: float) -> tuple[Single, float, Single | float]:
+        """Return d with Σd = `missing`, c, and the residual that they leave.
 
         A factorisation leaves 0. Conjugate gradients aim to leave `shrink` times less than was given.
         """
-        blas, n = scipy.linalg.blas, len(pull)
-        if n <= FACTORED_ROWS:
-            c = (blas.sdot(self._per_c, pull) - missing) / self._give
-            return blas.saxpy(self._per_c, self._divide(pull), n, -c), c, 0.0
-        A, pull = self._A, pull[self._order]
-        d, c, direction, aim, last = missing / n * self._ones, 0.0, np.zeros_like(pull), 0.0, np.inf
-        left = pull - blas.ssymv(1.0, A, d, lower=True) if missing else pull
+        blas, n = scipy.linalg.blas, len(e)
+        if n <= thresholds.FACTORED_ROWS:
+            c = (blas.sdot(self._per_c, e) - missing) / self._sum_per_c
+            return blas.saxpy(self._per_c, self._divide(e), n, -c), c, 0.0
+        A, e = self._A, e[self._order]
+        d, c, direction, aim, last = missing / n * self._ones, 0.0, np.zeros_like(e), 0.0, np.inf
+        left = e - blas.ssymv(1.0, A, d, lower=True) if missing else e
         for _ in range(n // 20):  # About as long as a factorisation would take
-            shift = blas.sdot(self._per_c, left) / self._give  # It keeps Σd as it is.
+            shift = blas.sdot(self._per_c, left) / self._sum_per_c  # It keeps Σd as it is.
             left, c = left - shift, c + shift
             aim = aim or blas.snrm2(left) / shrink
             if not blas.snrm2(left) > aim:
@@ -97,12 +98,12 @@ def _arrange(K: Array, rows: Indices, size: float) -> tuple[Indices, list[int]]:
     Pivots are evenly spaced. A cell has the other rows that are most like one centre.
     """
     n = len(rows)
-    likeness = K[rows[spaced(n, n // CELL_ROWS)]].take(rows, axis=1) / size
+    likeness = K[rows[spaced(n, n // thresholds.CELL_ROWS)]].take(rows, axis=1) / size
     neighbours = np.square(likeness).sum() / len(likeness)  # Of a typical row. The smoother K, the more.
     group = 1 + likeness.argmax(axis=0)
     group[spaced(n, min(50 + int(20 * neighbours), n // 8))] = 0
     ends = np.bincount(group).cumsum().tolist()
-    cut = [first for cell in pairwise(ends) for first in range(*cell, 2 * CELL_ROWS)]
+    cut = [first for cell in pairwise(ends) for first in range(*cell, 2 * thresholds.CELL_ROWS)]
     return np.argsort(group, kind="stable"), [*cut, n]
 
 

@@ -3,7 +3,8 @@
 import numpy as np
 import scipy
 
-from .._numerics.arrays import TIE, Array, Indices, Matrix, dense, product, squared_norms, tiles
+from .._numerics.arrays import Array, Indices, Matrix, dense, product, squared_norms, tiles
+from .._numerics.ranking import TIE
 
 MAX_SWEEPS = 100
 

@@ -11,8 +11,8 @@ from typing import Any, NamedTuple, cast
 import numpy as np
 import scipy
 
-from .._numerics.arrays import UNIT_ROUNDOFF, Array, Indices, Matrix, product, stored_width, tiles
-from ..certificates import Certificate, Check
+from .._numerics.arrays import Array, Indices, Matrix, product, stored_width, tiles
+from ..certificates import UNIT_ROUNDOFF, Certificate, Check
 from ..inputs import check_count, check_number
 from ..kernel_settings import KernelSettings
 from ..kernels import Kernel

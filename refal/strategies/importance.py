@@ -8,6 +8,7 @@ import numpy as np
 from .._numerics.arrays import Array, Indices
 from .._numerics.ranking import lowest_first
 from ..certificates import Certificate, jointly
+from ..estimators.solvers import DualSolver
 from ..estimators.weighted_svm import contradict
 from ..hintsvm import svm
 from ..inputs import check_count, check_number
@@ -44,7 +45,9 @@ class WeightedSVMModel(SVMModel):
 
     def fit(self, pool: Pool, previous: Expansion | None) -> Expansion:
         (y,), costs = one_against_rest(pool.codes, 2), float(self.C) * _history(pool)[0]
-        fit = svm(pool.labelled_gram(), y, costs, previous.fits[0] if previous else None, pool.gram.growth)
+        fit = svm(
+            pool.labelled_gram(), y, costs, previous.fits[0] if previous else None, DualSolver(self.solver)
+        )
         return expansion(pool, pool.labelled, [fit], cost=self.C, bias_interval=fit.bias_interval)
 
 
@@ -52,7 +55,7 @@ class _Rivals:
     """One round's h, and the h′ of each row that it has looked at."""
 
     def __init__(self, pool: Pool, model: SVMModel, weights: Array) -> None:
-        self.pool, self.C, self.weights = pool, float(model.C), weights
+        self.pool, self.C, self.solver, self.weights = pool, float(model.C), model.solver, weights
         self.h: Expansion = pool.fitted(model)
         (self.y,) = one_against_rest(pool.codes, 2)
         self._found: dict[int, tuple[float, Certificate]] = {}
@@ -60,7 +63,7 @@ class _Rivals:
     def excess(self, row: int) -> float:
         if row not in self._found:
             gram = self.pool.gram.on(np.append(self.pool.labelled, row))
-            self._found[row] = contradict(gram, self.y, self.weights, self.C, self.h.fits[0])
+            self._found[row] = contradict(gram, self.y, self.weights, self.C, self.h.fits[0], self.solver)
             self.pool.fits += 1
         return self._found[row][0]
 

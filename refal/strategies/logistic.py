@@ -6,8 +6,9 @@ import numpy as np
 
 from .._numerics.arrays import Array
 from ..inputs import check_number
-from ..klr import klr, prepared, probabilities
+from ..klr import klr, probabilities
 from ..multiclass import one_against_rest
+from ..solver.newton import NewtonSystems, prepared
 from .models import Expansion, Model, expansion
 from .pool import Pool
 
@@ -30,7 +31,7 @@ class KLRModel(Model):
         K, weights = prepared(pool.labelled_gram()), np.ones(len(pool.labelled))
         starts = previous.fits if previous else [None] * len(pool.classes)
         fits = [
-            klr(K, y, weights, self.penalty, False, starts[index], pool.gram.growth)
+            klr(K, y, weights, self.penalty, False, starts[index], NewtonSystems())
             for index, y in enumerate(one_against_rest(pool.codes, len(pool.classes)))
         ]
         return expansion(pool, pool.labelled, fits, penalty=self.penalty)

@@ -6,7 +6,7 @@ import numpy as np
 
 from .._numerics.arrays import Array, Indices, Matrix
 from ..kernels import Kernel
-from ..kernels.gram import LIFTED_ENTRIES, Gram, GramLike, lifted
+from ..kernels.gram import LIFTED_ENTRIES, CachedGram, DenseGram, Gram, lifted
 from ..labels import Label, sorted_classes
 
 DENSE_LABELS = 2000  # Up to here K between the labelled rows is kept whole.
@@ -27,7 +27,7 @@ class Pool:
     def __init__(self, X: Matrix, kernel: Kernel, seed: int) -> None:
         self.X = X.copy() if X.size <= LIFTED_ENTRIES else X  # Later changes by the caller do not reach it.
         self.seed, self.size = seed, int(X.shape[0])
-        self.gram = Gram(kernel, lifted(kernel, self.X))
+        self.gram = CachedGram(kernel, lifted(kernel, self.X))
         self.fits = 0
         # For a rule that needs history. Both hold only what JSON can, so that a learner can be saved.
         self.memory: dict[str, Any] = {}  # Changed by `Rule.remember` alone.
@@ -81,7 +81,7 @@ class Pool:
         """Return this round's generator. It depends on the seed and the number of labels alone."""
         return np.random.default_rng([self.seed, len(self.labels)])
 
-    def labelled_gram(self) -> GramLike:
+    def labelled_gram(self) -> Gram:
         """Return K between the labelled rows, extending last round's."""
         known, m = len(self._K), len(self.labelled)
         if m > DENSE_LABELS:
@@ -91,7 +91,7 @@ class Pool:
             K[known:] = new = self.gram.block(self.labelled[known:], self.labelled, keep=True)
             K[:known, :known], K[:known, known:] = self._K, new[:, :known].T
             self._K = K
-        return self._K
+        return DenseGram(self._K, self.gram.growth)
 
     def fitted(self, model: Fittable[Result]) -> Result:
         """Return the model fitted to the labels so far. Equal models share one fit."""

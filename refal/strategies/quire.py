@@ -10,7 +10,8 @@ from dataclasses import dataclass
 import numpy as np
 import scipy
 
-from .._numerics.arrays import UNIT_ROUNDOFF, product, squared_norms, stored_width, tiles
+from .._numerics.arrays import product, squared_norms, stored_width, tiles
+from ..certificates import UNIT_ROUNDOFF
 from ..errors import ConvergenceError, InputError
 from ..inputs import check_number
 from ..multiclass import one_against_rest

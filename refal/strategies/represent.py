@@ -5,8 +5,8 @@ from typing import Any, cast
 
 import numpy as np
 
-from .._numerics.arrays import TIE, Indices
-from .._numerics.ranking import lowest_first
+from .._numerics.arrays import Indices
+from .._numerics.ranking import TIE, lowest_first
 from ..inputs import check_count, check_number
 from ..kernels.scaling import Scaling, centre
 from .clusters import kmeans, squared_distances

@@ -5,8 +5,9 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from .._numerics.arrays import Indices
+from ..estimators.solvers import SOLVERS, DualSolver
 from ..estimators.tsvm import MAX_UNLABELLED, Switching
-from ..inputs import check_number
+from ..inputs import check_choice, check_number
 from ..multiclass import one_against_rest
 from .hinted import Hints, HintSampling
 from .limits import Admitted, PoolLimit
@@ -29,11 +30,13 @@ class TSVMModel(Model):
     C: float = 5.0
     switching: Switching = field(default_factory=Switching)
     limit: PoolLimit = field(default_factory=PoolLimit)
+    solver: str = "auto"
     kind = "SVM"
     multiclass = False
 
     def __post_init__(self) -> None:
         check_number(self.C, "C")
+        check_choice(self.solver, "solver", SOLVERS)
 
     def describe(self, kernel: str) -> str:
         return f"TSVM (C={self.C:g}, {kernel})"
@@ -48,7 +51,8 @@ class TSVMModel(Model):
         rows = np.concatenate([pool.labelled, guessed, hints.rows])
         (y,) = one_against_rest(pool.codes, 2)
         K, hint_costs = pool.gram.on(rows), np.full(len(hints.rows), hints.cost)
-        fit = self.switching.fit(K, y, self.C, np.ones(len(y)), hint_costs, epsilon, pool.gram.growth)
+        solve = DualSolver(self.solver, resuming=True)
+        fit = self.switching.fit(K, y, self.C, np.ones(len(y)), hint_costs, epsilon, solve)
         details = {
             "cost": self.C,
             "unlabeled_cost": fit.steps[-1].positive_cost,

@@ -8,7 +8,8 @@ import numpy as np
 import scipy
 
 from ... import fisher
-from ..._numerics.arrays import TIE, Array
+from ..._numerics.arrays import Array
+from ..._numerics.ranking import TIE
 from ...certificates import Check
 from ..base import Case, Operation, Profile, Verdict, decide, subsets
 from ..messages import Fields, Message, ReplyFields, message

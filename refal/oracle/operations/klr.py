@@ -9,9 +9,10 @@ from collections.abc import Iterator
 import numpy as np
 import scipy
 
-from ..._numerics.arrays import UNIT_ROUNDOFF, Array
-from ...certificates import Check, rounding_scale, worst
+from ..._numerics.arrays import Array
+from ...certificates import UNIT_ROUNDOFF, Check, rounding_scale, worst
 from ...klr import klr, probabilities
+from ...solver import NewtonSystems
 from ..base import Case, Operation, Profile, Verdict, decide, subsets
 from ..messages import Fields, Message, ReplyFields, message
 from ..problems import any_gram, gram, log_uniform, on_rows, two_clouds
@@ -52,7 +53,7 @@ class KLROperation(Operation):
 
     def answer(self, request: Message) -> Message:
         K, y, penalty, fit_intercept = self.read(request)
-        coef, bias, _ = klr(K, y, np.ones(len(y)), penalty, fit_intercept)
+        coef, bias, _ = klr(K, y, np.ones(len(y)), penalty, fit_intercept, solve=NewtonSystems())
         return message(coef=coef, bias=bias, probabilities=probabilities(K @ coef + bias)[:, 1])
 
     def judge(self, request: Message, reply: Message, profile: Profile) -> Verdict:
@@ -63,7 +64,7 @@ class KLROperation(Operation):
         r = 2 * penalty * coef - pull  # The gradient in w is Σ r_i·φ(x_i), and in b it is −Σ pull.
         own_rounding = 8 * math.sqrt(UNIT_ROUNDOFF) * float(lengths @ np.abs(r))
         norm = _norm(K, r) - own_rounding  # The root of a rounded square has only half the digits.
-        rounding = 32 * profile.roundoff * (rounding_scale(K, coef, 1.0) + abs(bias))  # In f.
+        rounding = 32 * profile.roundoff * (rounding_scale(K, coef) + abs(bias))  # In f.
         longest = max(float(lengths.max()), 1.0)
         limit = profile.tolerance / 2 + longest * rounding / 4  # σ′ ≤ ¼.
         misses = np.abs(told.array("probabilities", len(y)) - scipy.special.expit(f))

@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..._numerics.arrays import UNIT_ROUNDOFF, Array
-from ...certificates import Check, hintsvm_certificate, rounding_scale
+from ... import solver
+from ..._numerics.arrays import Array
+from ...certificates import UNIT_ROUNDOFF, Check, hintsvm_certificate, rounding_scale
 from ...hintsvm import Fit, hintsvm, svm
 from ..base import Case, Operation, Profile, Verdict, decide, subsets
 from ..messages import Fields, Message, ReplyFields, message
@@ -30,8 +31,8 @@ class Problem(NamedTuple):
 
     def solve(self) -> Fit:
         if len(self.K) == len(self.y):
-            return svm(self.K, self.y, self.costs)
-        return hintsvm(self.K, self.y, self.costs, self.hint_costs, self.epsilon)
+            return svm(self.K, self.y, self.costs, solve=solver.solve)
+        return hintsvm(self.K, self.y, self.costs, self.hint_costs, self.epsilon, solve=solver.solve)
 
     def checks(self, coef: Array, bias: float, profile: Profile) -> tuple[list[Check], float]:
         """Return the certificate's checks with the profile's limits, and the limit on an error in f."""
@@ -45,7 +46,7 @@ class Problem(NamedTuple):
         moved = snapped - coef
         certificate = hintsvm_certificate(K, y, costs, snapped, bias, self.hint_costs, epsilon, roundoff=u)
         _, box, equality, optimality = certificate.checks
-        limit = profile.tolerance + optimality.limit + rounding_scale(K, moved, 1.0) - 1
+        limit = profile.tolerance + optimality.limit + rounding_scale(K, moved) - 1
         # Thousands of steps each round Σ coef, and a textbook solver never puts that right.
         drift = equality.limit + 1e-11 * float(bounds.sum()) + float(np.abs(moved).sum())
         return [

@@ -7,6 +7,7 @@ import numpy as np
 
 from ..._numerics.arrays import Array
 from ...certificates import Check, tsvm_certificate
+from ...solver import Resuming
 from ...tsvm import hinttsvm, tsvm
 from ..base import Case, Operation, Profile, Verdict, decide, subsets
 from ..messages import Fields, Message, ReplyFields, message
@@ -78,7 +79,7 @@ class TSVMOperation(Operation):
 
     def answer(self, request: Message) -> Message:
         fields = Fields(request)
-        fit = tsvm(*_read(fields, fields.gram()))
+        fit = tsvm(*_read(fields, fields.gram()), solve=Resuming())
         return message(labels=fit.labels, coef=fit.coef, bias=fit.bias)
 
     def judge(self, request: Message, reply: Message, profile: Profile) -> Verdict:
@@ -127,8 +128,10 @@ class HintTSVMOperation(Operation):
 
     def answer(self, request: Message) -> Message:
         stage, K, hint_cost, epsilon = self.read(request)
-        first = tsvm(*stage)
-        fit = hinttsvm(*stage._replace(K=K), np.full(len(K) - len(stage.K), hint_cost), epsilon)
+        first = tsvm(*stage, solve=Resuming())
+        fit = hinttsvm(
+            *stage._replace(K=K), np.full(len(K) - len(stage.K), hint_cost), epsilon, solve=Resuming()
+        )
         return message(
             labels=fit.labels, first_coef=first.coef, first_bias=first.bias, coef=fit.coef, bias=fit.bias
         )

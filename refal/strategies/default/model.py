@@ -8,9 +8,10 @@ import numpy as np
 from ..._numerics.arrays import Array, Matrix, spaced
 from ...certificates import Certificate
 from ...inputs import check_choice
-from ...kernels.gram import Gram
-from ...klr import klr, prepared, probabilities
+from ...kernels.gram import CachedGram, DenseGram
+from ...klr import klr, probabilities
 from ...multiclass import one_against_rest
+from ...solver.newton import NewtonSystems, prepared
 from ..models import Expansion, Model, expansion
 from ..pool import Pool
 from .blend import RECIPES, Blend, prior_blend
@@ -92,10 +93,17 @@ class BlendedKLR(Model):
         signs = one_against_rest(pool.codes, len(pool.classes))
         sample = np.sort(np.argsort(pool.labelled)[spaced(m, EVIDENCE_ROWS)])
         kernel = prior_of(pool).weighed(points[sample], np.column_stack(signs)[sample])
-        K = np.asarray(kernel.on_evidence if len(sample) == m else prepared(Gram(kernel, points)))
-        growth = kernel.growth(points)
+        K = (
+            np.asarray(kernel.on_evidence)
+            if len(sample) == m
+            else prepared(CachedGram(kernel, points)).whole().array
+        )
+        gram = DenseGram(K, kernel.growth(points))
         starts = previous.model.fits if previous else [None] * len(signs)
-        fits = [klr(K, y, np.ones(m), 1 / (2 * m), False, starts[i], growth) for i, y in enumerate(signs)]
+        fits = [
+            klr(gram, y, np.ones(m), 1 / (2 * m), False, starts[i], NewtonSystems())
+            for i, y in enumerate(signs)
+        ]
         shares = dict(zip(RECIPES, kernel.shares.round(3).tolist(), strict=True))
         model = expansion(pool, pool.labelled, fits, kernel_shares=shares, kernel_strength=kernel.strength)
         return Posterior(kernel, points, K, model)

@@ -16,9 +16,9 @@ from ..._numerics.arrays import Array, Indices, Matrix, product
 from ..._numerics.ranking import lowest_first
 from ...errors import InputError
 from ...inputs import check_count
-from ...kernels.gram import Gram
-from ...klr import prepared
+from ...kernels.gram import CachedGram
 from ...multiclass import margins
+from ...solver.newton import prepared
 from ..pool import Pool
 from ..rules import Query, Rule
 from .model import BlendedKLR, Posterior, kept_parts, prior_of
@@ -160,7 +160,7 @@ def _covariance(pool: Pool, fit: Posterior | None, A: Matrix, K_Al: Array, score
         Sigma *= product(on_A, on_A.T)
     if not len(pool.labelled):
         return Sigma
-    K = fit.K if fit else np.asarray(prepared(Gram(kernel, pool.gram.points[pool.labelled])))
+    K = fit.K if fit else prepared(CachedGram(kernel, pool.gram.points[pool.labelled])).whole().array
     f = product(K, fit.model.coef) if fit else np.zeros(len(K))
     root = _contrasts(f) * np.sqrt(_doubt(f))[:, None]  # W^½
     L = scipy.linalg.cholesky(np.eye(len(K)) + K * product(root, root.T), lower=True, check_finite=False)

@@ -1,0 +1,79 @@
+"""KLR's Newton systems, (I + WK)·step = r."""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+from .._numerics.arrays import Array, Matrix, product
+from .._numerics.linear import cholesky, cholesky_solve, conjugate_gradients
+from ..certificates import GramMatrix
+from ..errors import InputError
+from ..kernels import Linear
+from ..kernels.gram import CachedGram, Gram, as_gram
+from ..klr import Inverse
+from . import thresholds
+
+MAX_ROWS = 10_000  # Of a K that is factorised whole: it and its factor then take 1.6 GB.
+
+
+class NewtonSystems:
+    """Stands in for `refal.klr.plain_solve`. One factorisation serves until W has changed. Use one per fit.
+
+    Examples
+    --------
+    >>> from refal.klr import klr
+    >>> klr(np.eye(2), np.array([1.0, -1.0]), np.ones(2), 0.25, solve=NewtonSystems()).certificate.ok
+    True
+    """
+
+    _W: Array | None = None
+
+    def __call__(self, K: GramMatrix, W: Array, /) -> Inverse:
+        if self._W is None or not np.abs(W / self._W - 1).max() <= thresholds.STALE_CURVATURE:
+            gram, self._W = prepared(as_gram(K)), W
+            if isinstance(gram, CachedGram):
+                self._inverse = _by_columns(gram.points[:], W)
+            else:
+                self._inverse = _by_rows(gram.whole().array, W)
+        return self._inverse
+
+
+def prepared(K: Gram) -> Gram:
+    """Return K as the systems need it: whole, or if linear and large as its points. Fits can share it."""
+    if isinstance(K, CachedGram):
+        most_rows = MAX_ROWS if isinstance(K.points, np.ndarray) else thresholds.FACTORED_COLUMNS
+        if isinstance(K.kernel, Linear) and (K.low_rank_factor is not None or len(K) > most_rows):
+            return K
+        if len(K) > MAX_ROWS:
+            raise InputError(
+                f"KLR takes at most {MAX_ROWS:,} labelled rows, and has {len(K):,}. Use a sample of them, "
+                "an SVM, or the linear kernel, which has no limit."
+            )
+    return K.whole()
+
+
+def _by_rows(K: Array, W: Array) -> Inverse:
+    """Return r ↦ (W⁻¹ + K)⁻¹W⁻¹r."""
+    solve = _factored(K, 1 / W)
+    return lambda r: solve(r / W)
+
+
+def _by_columns(Z: Matrix, W: Array) -> Inverse:
+    """Return r ↦ r − WZ(I + ZᵀWZ)⁻¹Zᵀr, for K = ZZᵀ. The work is linear in the rows."""
+    WZ = Z * W[:, None]
+    if Z.shape[1] <= thresholds.FACTORED_COLUMNS:
+        solve = _factored(product(Z.T, WZ), 1.0)
+    else:
+        diagonal = 1 + (Z * WZ).sum(axis=0)
+        solve = partial(conjugate_gradients, lambda v: v + product(Z.T, W * product(Z, v)), diagonal)
+    return lambda r: r - W * product(Z, solve(product(Z.T, r)))
+
+
+def _factored(A: Array, diagonal: Array | float) -> Callable[[Array], Array]:
+    def build() -> Array:
+        raised = A.copy()
+        raised.ravel()[:: len(A) + 1] += diagonal
+        return raised
+
+    return partial(cholesky_solve, cholesky(build))

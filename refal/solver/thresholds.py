@@ -1,0 +1,39 @@
+"""When each acceleration is used. These set the time of a fit, and never its answer.
+
+All were set by timing, and the time is flat around each. `python -m validation accelerations` switches each
+step off through its threshold, and reports what it gains.
+"""
+
+from math import inf
+
+# Starts
+INTERIOR_POINT_COLUMNS = inf  # The most columns of a low-rank factor that gets an interior-point start.
+DUPLICATE_SHARE = 0.05  # Of rows that repeat another. Fewer save less than the second Gram matrix costs.
+
+# A working set
+VIOLATORS, NEAR_MISSES = 200, 32  # At least this many may join the free rows.
+MAX_FREE = 5000  # More free rows than this take turns, which bounds the memory.
+MOSTLY_FREE = 0.7  # If this share of the last set came out free, the next takes in many more rows.
+
+# The inexact phase
+INEXACT_PASSES = 30
+INEXACT_VIOLATORS, INEXACT_SHARE = (
+    40,
+    1 / 12,
+)  # It needs this many violators, and this share of the free rows.
+INEXACT_PROGRESS = 0.8  # It ends when solving for all the violators leaves this share as many.
+ADMM_VIOLATORS = 3  # So few need no ADMM, in either phase.
+
+# The exact phase
+ACTIVE_SET_STEPS, SETBACKS = 20, 3  # Past either, `descent` takes over.
+DESCENT_BATCH = 150  # Free rows are first thinned out this many at a time.
+
+# Linear systems
+FACTORED_ROWS = 1200  # An inexact system of more rows is solved by conjugate gradients.
+CELL_ROWS = 200  # In a block of their preconditioner.
+REFINED_ROWS = 1800  # An exact system of more rows is first tried by refining inexact solutions.
+CHANGED_SHARE = 1 / 3  # Kβ is updated, not formed afresh, if at most this share of β has changed.
+
+# KLR
+STALE_CURVATURE = 0.02  # A factorisation is used again until some W has changed by this share.
+FACTORED_COLUMNS = 1000  # Above this, a linear kernel on many rows is solved by conjugate gradients.
