@@ -236,7 +236,8 @@ def klr_certificate(
     share = weights / weights.sum()
     g = K @ coef
     margin = y * (g + bias)
-    loss = np.logaddexp(0.0, -margin)  # −ln σ(y·f)
+    with np.errstate(invalid="ignore"):  # A NaN fails its check.
+        loss = np.logaddexp(0.0, -margin)  # −ln σ(y·f)
     hit, miss = np.exp(-loss), -np.expm1(-loss)
     e = share * y * miss
     S = rounding_scale(K, coef) + abs(bias)

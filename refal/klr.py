@@ -122,13 +122,13 @@ def _newton(
     K: GramMatrix, y: Array, c: Array, theta: Array, bias: float, fit_intercept: bool, solve: Solve
 ) -> tuple[Array, float]:
     """Step until the next step would be lost in rounding. The certificate judges the result."""
-    least_curvature = 1e-50 / (1 + K.diagonal().max())  # Too small to change a step, and it keeps 1/W finite.
+    least_curvature = 1e-50 / (1 + K.diagonal().max())  # Too small to change a step. W and 1/W stay finite.
     g, size, bias_step = K @ theta, 0.0, 0.0
     for _ in range(MAX_STEPS):
         margin = y * (g + bias)
         loss = _loss(margin)
         hit, miss = np.exp(-loss), -np.expm1(-loss)  # σ(y·f) and σ(−y·f)
-        W = np.maximum(c * hit * miss, least_curvature)
+        W = np.minimum(np.maximum(c * hit * miss, least_curvature), 1e300)
 
         # Newton's system is (I + WK)·step + W·bias_step = r. The gradient in b vanishes where Σθ = 0.
         inverse = solve(K, W)

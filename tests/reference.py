@@ -68,3 +68,41 @@ def pool_p():
     """Return 40 rows, their classes, and the labels known: 7 of each class, on every third row."""
     X, t = blobs(2, 40)
     return X, t.astype(int), every_third(t.astype(int))
+
+
+def enumerate_hinted(K, y, costs, hint_costs, epsilon):
+    """Return the least value of (3.1) and its coefficients, trying every state of every row.
+
+    A labelled row has its coefficient at 0 or at y·C, or lies on its margin. A hint has it at 0 or at ±Ch,
+    or lies on an edge of the tube.
+    Each state that keeps to its bounds gives a lower bound, and the best is exact.
+    """
+    states = [[(0, None), (s * C, None), (s * C, s)] for s, C in zip(y, costs, strict=True)]
+    states += [[(0, None), (C, None), (-C, None), (C, -epsilon), (-C, epsilon)] for C in hint_costs]
+    best = -np.inf, None
+    for state in product(*states):
+        bound, free = np.array([b for b, _ in state], float), np.array([f is not None for _, f in state])
+        coef, ones = np.where(free, 0, bound), np.ones((1, free.sum()))
+        system = np.block([[K[np.ix_(free, free)], ones.T], [ones, 0]])
+        target = np.append([f for _, f in state if f is not None] - (K @ coef)[free], -coef.sum())
+        coef[free] = np.linalg.lstsq(system, target, rcond=None)[0][:-1]
+        if abs(coef.sum()) < 1e-11 and (np.abs(coef - bound / 2) < np.abs(bound) / 2 + 1e-11).all():
+            value = y @ coef[: len(y)] - epsilon * np.abs(coef[len(y) :]).sum() - coef @ K @ coef / 2
+            best = max(best, (value, coef), key=lambda found: found[0])
+    return best
+
+
+class Rows:
+    """The least that a paper's module may ask of K."""
+
+    def __init__(self, K, growth=1.0):
+        self._K, self.growth = K, growth
+
+    def __matmul__(self, coef):
+        return self._K @ coef
+
+    def __getitem__(self, row):
+        return self._K[int(row)]
+
+    def diagonal(self):
+        return self._K.diagonal()

@@ -12,7 +12,7 @@ from refal.certificates import (
     klr_certificate,
     tsvm_certificate,
 )
-from tests.reference import blobs, close, column, linear, primal
+from tests.reference import Rows, blobs, close, column, linear, primal
 
 U = 2.0**-53
 X = column(1, -1, 3)
@@ -39,7 +39,7 @@ SPOILS = {
     "hint cost lowered": ({"hint_costs": np.array([0.43])}, "box"),
     "epsilon raised": ({"epsilon": 0.1 + 1e-10}, "optimality"),
     "epsilon lowered": ({"epsilon": 0.1 - 1e-10}, "optimality"),
-    "too few digits": ({"growth": 1e14}, "rounding"),
+    "too few digits": ({"K": Rows(linear(X, X), growth=1e14)}, "rounding"),
 }
 
 
@@ -86,6 +86,10 @@ def same_checks(proof, expected):
     np.testing.assert_allclose([check[1:3] for check in proof.checks], list(expected.values()), rtol=1e-9)
 
 
+def given(K, growth=None, **options):
+    return {"K": Rows(K, growth) if growth else K, **options}
+
+
 def any_model(seed, rows):
     """K, y, coef and bias of a model that is optimal for nothing, and its S − 1."""
     points, y = blobs(seed, rows)
@@ -106,7 +110,9 @@ def test_each_residual_and_limit_of_3_1_by_a_loop_over_its_terms(seed, options):
     ]
     box = max(max(-alpha, alpha - C) for alpha, _, C in terms)
     unexplained = max(abs(slack) for alpha, slack, C in terms if (alpha < C if slack > 0 else alpha > 0))
-    proof = hintsvm_certificate(K, y, costs, coef, bias, hint_costs, **options)
+    proof = hintsvm_certificate(
+        y=y, costs=costs, coef=coef, bias=bias, hint_costs=hint_costs, **given(K, **options)
+    )
     expected = {
         "rounding": (U * S, 1e-3),
         "box": (box, 0),
@@ -139,7 +145,17 @@ def test_the_checks_on_the_guesses_by_trying_every_pair(seed, labels, options):
     pairs = [(slack[i], slack[j]) for i in range(4) for j in range(4) if (labels[i], labels[j]) == (1, -1)]
     excess = max([0, *(min(a, b, a + b - 2 - gap) for a, b in pairs)])
     miscount = max(abs(labels.count(1) - 1), abs(labels.count(-1) - 3))
-    proof = tsvm_certificate(K, y[:2], np.ones(2), 0.5, 1, np.array(labels), coef, bias, **options)
+    proof = tsvm_certificate(
+        (more := given(K, **options)).pop("K"),
+        y[:2],
+        np.ones(2),
+        0.5,
+        1,
+        np.array(labels),
+        coef,
+        bias,
+        **more,
+    )
     expected = {
         "rounding": (U * S, 1e-3),
         "class balance": (miscount, 0),
@@ -158,7 +174,9 @@ def test_each_residual_and_limit_of_klr_by_its_formula(seed, options):
     S, share, f = 1 + options.get("growth", 1) * spread + abs(bias), np.arange(1, 7) / 21, K @ coef + bias
     pull = share * y / (1 + np.exp(y * f))
     rate = share / (2 + 2 * np.cosh(f)) + max(abs(pull)) / S
-    proof = klr_certificate(K, y, np.arange(1.0, 7), 0.3, coef, bias, **options)
+    proof = klr_certificate(
+        y=y, weights=np.arange(1.0, 7), penalty=0.3, coef=coef, bias=bias, **given(K, **options)
+    )
     equality = {"equality": (abs(sum(coef)), 64 * U * sum(abs(coef)))}
     expected = {
         "rounding": (U * S, 1e-3),
@@ -188,6 +206,6 @@ def test_two_stages_need_the_checks_of_both_and_report_the_second():
 
 def test_a_refusal_gives_its_cause_and_only_the_checks_that_failed():
     with pytest.raises(ConvergenceError, match=r"as float64 cannot hold the answer: rounding: [^;]*$"):
-        certificate(growth=1e14).require()
+        certificate(**SPOILS["too few digits"][0]).require()
     with pytest.raises(ConvergenceError, match=r"as a check failed: optimality: 0.05 at row 2 \(limit"):
         certificate(epsilon=0.05).require()

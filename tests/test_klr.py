@@ -2,16 +2,23 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy import optimize, sparse
+from scipy import optimize
 from scipy.special import expit
 
 from refal import ConvergenceError, InputError
 from refal import klr as module
 from refal.certificates import klr_certificate
-from refal.kernel_settings import KernelSettings
-from refal.kernels.gram import Gram
 from refal.klr import klr, probabilities
-from tests.reference import blobs, close, linear, rbf, seeds
+from refal.solver import NewtonSystems
+from tests.reference import Rows, blobs, close, linear, rbf, seeds
+
+each_solve = pytest.mark.parametrize(
+    "solve", [lambda: module.plain_solve, NewtonSystems], ids=["plain", "quick"]
+)
+
+
+def fitted(solve, K, *problem):
+    return klr(Rows(K), *problem, solve=solve())
 
 
 @st.composite
@@ -38,36 +45,34 @@ def gradient(K, y, weights, penalty, theta, bias):
     )
 
 
-def linear_gram(X):
-    kernel = KernelSettings("linear").build(X, free_bias=False)
-    return Gram(kernel, kernel.lift(X))
-
-
+@each_solve
 @given(problems())
-def test_the_gradient_of_the_primal_vanishes(problem):
-    fit = klr(*problem)
+def test_the_gradient_of_the_primal_vanishes(solve, problem):
+    fit = fitted(solve, *problem)
     slopes = gradient(*problem[:4], fit.coef, fit.bias)
     close(slopes if problem[4] else [*slopes[:-1], fit.bias], 0, 1e-10)
     close([fit.certificate.primal, fit.certificate.dual], objective(*problem[:4], fit.coef, fit.bias), 1e-11)
 
 
+@each_solve
 @given(problems(), seeds)
-def test_the_newton_system_is_the_hessian_of_the_primal(problem, seed):
+def test_the_newton_system_is_the_hessian_of_the_primal(solve, problem, seed):
     K, y, weights, penalty, _ = problem
     theta, r = np.random.default_rng(seed).normal(size=(2, len(y))) / 30
     W = weights / weights.sum() / (2 * penalty) * expit(K @ theta) * expit(-K @ theta)
-    step = module._whole_solver(K, W)(r)
+    step = solve()(K, W)(r)
     h = 1e-5 / np.abs(step).max()
     ahead, behind = (gradient(*problem[:4], theta + t * step, 0.0)[:-1] for t in (h, -h))
     expected = 2 * penalty * K @ r  # The Hessian is 2λK(I + WK).
     close((ahead - behind) / (2 * h), expected, 1e-5 * np.abs(expected).max() + 1e-14 / h)
 
 
+@each_solve
 @given(problems(), st.integers(2, 4), st.sampled_from([1, 100]))
-def test_a_warm_start_changes_nothing(problem, known, factor):
+def test_a_warm_start_changes_nothing(solve, problem, known, factor):
     K, y, weights, penalty, intercept = problem
-    start = klr(K[:known, :known], y[:known], weights[:known], penalty * factor, intercept)
-    cold, warm = klr(*problem), klr(*problem, start)
+    start = fitted(solve, K[:known, :known], y[:known], weights[:known], penalty * factor, intercept)
+    cold, warm = fitted(solve, *problem), fitted(solve, *problem, start)
     close(K @ warm.coef + warm.bias, K @ cold.coef + cold.bias, 2e-11)
 
 
@@ -90,47 +95,41 @@ def test_the_certificate_refuses_each_spoil(problem):
     assert not klr_certificate(K, y, weights, penalty, other.coef, other.bias, intercept).ok
 
 
+@each_solve
 @pytest.mark.parametrize("intercept", [False, True])
 @pytest.mark.parametrize(("x", "lam"), [(1, 1), (1, 1e-6), (1, 1e-14), (1, 1e-30), (1e6, 4e-4), (1e-6, 1)])
-def test_two_separable_points(x, lam, intercept):
+def test_two_separable_points(solve, x, lam, intercept):
     y = np.array([-1.0, 1.0])
     margin = optimize.brentq(lambda m: lam * m / x**2 - 2 * expit(-m), 0, 200, xtol=1e-300)
     K = x**2 * np.outer(y, y)
-    fit = klr(K, y, np.ones(2), lam / 4, intercept)
+    fit = fitted(solve, K, y, np.ones(2), lam / 4, intercept)
     close((K @ fit.coef + fit.bias) / margin, y, 1e-12 + 1e-15 / margin)
 
 
+@each_solve
 @pytest.mark.parametrize("weight", [2, 1e-30])
-def test_equal_rows_give_the_odds_of_the_classes(weight):
-    fit = klr(np.ones((3, 3)), np.array([1.0, -1, 1]), np.array([1.0, weight, 5]), 1e-4)
+def test_equal_rows_give_the_odds_of_the_classes(solve, weight):
+    fit = fitted(solve, np.ones((3, 3)), np.array([1.0, -1, 1]), np.array([1.0, weight, 5]), 1e-4)
     close(fit.coef.sum() + fit.bias, np.log(6 / weight), 1e-11)
 
 
-@pytest.mark.parametrize("intercept", [False, True])
-@pytest.mark.parametrize("shape", [(300, 5), (1100, 1500)])
-def test_a_linear_kernel_is_solved_alike_without_forming_it(shape, intercept):
-    rng = np.random.default_rng(0)
-    X = rng.normal(size=shape) * (rng.random(shape) < 4 / shape[1])
-    y, weights = np.sign(X.sum(axis=1) + rng.normal(size=len(X))), rng.uniform(0, 2, len(X))
-    K = linear_gram(sparse.csr_array(X))
-    assert module.prepared(K) is K
-    implicit, whole = (klr(gram, y, weights, 1e-4, intercept) for gram in (K, X @ X.T))
-    close([*implicit.coef, implicit.bias], [*whole.coef, whole.bias], 1e-10)
-
-
-def test_what_has_no_answer_is_refused():
+@each_solve
+def test_what_has_no_answer_is_refused(
+    solve,
+):
     y = np.array([-1.0, 1.0])
     with pytest.raises(InputError, match="one class"):
-        klr(np.eye(2), y, np.array([0.0, 1.0]), 1.0)
+        fitted(solve, np.eye(2), y, np.array([0.0, 1.0]), 1.0)
     with pytest.raises(ConvergenceError, match="semidefinite"):
-        klr(np.array([[1.0, 3], [3, 1]]), y, np.ones(2), 1e-4)
+        fitted(solve, np.array([[1.0, 3], [3, 1]]), y, np.ones(2), 1e-4)
 
 
+@each_solve
 @pytest.mark.parametrize("penalty", [1e-18, 1e-100, 1e-300, 5e-324])
-def test_an_answer_beyond_float64_is_refused(penalty):
+def test_an_answer_beyond_float64_is_refused(solve, penalty):
     x = np.arange(4.0)
     with pytest.raises(ConvergenceError, match="float64 cannot hold"):
-        klr(np.outer(x, x), np.array([-1.0, 1, -1, 1]), np.ones(4), penalty)
+        fitted(solve, np.outer(x, x), np.array([-1.0, 1, -1, 1]), np.ones(4), penalty)
 
 
 def test_probabilities_follow_the_logistic_function_far_into_its_tails():
@@ -167,35 +166,13 @@ def test_a_step_from_far_away_is_newtons_halved_until_the_objective_falls(penalt
         t = 1.0
         while t * np.abs(to_f @ step).max() > 1 and value(start + t * step) >= value(start):
             t /= 2
-        close(np.append(*module._newton(K, y, c, start[:6], start[6], True)), start + t * step, 1e-7)
+        close(
+            np.append(*module._newton(K, y, c, start[:6], start[6], True, module.plain_solve)),
+            start + t * step,
+            1e-7,
+        )
         lengths.add(t)
     assert {1, 0.5, 0.25} <= lengths
-
-
-def test_conjugate_gradients_take_a_step_per_eigenvalue_of_the_scaled_system(monkeypatch):
-    monkeypatch.setattr(module, "MAX_CONJUGATE_STEPS", 2)
-    d = np.array([1.0, 4, 64])
-    close(module._conjugate_solver(lambda x: d * x, d)(np.ones(3)), 1 / d)
-    with pytest.raises(ConvergenceError, match="ill-conditioned"):
-        module._conjugate_solver(lambda x: d * x, np.ones(3))(np.ones(3))
-    monkeypatch.setattr(module, "MAX_CONJUGATE_STEPS", 3)
-    A = np.sqrt(np.outer(d, d)) * (1 + np.eye(3))
-    close(A @ module._conjugate_solver(lambda x: A @ x, A.diagonal())(np.ones(3)), 1)
-
-
-@pytest.mark.parametrize("scale", [2.0**-60, 2.0**60])
-def test_the_ridge_on_a_singular_system_follows_its_scale(scale):
-    A = np.full((3, 3), scale)
-    close(A @ module._cholesky_solver(A, 0.0)(np.ones(3)), 1)
-
-
-def test_the_limit_on_rows_is_exact(monkeypatch):
-    X = blobs(0, 5)[0]
-    kernel = KernelSettings("rbf", 0.5).build(X)
-    monkeypatch.setattr(module, "MAX_ROWS", 4)
-    close(module.prepared(Gram(kernel, kernel.lift(X[:4]))), rbf(X[:4], X[:4]))
-    with pytest.raises(InputError, match="at most 4 labelled rows, and has 5"):
-        module.prepared(Gram(kernel, kernel.lift(X)))
 
 
 def test_by_default_the_kernel_is_taken_to_carry_ordinary_rounding():

@@ -1,12 +1,13 @@
-"""SMO alone, at tol = 1e-12, meets the closed forms to 1e-9."""
+"""Textbook SMO, against closed forms and brute force."""
 
 import numpy as np
 import pytest
 from hypothesis import given
+from hypothesis import strategies as st
 
 from refal import ConvergenceError, smo, solver
-from refal.solver import descent
-from tests.reference import blobs, close, column, enumerate_active_sets, linear, rbf, seeds
+from refal.certificates import hintsvm_certificate
+from tests.reference import Rows, blobs, close, column, enumerate_active_sets, linear, rbf, seeds
 
 
 def svm_dual(seed, rows=20):
@@ -40,7 +41,8 @@ def test_both_solvers_solve_the_general_dual(seed):
     expected = enumerate_active_sets(*parts)[1]
     close(smo.solve(smo.dual(*parts), tol=1e-12).beta, expected)
     close(solver.solve(smo.dual(*parts)).beta, expected)
-    close(solver.solve(smo.dual(*parts), (10 * rng.normal(size=4), 3.0)).beta, expected)
+    close(solver.solve(smo.dual(*parts), start=10 * rng.normal(size=4)).beta, expected)
+    close(smo.solve(smo.dual(*parts), start=10 * rng.normal(size=4)).beta, expected)
 
 
 def test_each_step_shown_moves_the_second_order_pair_downhill():
@@ -59,19 +61,19 @@ def test_each_step_shown_moves_the_second_order_pair_downhill():
         assert ((lo <= after) & (after <= hi)).all()
         assert after @ K @ after / 2 - t @ after < beta @ K @ beta / 2 - t @ beta
         beta = after
-    assert len(steps) > 5
+    assert solution.steps == len(steps) > 5
     close(beta, solution.beta, 0)
 
 
 def test_a_start_at_the_optimum_takes_no_step():
     problem, steps = svm_dual(1), []
     best = smo.solve(problem, tol=1e-12).beta
-    close(smo.solve(problem, start=best, callback=steps.append).beta, best, 0)
+    close(smo.solve(problem, 1e-9, best, callback=steps.append).beta, best, 0)
     assert not steps
 
 
 def test_running_out_of_steps_is_an_error():
-    with pytest.raises(ConvergenceError, match="max_steps"):
+    with pytest.raises(ConvergenceError, match=r'max_steps=3\b.*solver="auto"'):
         smo.solve(svm_dual(2), max_steps=3)
 
 
@@ -82,7 +84,46 @@ def test_one_step_solves_two_points_exactly_at_any_scale(scale):
     assert (scale * smo.solve(problem, tol=0, max_steps=2).beta).tolist() == [0.5, -0.5]
 
 
-def test_newtons_step_refuses_a_kernel_that_is_not_positive_semidefinite():
-    problem = smo.dual(np.array([[1.0, 3], [3, 1]]), np.array([1.0, -1]), -1.0, np.ones(2))
-    with pytest.raises(ConvergenceError, match="not positive semidefinite"):
-        descent.newton_step(problem, np.array([0.5, -0.5]), np.array([2.0, -2]))
+def test_a_strided_residual_is_updated_in_place():
+    problem, beta = svm_dual(3, 6), np.zeros((6, 2))[:, 0]
+    r = np.column_stack([problem.t, problem.t])[:, 0]
+    assert 0 < smo.run(problem, beta, r, 1e-12, 10_000) < 10_000
+    close(beta, enumerate_active_sets(problem.K, problem.t, -np.ones(6), np.ones(6))[1])
+    close(r, problem.t - problem.K @ beta)
+
+
+@given(seeds, st.sampled_from([1.0, 50.0]))
+def test_by_default_it_runs_until_the_certificate_holds(seed, growth):
+    problem = svm_dual(seed)
+    solution = smo.solve(problem._replace(K=(K := Rows(problem.K, growth))))
+    assert hintsvm_certificate(K, problem.t, np.ones(20), solution.beta, solution.bias).ok
+    close(solution.residual, problem.t - problem.K @ solution.beta, 0)
+
+
+def test_the_default_tolerance_is_its_formula():
+    tolerance = smo.rounding_tolerance(Rows(np.diag([4.0, 9.0]), growth=5.0))
+    assert tolerance(np.array([1.0, -2.0])) == 8 * 2**-53 * (2 + 5 * 3 * (2 * 1 + 3 * 2))
+
+
+@given(seeds, st.sampled_from([1e-3, 1, 1e6]))
+def test_any_point_is_made_feasible(seed, scale):
+    rng, problem = np.random.default_rng(seed), svm_dual(0)
+    total = rng.uniform(-10, 10)
+    beta = smo.feasible(problem, scale * rng.normal(size=20), total)
+    assert ((problem.lo <= beta) & (beta <= problem.hi)).all()
+    close(beta.sum(), total, 1e-13)
+
+
+def test_free_rows_take_a_small_excess_in_proportion_and_bounds_stay():
+    problem = smo.dual(np.eye(4), np.array([1.0, 1, 1, -1]), -1.0, np.ones(4))
+    close(smo.feasible(problem, np.array([0.6, 0.6, 0, -1])), [0.5, 0.5, 0, -1], 1e-15)
+    close(smo.feasible(problem, np.array([1.0, 1, 0, -1])), [0, 1, 0, -1], 0)
+
+
+@pytest.mark.parametrize(("off", "interval"), [(1e-17, (-0.8, 0.8)), (1e-3, (0.0, 0.0))])
+def test_only_rounding_is_snapped_to_the_bounds(off, interval):
+    x = np.array([1.0, -1])
+    problem = smo.dual(np.outer(x, x), x, -1.0, np.full(2, 0.1))
+    solution = smo.Solution((0.1 - off) * x, (0.0, 0.0), 0.8 * x, 7)
+    snapped = smo.snap_to_bounds(problem, solution, smo.rounding_tolerance(problem.K))
+    close([*snapped.bias_interval, snapped.steps], [*interval, 7], 1e-15)

@@ -6,15 +6,18 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy import optimize
 
 from refal import TSVM, ConvergenceError, HintTSVM, InputError, smo
 from refal import tsvm as module
 from refal.certificates import hintsvm_certificate, tsvm_certificate
+from refal.estimators.solvers import SOLVERS, DualSolver
 from refal.hintsvm import svm
 from refal.kernel_settings import KernelSettings
-from refal.kernels.gram import Gram
+from refal.kernels.gram import CachedGram, DenseGram
 from refal.tsvm import cost_levels, count_positives, first_labels, hinttsvm, pairs_to_switch, tsvm
-from tests.reference import blobs, close, column, linear, primal, rbf, seeds
+from tests.reference import Rows, blobs, close, column, linear, primal, rbf, seeds
+from tests.solvers import each_solver
 
 any_switching = st.sampled_from([1, 2, None])
 
@@ -31,37 +34,70 @@ def plain_smo(K, signs, costs):
 
 
 def exhaustive(K, y, costs, Cu, positives):
-    rows = np.arange(len(K) - len(y))
-    bounds = np.append(costs, np.full(len(rows), Cu))
-    guesses = (np.where(np.isin(rows, plus), 1.0, -1.0) for plus in combinations(rows, positives))
-    return min(plain_smo(K, np.append(y, labels), bounds)[0] for labels in guesses)
+    """Return the least (4.1) under each labelling, by scipy's SLSQP on its dual."""
+    rows, bounds, values = np.arange(len(K) - len(y)), np.append(costs, [Cu] * (len(K) - len(y))), {}
+    for plus in combinations(rows.tolist(), positives):
+        signs = np.append(y, np.where(np.isin(rows, plus), 1.0, -1.0))
+        Q = K * np.outer(signs, signs)
+        values[plus] = -optimize.minimize(
+            lambda alpha, Q=Q: (alpha @ Q @ alpha / 2 - alpha.sum(), Q @ alpha - 1),
+            np.zeros(len(K)),
+            jac=True,
+            bounds=optimize.Bounds(0, bounds),
+            constraints=optimize.LinearConstraint(signs, 0, 0),
+            method="SLSQP",
+            options={"ftol": 1e-14, "maxiter": 500},
+        ).fun
+    return values
 
 
+def run(solver):
+    return DualSolver(solver, resuming=True)
+
+
+@each_solver
 @settings(max_examples=10)
 @given(seeds, st.integers(1, 4), any_switching)
-def test_no_fit_beats_exhaustive_search(seed, positives, switches):
+def test_no_other_labelling_suits_the_model_better_nor_another_model_the_labelling(
+    solver, seed, positives, switches
+):
     K, y, costs = problem(seed, 9)
-    fit = tsvm(K, y, costs, 1.5, positives, switches)
-    assert (fit.labels > 0).sum() == positives
-    value = primal(K, [*y, *fit.labels], [*costs, *[1.5] * 5], fit.coef, fit.bias)
-    close([fit.certificate.primal, fit.steps[-1].objective], value)
-    assert value >= exhaustive(K, y, costs, 1.5, positives) - 1e-8
+    fit = tsvm(Rows(K), y, costs, 1.5, positives, switches, run(solver))
+    values = exhaustive(K, y, costs, 1.5, positives)
+    own = values[tuple(np.flatnonzero(fit.labels > 0))]
+    close([fit.certificate.primal, fit.steps[-1].objective], own, 1e-7)
+    for plus in values:
+        labels = np.where(np.isin(range(5), plus), 1.0, -1.0)
+        # Each of at most two exchanges may gain Cu times the gap that switching leaves.
+        assert primal(K, [*y, *labels], [*costs, *[1.5] * 5], fit.coef, fit.bias) >= own - 2 * 1.5 * 1e-4
 
 
+def test_most_fits_are_the_optimum_of_exhaustive_search():
+    """A labelling drawn at random would be the best of the 20 once in 20 times."""
+    best = 0
+    for seed in range(20):
+        K, y, costs = problem(seed, 10)
+        found = [tsvm(K, y, costs, 1.5, 3, solve=run(solver)).certificate.primal for solver in SOLVERS]
+        best += max(found) < min(exhaustive(K, y, costs, 1.5, 3).values()) + 1e-7
+    assert best > 10
+
+
+@each_solver
 @settings(max_examples=10)
 @given(seeds, any_switching)
-def test_separate_clusters_reach_the_global_optimum(seed, switches):
+def test_separate_clusters_reach_the_global_optimum(solver, seed, switches):
     K, y, costs = problem(seed, 8, 2, linear, apart=6)
-    fit = tsvm(K, y, costs, 2.0, 3, switches)
+    fit = tsvm(K, y, costs, 2.0, 3, switches, run(solver))
     assert fit.labels.tolist() == [-1, 1] * 3
-    close(fit.certificate.primal, exhaustive(K, y, costs, 2.0, 3), 1e-8)
+    close(fit.certificate.primal, min(exhaustive(K, y, costs, 2.0, 3).values()), 1e-8)
 
 
+@each_solver
 @settings(max_examples=10)
 @given(seeds, any_switching, st.sampled_from([rbf, linear]))
-def test_the_objective_falls_within_each_level(seed, switches, kernel):
+def test_the_objective_falls_within_each_level(solver, seed, switches, kernel):
     K, y, costs = problem(seed, 40, kernel=kernel)
-    steps = tsvm(K, y, costs, 2.0, 12, switches).steps
+    steps = tsvm(K, y, costs, 2.0, 12, switches, run(solver)).steps
     for step, following in pairwise(steps):
         assert len(step.pairs) <= (switches or 12)
         assert (step[:2] == following[:2]) == (len(step.pairs) > 0)
@@ -69,11 +105,12 @@ def test_the_objective_falls_within_each_level(seed, switches, kernel):
     assert (*steps[-1][:2], len(steps[-1].pairs)) == (2, 2, 0)
 
 
+@each_solver
 @pytest.mark.parametrize("switches", [1, None])
-def test_each_step_shown_is_literal_label_switching(switches):
+def test_each_step_shown_is_literal_label_switching(solver, switches):
     K, y, costs = problem(3, 40)
     seen = []
-    tsvm(K, y, costs, 2.0, 12, switches, callback=lambda *shown: seen.append(shown))
+    tsvm(K, y, costs, 2.0, 12, switches, run(solver), callback=lambda *shown: seen.append(shown))
     first = smo.solve(smo.dual(K[:4, :4], y, -1.0, costs), 1e-11).beta
     expected = np.where(np.argsort(np.argsort(-K[4:, :4] @ first)) < 12, 1.0, -1.0)
     plus, minus = 1e-5 * 12 / 24, 1e-5
@@ -92,32 +129,35 @@ def test_each_step_shown_is_literal_label_switching(switches):
     assert sum(len(step.pairs) for step, _, _ in seen) > 0
 
 
+@each_solver
 @given(seeds, st.sampled_from([0.0, 1e-12]))
-def test_a_vanishing_cost_gives_the_svms_w(seed, Cu):
+def test_a_vanishing_cost_gives_the_svms_w(solver, seed, Cu):
     X, y = blobs(seed, 20)
     K, costs = linear(X, X), np.full(6, 2.0)
     w = svm(K[:6, :6], y[:6], costs).coef @ X[:6]
-    close(tsvm(K, y[:6], costs, Cu, 7).coef @ X, w, 1e-8)
+    close(tsvm(K, y[:6], costs, Cu, 7, solve=run(solver)).coef @ X, w, 1e-8)
 
 
+@each_solver
 @settings(max_examples=10)
 @given(seeds)
-def test_no_hints_give_the_tsvm(seed):
+def test_no_hints_give_the_tsvm(solver, seed):
     X, y = blobs(seed, 24)
-    plain = TSVM().fit(X[:4], y[:4], unlabeled=X[4:20])
+    plain = TSVM(solver=solver).fit(X[:4], y[:4], unlabeled=X[4:20])
     for model in (
-        HintTSVM().fit(X[:4], y[:4], X[4:20]),
-        HintTSVM(hint_cost=0).fit(X[:4], y[:4], X[4:20], X[20:]),
+        HintTSVM(solver=solver).fit(X[:4], y[:4], X[4:20]),
+        HintTSVM(hint_cost=0, solver=solver).fit(X[:4], y[:4], X[4:20], X[20:]),
     ):
         assert model.transduction_.tolist() == plain.transduction_.tolist()
         close(model.decision_function(X), plain.decision_function(X))
 
 
+@each_solver
 @settings(max_examples=10)
 @given(seeds)
-def test_the_second_stage_minimises_4_2_under_the_first_stages_labels(seed):
+def test_the_second_stage_minimises_4_2_under_the_first_stages_labels(solver, seed):
     K, y, costs = problem(seed, 20)
-    fit = hinttsvm(K, y, costs, 0.7, 5, np.full(4, 3.0), 0.2)
+    fit = hinttsvm(K, y, costs, 0.7, 5, np.full(4, 3.0), 0.2, solve=run(solver))
     assert fit.labels.tolist() == tsvm(K[:16, :16], y, costs, 0.7, 5).labels.tolist()
     signs, bounds = np.append(y, fit.labels), np.append(costs, [0.7] * 12)
     rows, p = np.r_[:20, 16:20], np.r_[[-1.0] * 16, [0.2] * 8]
@@ -185,13 +225,19 @@ def test_the_certificate_names_each_spoil():
 
 
 @pytest.mark.parametrize("kernel", ["rbf", "linear"])
-def test_a_kernel_too_large_to_hold_gives_the_same_fit(kernel, monkeypatch):
+def test_a_kernel_too_large_to_hold_gives_the_same_fit(kernel):
     X, y = blobs(1, 450)
     built = KernelSettings(kernel, 0.5).build(X, None)
-    K = Gram(built, built.lift(X))
-    whole = tsvm(built.between(K.points, K.points), y[:10], np.ones(10), 1.0, 220, growth=K.growth)
-    monkeypatch.setattr("refal.tsvm.CACHE_BYTES", 0)
-    fit = tsvm(K, y[:10], np.ones(10), 1.0, 220, growth=K.growth)
+    K = CachedGram(built, built.lift(X))
+    whole = tsvm(
+        DenseGram(built.between(K.points, K.points), K.growth),
+        y[:10],
+        np.ones(10),
+        1.0,
+        220,
+        solve=run("auto"),
+    )
+    fit = tsvm(K, y[:10], np.ones(10), 1.0, 220, solve=run("auto"))
     assert fit.labels.tolist() == whole.labels.tolist()
     close(K @ fit.coef + fit.bias, K @ whole.coef + whole.bias, 1e-8)
 
@@ -211,7 +257,7 @@ def test_rounding_does_not_build_up_over_the_levels(seed):
         bounds = np.append(costs, np.where(labels > 0, step.positive_cost, step.negative_cost))
         assert hintsvm_certificate(K, np.append(y[:10], labels), bounds, solution.beta, solution.bias).ok
 
-    tsvm(K, y[:10], costs, 100.0, 55, callback=check)
+    tsvm(K, y[:10], costs, 100.0, 55, solve=run("auto"), callback=check)
 
 
 def test_the_levels_with_one_negative_and_with_a_cost_that_doubling_meets():
@@ -244,17 +290,7 @@ def test_two_points_give_the_interval_of_biases_and_the_rounding():
 def test_the_allowance_for_rounding_is_twice_the_certificates_limit_on_one_slack():
     K, y, costs = problem(0, 12)
     fit = tsvm(K, y, costs, 1.0, 2)
-    close(module._rounding(K, fit.coef, fit.bias, 1.0) / fit.certificate.checks[-1].limit, 2)
-
-
-@pytest.mark.parametrize(
-    ("kernel", "spare", "held"), [("rbf", 0, True), ("rbf", -1, False), ("linear", 0, False)]
-)
-def test_a_kernel_is_held_whole_only_if_it_fits_and_is_not_thin(kernel, spare, held, monkeypatch):
-    X = blobs(1, 450)[0]
-    built = KernelSettings(kernel, 0.5).build(X, None)
-    monkeypatch.setattr(module, "CACHE_BYTES", np.empty((450, 450)).nbytes + spare)
-    assert isinstance(module._whole_if_affordable(Gram(built, built.lift(X))), np.ndarray) == held
+    close(module._rounding(K, fit.coef, fit.bias) / fit.certificate.checks[-1].limit, 2)
 
 
 def test_switching_that_does_not_come_to_rest_is_an_error(monkeypatch):

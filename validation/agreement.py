@@ -16,6 +16,7 @@ from refal._numerics.arrays import Array
 from refal.errors import InputError
 from refal.hintsvm import svm
 from refal.kernels.scaling import fit_scaling
+from refal.solver import solve
 
 from .datasets import TWO_CLASS, load
 
@@ -71,5 +72,5 @@ def differences_from_svc(X: Array, y: Array, C: float) -> tuple[float, float]:
     theirs = SVC(C=C, gamma=gamma, tol=1e-10).fit(X, y).decision_function(X)
     ours = SVM(C=C, gamma=gamma).fit(X, y).decision_function(X)
     K = np.exp(-gamma * scipy.spatial.distance.cdist(X, X, "sqeuclidean"))
-    rounded = svm(K.astype(np.float32).astype(np.float64), y, np.full(len(y), C))
+    rounded = svm(K.astype(np.float32).astype(np.float64), y, np.full(len(y), C), solve=solve)
     return float(np.abs(ours - theirs).max()), float(np.abs(K @ rounded.coef + rounded.bias - theirs).max())

@@ -1,4 +1,4 @@
-"""Guesses, and the problems that they are for, against closed forms and the duality gap."""
+"""Starts and inexact steps, and the problems that they are for, against closed forms and the duality gap."""
 
 import numpy as np
 import pytest
@@ -6,9 +6,14 @@ import pytest
 from refal import SVM, smo
 from refal.hintsvm import svm
 from refal.kernel_settings import KernelSettings
-from refal.kernels.gram import Gram
-from refal.solver import admm
+from refal.kernels.gram import CachedGram, DenseGram
+from refal.solver import admm, solve
+from refal.solver.subproblem import Subproblem, WarmStart
 from tests.reference import rbf
+
+
+def whole(problem):
+    return Subproblem(problem, DenseGram(problem.K), 0.0, smo.rounding_tolerance(problem.K))
 
 
 def assert_no_gap(model, X, y, costs, gamma):
@@ -22,44 +27,44 @@ def assert_no_gap(model, X, y, costs, gamma):
 
 
 @pytest.mark.parametrize("C", [0.1, 10, 100])
-def test_splitting_puts_nearly_every_row_on_its_bound(C):
+def test_admm_puts_nearly_every_row_on_its_bound(C):
     rng = np.random.default_rng(0)
     X = rng.normal(size=(150, 4))
     y = np.sign(X[:, 0] + 0.7 * rng.normal(size=150))
     problem = smo.dual(rbf(X, X, 0.25), y, -1.0, np.full(150, C))
-    guess = admm.splitting(problem, admm.Guess(np.zeros(150), y, 0.0), 0.0, final=True)
+    guess = admm.admm(whole(problem), WarmStart(np.zeros(150), y, 0.0), final=True)
     optimum = smo.solve(problem, 1e-8).beta
     places = [np.sign(y * beta) + (y * beta == C) for beta in (guess.beta, optimum)]
     assert np.mean(places[0] == places[1]) > 0.9
 
 
-def test_polish_takes_the_pull_off_the_free_rows():
+def test_polish_takes_the_residual_off_the_free_rows():
     """With K = I and b = 0 the optimum is β = y. The ridge, a twentieth of K here, holds a little back."""
     y = np.array([1.0, -1.0] * 5)
     problem = smo.dual(np.eye(10), y, -1.0, np.full(10, 5.0))
-    assert admm.polish(problem, admm.Guess(2 * y, -y, 0.0), 0.0).beta == pytest.approx(y, abs=0.05)
+    assert admm.polish(whole(problem), WarmStart(2 * y, -y, 0.0)).beta == pytest.approx(y, abs=0.05)
 
 
-def test_a_guess_that_float32_cannot_make_is_the_start():
+def test_an_estimate_that_float32_cannot_make_is_the_start():
     y = np.array([1.0, -1.0])
-    start = admm.Guess(y / 2, y, 0.0)
+    start = WarmStart(y / 2, y, 0.0)
     problem = smo.dual(np.array([[1.0, 3.0], [3.0, 1.0]]), y, -1.0, np.ones(2))
-    assert admm.splitting(problem, start, 0.0, final=True) is start
-    assert admm.polish(problem, start, 0.0) is start
+    assert admm.admm(whole(problem), start, final=True) is start
+    assert admm.polish(whole(problem), start) is start
 
 
-def test_a_guess_that_is_far_from_settled_is_the_start():
+def test_an_estimate_that_is_far_from_settled_is_the_start():
     """With K of rank 1 and mixed labels, most β must travel to ±C, and each step moves them by about 10."""
     x, y = np.linspace(-1, 1, 40), np.array([1.0, -1.0] * 20)
-    start = admm.Guess(np.zeros(40), y, 0.0)
-    assert admm.splitting(smo.dual(np.outer(x, x), y, -1.0, np.full(40, 1e6)), start, 0.0, False) is start
+    start = WarmStart(np.zeros(40), y, 0.0)
+    assert admm.admm(whole(smo.dual(np.outer(x, x), y, -1.0, np.full(40, 1e6))), start, False) is start
 
 
 def test_equal_rows_share_the_multiplier_of_one_in_proportion_to_cost():
     """Two points at ±1 need multipliers of 1/(1 − K₁₂) each."""
     X, costs = np.repeat([[-1.0], [1.0]], 300, axis=0), np.tile([1.0, 2.0, 0.0], 200)
     kernel = KernelSettings(gamma=0.25).build(X)
-    fit = svm(Gram(kernel, kernel.lift(X)), X[:, 0], costs)
+    fit = svm(CachedGram(kernel, kernel.lift(X)), X[:, 0], costs, solve=solve)
     assert fit.coef == pytest.approx(X[:, 0] * costs / 300 / (1 - np.exp(-1)), abs=1e-14)
     assert fit.bias == pytest.approx(0, abs=1e-14)
 
@@ -102,6 +107,6 @@ def test_thousands_of_free_rows_close_the_gap():
 def test_rows_at_the_origin_reach_a_huge_cost_beside_a_long_row():
     """Three rows at 0 have labels +, −, −. The best f there is −1, which costs 2C; the long row needs w."""
     x, y, C = np.array([0, 1e4, 0, 0]), np.array([1.0, 1, -1, -1]), 1e11
-    fit = svm(np.outer(x, x), y, np.full(4, C))
+    fit = svm(np.outer(x, x), y, np.full(4, C), solve=solve)
     assert (fit.coef[0], fit.bias) == pytest.approx((C, -1))
     assert fit.coef @ x == pytest.approx(2e-4)
