@@ -1,7 +1,7 @@
 """Batch selection by Fisher information: (10)–(12) and the surrogate f(S) of Hoi, Jin, Zhu and Lyu 2006.
 
-Throughout, `Z` has one row per pool point and is used as given, `w` holds each row's π(1−π), `batch` lists
-the rows of S, and `ridge` is δ. With d_S(x) = δ + Σ_{x′∈S} w(x′)(xᵀx′)² and g(x,S) = w(x)/d_S(x),
+Throughout, `Z` has one row x per pool point, dense or sparse, and is used as given. `w` holds each row's
+π(1−π). With d_S(x) = δ + Σ_{x′∈S} w(x′)(xᵀx′)² and g(x,S) = w(x)/d_S(x),
 
     f(S) = Σ_x w(x)/δ − Σ_{x∉S} g(x,S).
 
@@ -10,17 +10,14 @@ for one can be the worst for the other. Our copy of the slides has ∈ for each 
 """
 
 import math
-from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
-import scipy
+from numpy.typing import NDArray
 
-from ._numerics.arrays import Array, Indices, Matrix, dense, product, squared_norms, tiles
-from ._numerics.ranking import TIE
 from .errors import InputError
-from .estimators.checks import check_matrix, check_rows, check_weights
-from .inputs import check_choice, check_count, check_number
+from .inputs import Array, check_choice, check_count, check_number, check_table, dense
 
 __all__ = [
     "Selection",
@@ -33,239 +30,216 @@ __all__ = [
     "trace_objective",
 ]
 
-KEPT_OVERLAPS = 2**24  # Up to this many (xᵀx′)² are kept, in 134 MB. More are computed a tile at a time.
+Indices = NDArray[np.intp]
+TIE = 1e-9  # Gains this close, relative to their size, tie.
+BLOCK = 64  # (xᵀx′)² is held for this many x at a time, so that memory is linear in the pool.
 LARGEST = 1e50  # For w and ‖x‖², so that w·(xᵀx′)²/δ is finite.
 LARGEST_CONDITION = 1e20  # For w‖x‖²/δ in the trace, whose error is the unit roundoff times its square root.
 
 
-class Selection(NamedTuple):
-    """The result of `greedy`.
-
-    Attributes
-    ----------
-    rows : the batch, in the order picked.
-    gains : each pick's rise in f, its printed gain, or its drop in the trace with k held fixed.
-    gap : for the surrogate, no batch of this size has an f above sum(gains) + gap. Otherwise None.
-    """
-
-    rows: Indices
-    gains: Array
-    gap: float | None
-
-
 def pool_information(Z: Any, w: Any, ridge: float) -> Array:
-    """Return (10): Ip = (1/n) Σ_x w(x)·xxᵀ + δI."""
+    """Return (10): Ip = (1/n) Σ_x w(x)·xxᵀ + δI, of shape (d, d).
+
+    Parameters
+    ----------
+    Z, w : the rows, of shape (n, d), and their π(1−π), of shape (n,).
+    ridge : δ, above 0.
+
+    Examples
+    --------
+    >>> pool_information([[2, 0], [0, 4]], [0.25, 0.25], ridge=1).round(9).tolist()
+    [[1.5, 0.0], [0.0, 3.0]]
+    """
     Z, w, ridge = _checked(Z, w, ridge)
     root = _root(Z, w / len(w), ridge)
-    return product(root.T, root)
+    return root.T @ root
 
 
 def batch_information(Z: Any, w: Any, batch: Any, ridge: float, k: int | None = None) -> Array:
-    """Return (11): Iq = (1/k) Σ_{x∈S} w(x)·xxᵀ + δI. `k` defaults to the size of the batch."""
+    """Return (11): Iq = (1/k) Σ_{x∈S} w(x)·xxᵀ + δI, of shape (d, d).
+
+    Parameters
+    ----------
+    Z, w : the rows, of shape (n, d), and their π(1−π), of shape (n,).
+    batch : S, as distinct positions in Z.
+    ridge : δ, above 0.
+    k : the divisor in Iq, by default the size of the batch.
+
+    Examples
+    --------
+    >>> batch_information([[2, 0], [0, 4]], [0.25, 0.25], batch=[1], ridge=1).tolist()
+    [[1.0, 0.0], [0.0, 5.0]]
+    """
     root = _batch_root(*_checked(Z, w, ridge), batch, k)
-    return product(root.T, root)
+    return root.T @ root
 
 
 def trace_objective(Z: Any, w: Any, batch: Any, ridge: float, k: int | None = None) -> float:
-    """Return (12): tr(Iq⁻¹Ip), which a good batch makes small. `k` defaults to the size of the batch."""
+    """Return (12): the number tr(Iq⁻¹Ip), which a good batch makes small.
+
+    Parameters
+    ----------
+    Z, w : the rows, of shape (n, d), and their π(1−π), of shape (n,).
+    batch : S, as distinct positions in Z.
+    ridge : δ, above 0.
+    k : the divisor in Iq, by default the size of the batch.
+
+    Examples
+    --------
+    >>> round(trace_objective([[2, 0], [0, 4]], [0.25, 0.25], batch=[1], ridge=1), 9)  # 1.5/1 + 3/5
+    2.1
+    """
     Z, w, ridge = _checked(Z, w, ridge)
     _check_condition(Z, w, ridge)
-    R = _triangle(_batch_root(Z, w, ridge, batch, k))  # Iq = RᵀR. Forming Iq would round a small δ away.
-    return float((scipy.linalg.solve_triangular(R, _root(Z, w / len(w), ridge).T, trans="T") ** 2).sum())
+    R = Trace.triangle(_batch_root(Z, w, ridge, batch, k))  # Iq = RᵀR. Forming Iq would round a small δ away.
+    return float(((_root(Z, w / len(w), ridge) @ np.linalg.inv(R)) ** 2).sum())
 
 
 def surrogate(Z: Any, w: Any, batch: Any, ridge: float) -> float:
-    """Return f(S), which a good batch makes large."""
+    """Return the number f(S), which a good batch makes large.
+
+    Parameters
+    ----------
+    Z, w : the rows, of shape (n, d), and their π(1−π), of shape (n,).
+    batch : S, as distinct positions in Z.
+    ridge : δ, above 0.
+
+    Examples
+    --------
+    >>> round(surrogate([[1, 0], [0.6, 0.8]], [0.25, 0.25], batch=[0], ridge=0.01), 9)  # 50 − 0.25/0.1
+    47.5
+    """
     Z, w, ridge = _checked(Z, w, ridge)
-    rows, covered = _checked_batch(batch, len(w)), np.zeros(len(w))
-    for tile in tiles(len(rows), len(w)):
-        covered += product(product(Z, Z[rows[tile]].T) ** 2, w[rows[tile]])
+    S, covered = _checked_batch(batch, len(w)), np.zeros(len(w))
+    for rows in _blocks(S):
+        covered += dense(Z @ Z[rows].T) ** 2 @ w[rows]  # d_S − δ
     share = covered / (ridge + covered)  # w/δ − g = share·w/δ, with no subtraction.
-    share[rows] = 1
+    share[S] = 1
     return float((w * share).sum() / ridge)
 
 
 def gain(Z: Any, w: Any, batch: Any, ridge: float) -> Array:
-    """Return f(S∪{x}) − f(S) for every row x, which is 0 for the rows of S.
+    """Return f(S∪{x}) − f(S) for every row x, of shape (n,). It is 0 for the rows of S.
 
-    It equals g(x,S) + Σ_{x′∉S∪{x}} g(x′,S)·w(x)·(xᵀx′)² / d_{S∪{x}}(x′).
+    Parameters
+    ----------
+    Z, w : the rows, of shape (n, d), and their π(1−π), of shape (n,).
+    batch : S, as distinct positions in Z.
+    ridge : δ, above 0.
+
+    Examples
+    --------
+    >>> gain([[1, 0], [0.6, 0.8]], [0.25, 0.25], batch=[0], ridge=0.01)
+    array([0. , 2.5])
     """
-    return _Surrogate(*_checked(Z, w, ridge)).every_gain(batch)
+    return Surrogate(*_checked(Z, w, ridge)).gains_after(batch)
 
 
 def printed_gain(Z: Any, w: Any, batch: Any, ridge: float) -> Array:
-    """Return the gain as the slides print it, for every row x, and 0 for the rows of S.
+    """Return the gain as the slides print it, of shape (n,), and 0 for the rows of S. It is not f's rise.
 
-    It is g(x,S) + Σ_{x′∉S∪{x}} g(x′,S)·g(x,S∪{x})·(xᵀx′)². That divides by d_{S∪{x}}(x) where
-    d_{S∪{x}}(x′) belongs, so it is not the rise in f.
+    Parameters
+    ----------
+    Z, w : the rows, of shape (n, d), and their π(1−π), of shape (n,).
+    batch : S, as distinct positions in Z.
+    ridge : δ, above 0.
+
+    Examples
+    --------
+    >>> printed_gain([[1, 0], [0.6, 0.8]], [0.25, 0.25], batch=[], ridge=0.01).round(2)  # f rises by 47.5
+    array([33.65, 33.65])
     """
-    return _Printed(*_checked(Z, w, ridge)).every_gain(batch)
+    return Printed(*_checked(Z, w, ridge)).gains_after(batch)
 
 
-def greedy(Z: Any, w: Any, k: int, ridge: float, objective: str = "surrogate") -> Selection:
-    """Pick k rows, each the one of largest gain given those before it.
-
-    `objective` is "surrogate" for f, "printed" for the gain as the slides print it, or "trace" for (12).
-    Only the first has a guarantee: f of the batch is at least 1 − 1/e of the largest. For n rows and d
-    columns, the first two take time of order n²·(d + k) or more, and the trace k·n·d².
-
-    Rows tie when their gains agree within 1e-9, and so does what each would leave of the objective. The
-    lowest row then wins.
-    """
-    Z, w, ridge = _checked(Z, w, ridge)
-    check_choice(objective, "objective", OBJECTIVES)
-    k = check_count(k, "k", minimum=0)
-    if k > len(w):
-        raise InputError(f"k is {k}, but Z has only {len(w)} rows. Ask for at most that many.")
-    state = _Trace(Z, w, ridge, k) if objective == "trace" else _SUMS[objective](Z, w, ridge)
-    rows, gains = np.zeros(k, np.intp), np.zeros(k)
-    for step in range(k):
-        offered = state.leading_gains()
-        tied = np.flatnonzero(offered >= offered.max() * (1 - TIE))
-        if len(tied) > 1:  # At a small δ, gains of size 1/δ hide differences that the remainders show.
-            left = state.remainders(tied)
-            tied = tied[left <= left.min() * (1 + TIE)]
-        rows[step], gains[step] = tied[0], offered[tied[0]]
-        state.add(int(tied[0]))
-    return Selection(rows, gains, state.gap(gains))
+def _product(A: Any, B: Any) -> Array:
+    return dense(A @ B)
 
 
-class _Objective(ABC):
-    """An objective, and the batch so far."""
+class Surrogate:
+    """f, and the batch S so far. The gain of x is g(x,S) plus a sum over the other rows."""
 
-    @abstractmethod
-    def leading_gains(self) -> Array:
-        """Return each row's gain, or −∞ in S. A row too low to tie with the best may get an upper bound."""
+    product = staticmethod(_product)
 
-    @abstractmethod
-    def remainders(self, rows: Indices) -> Array:
-        """Return, for each of these rows, what would be left to gain after it."""
-
-    @abstractmethod
-    def add(self, row: int) -> None:
-        """Put a row in S."""
-
-    def gap(self, gains: Array) -> float | None:
-        return None
-
-
-class _Surrogate(_Objective):
-    """f, evaluated lazily. A gain is g(x,S) plus a sum over the other rows, and that sum never rises."""
-
-    def __init__(self, Z: Matrix, w: Array, ridge: float) -> None:
-        n = len(w)
-        self.Z, self.w, self.d = Z, w, np.full(n, ridge)
-        self.is_open, self.is_stale = np.ones(n, bool), np.ones(n, bool)
-        self.sums = np.full(n, np.inf)  # Upper bounds, where stale.
-        self.norms = squared_norms(Z)
-        self.kept = None
-        if n * n <= KEPT_OVERLAPS:
-            self.kept = self.overlaps(np.arange(n))
+    def __init__(self, Z: Any, w: Array, ridge: float, k: int = 0) -> None:
+        self.Z, self.w, self.norms = Z, w, _squared_norms(Z)
+        self.d, self.is_open = np.full(len(w), ridge), np.ones(len(w), bool)  # d_S(x), and whether x ∉ S
 
     def overlaps(self, rows: Indices) -> Array:
         """Return (xᵀx′)² between these rows and all others, and 0 between a row and itself."""
-        if self.kept is not None:
-            return self.kept[rows]
-        block = product(self.Z[rows], self.Z.T)
+        block = self.product(self.Z[rows], self.Z.T)
         block *= block
         block[np.arange(len(rows)), rows] = 0
         return block
 
     def sum_over_others(self, rows: Indices, g: Array) -> Array:
-        """Return the sum in the gain of each of these rows, given g(x′,S), which is 0 in S."""
+        """Return Σ_{x′∉S∪{x}} g(x′,S)·w(x)(xᵀx′)² / d_{S∪{x}}(x′) for these rows x. g is 0 in S."""
         added = self.overlaps(rows)
         added *= self.w[rows, None]  # d_{S∪{x}}(x′) − d_S(x′)
         added /= added + self.d
-        return product(added, g)
+        return self.product(added, g)
 
-    def shrinkage(self, before: Array) -> Array:
-        """Bound the factor by which the term of each x′ fell, in every sum, when d rose from `before`.
-
-        The term is w(x′)·a/(d·(d + a)), where a = w(x)(xᵀx′)². It falls least where a is largest.
-        """
-        largest = (self.w * self.norms).max() * self.norms  # By Cauchy–Schwarz.
-        return np.asarray(before / self.d * ((before + largest) / (self.d + largest)))
-
-    def leading_gains(self, count: int = 1) -> Array:
-        """Refresh stale gains, highest bound first, until the `count` largest are exact."""
+    def gains(self, count: int = 1) -> Array:
+        """Return each row's gain, or −∞ in S. Callers rely only on the `count` largest and their ties."""
         g = self.w / self.d * self.is_open
-        gains = np.where(self.is_open, g + self.sums, -np.inf)
-        stale = np.flatnonzero(self.is_stale & self.is_open)
-        stale = stale[np.argsort(-gains[stale])]
-        leaders = np.full(count, -np.inf)  # The largest exact gains so far, rising.
-        for tile in tiles(len(stale), len(g)):
-            rows = stale[tile]
-            rows = rows[gains[rows] >= leaders[0] * (1 - 2 * TIE)]  # One TIE is for rounding in the bounds.
-            if not len(rows):
-                break
-            self.sums[rows], self.is_stale[rows] = self.sum_over_others(rows, g), False
-            gains[rows] = g[rows] + self.sums[rows]
-            leaders = np.sort(np.concatenate([leaders, gains[rows]]))[-count:]
-        return gains
+        sums = np.concatenate([self.sum_over_others(rows, g) for rows in _blocks(np.arange(len(g)))])
+        return np.where(self.is_open, g + sums, -np.inf)
 
-    def every_gain(self, batch: Any) -> Array:
+    def gains_after(self, batch: Any) -> Array:
         for row in _checked_batch(batch, len(self.w)):
             self.add(row)
-        return np.maximum(self.leading_gains(len(self.w)), 0.0)
+        return np.maximum(self.gains(len(self.w)), 0.0)
 
     def remainders(self, rows: Indices) -> Array:
-        left = np.empty(len(rows))
-        for tile in tiles(len(rows), len(self.w)):
-            some = rows[tile]
-            g = self.w * self.is_open / (self.d + self.w[some, None] * self.overlaps(some))
-            g[np.arange(len(some)), some] = 0
-            left[tile] = g.sum(axis=1)
-        return left
+        """Return what each of these rows x would leave to gain: Σ_{x′∉S∪{x}} g(x′,S∪{x})."""
+        g = self.w * self.is_open / (self.d + self.w[rows, None] * self.overlaps(rows))
+        g[np.arange(len(rows)), rows] = 0
+        return np.asarray(g.sum(axis=1))
 
     def add(self, row: int) -> None:
-        before, self.d = self.d, self.d + self.w[row] * self.overlaps(np.array([row]))[0]
-        self.is_open[row], self.is_stale[:] = False, True
-        self.sums *= self.shrinkage(before)[self.is_open].max(initial=TIE)
+        self.d = self.d + self.w[row] * self.overlaps(np.array([row]))[0]
+        self.is_open[row] = False
 
-    def gap(self, gains: Array) -> float | None:
-        if not len(gains):
-            return 0.0
+    def gap(self, gains: Array) -> float:
+        """Bound how far the best batch is above S, whose picks had these gains."""
         # By submodularity the best batch, joined to S, adds at most the k largest gains that are left.
-        largest = np.maximum(np.sort(self.leading_gains(len(gains)))[-len(gains) :], 0).sum()
+        largest = np.maximum(np.sort(self.gains(len(gains)))[-len(gains) :], 0).sum() if len(gains) else 0.0
         everything = (self.w / self.d)[self.is_open].sum()
         return float(min(largest, everything, gains.sum() / (math.e - 1)))
 
 
-class _Printed(_Surrogate):
-    """The printed gain. Its sum never rises either, but it is the gain of no objective."""
+class Printed(Surrogate):
+    """The printed gain. It divides by d_{S∪{x}}(x) where d_{S∪{x}}(x′) belongs, so it has no objective."""
 
     def sum_over_others(self, rows: Indices, g: Array) -> Array:
-        w = self.w[rows]
-        return np.asarray(w / (self.d[rows] + w * self.norms[rows] ** 2) * product(self.overlaps(rows), g))
-
-    def shrinkage(self, before: Array) -> Array:
-        return np.asarray(before / self.d)
+        """Return Σ_{x′∉S∪{x}} g(x′,S)·g(x,S∪{x})·(xᵀx′)² for these rows x."""
+        g_after = self.w[rows] / (self.d[rows] + self.w[rows] * self.norms[rows] ** 2)
+        return np.asarray(g_after * self.product(self.overlaps(rows), g))
 
     def remainders(self, rows: Indices) -> Array:
         return np.zeros(len(rows))
 
-    def gap(self, gains: Array) -> float | None:
-        return None
 
-
-class _Trace(_Objective):
+class Trace:
     """(12) with k held fixed, by rank-one updates of a root G of Iq⁻¹ = GGᵀ.
 
     Updating Iq⁻¹ itself would subtract numbers of size 1/δ. With Ip = RᵀR, this keeps P = RG and the rows
     y = √(w/k)·Gᵀx. The trace is then ‖P‖², and x lowers it by ‖Py‖²/(1 + ‖y‖²).
     """
 
-    def __init__(self, Z: Matrix, w: Array, ridge: float, k: int) -> None:
+    product = staticmethod(_product)
+
+    def __init__(self, Z: Any, w: Array, ridge: float, k: int) -> None:
         _check_condition(Z, w, ridge)
         Z = dense(Z)
         if Z.shape[1] > len(Z):  # Only the span of the rows matters.
-            Z = _triangle(Z.T).T
+            Z = self.triangle(Z.T).T
         self.Y = Z * np.sqrt(w / (max(k, 1) * ridge))[:, None]
-        self.P = _triangle(_root(Z, w / len(w), ridge)) / math.sqrt(ridge)
+        self.P = self.triangle(_root(Z, w / len(w), ridge)) / math.sqrt(ridge)
         self.is_open = np.ones(len(w), bool)
 
-    def leading_gains(self) -> Array:
-        drops = squared_norms(product(self.Y, self.P.T)) / (1 + squared_norms(self.Y))
+    def gains(self) -> Array:
+        drops = _squared_norms(self.product(self.Y, self.P.T)) / (1 + _squared_norms(self.Y))
         return np.where(self.is_open, drops, -np.inf)
 
     def remainders(self, rows: Indices) -> Array:
@@ -275,59 +249,138 @@ class _Trace(_Objective):
         self.P, self.Y = self._updated(self.P, self.Y[row]), self._updated(self.Y, self.Y[row])
         self.is_open[row] = False
 
-    @staticmethod
-    def _updated(A: Array, y: Array) -> Array:
+    def _updated(self, A: Array, y: Array) -> Array:
         """Return A·(I + yyᵀ)^(−½)."""
         stretch = math.sqrt(1 + y @ y)
-        return A - np.outer(product(A, y), y / (stretch * (stretch + 1)))
+        return np.asarray(A - np.outer(self.product(A, y), y / (stretch * (stretch + 1))))
+
+    @staticmethod
+    def triangle(A: Array) -> Array:
+        """Return the square, upper triangular R with RᵀR = AᵀA, for a tall A."""
+        return np.asarray(np.linalg.qr(A, mode="r"))
 
 
-_SUMS = {"surrogate": _Surrogate, "printed": _Printed}
-OBJECTIVES = (*_SUMS, "trace")
+OBJECTIVES: Mapping[str, type] = {"surrogate": Surrogate, "printed": Printed, "trace": Trace}
 
 
-def _root(Z: Matrix, weights: Array, ridge: float) -> Array:
+class Selection(NamedTuple):
+    """The result of `greedy`.
+
+    Attributes
+    ----------
+    rows : the batch, in the order picked, of shape (k,).
+    gains : each pick's rise in f, its printed gain, or its drop in the trace with k held fixed.
+    gap : for the surrogate, no batch of this size has an f above sum(gains) + gap. Otherwise None.
+
+    Examples
+    --------
+    >>> greedy([[1, 0], [0, 1]], [0.125, 0.25], k=2, ridge=0.125)
+    Selection(rows=array([1, 0]), gains=array([2., 1.]), gap=0.0)
+    """
+
+    rows: Indices
+    gains: Array
+    gap: float | None
+
+
+def greedy(
+    Z: Any,
+    w: Any,
+    k: int,
+    ridge: float,
+    objective: str = "surrogate",
+    *,
+    using: Mapping[str, type] = OBJECTIVES,
+) -> Selection:
+    """Pick k rows, each the one of largest gain given those before it, and return their `Selection`.
+
+    Rows tie when their gains agree within 1e-9, and so does what each would leave of the objective. The
+    lowest row then wins. The time is of order k·n²·d, or k·n·d² for the trace.
+
+    Parameters
+    ----------
+    Z, w : the rows, of shape (n, d), and their π(1−π), of shape (n,).
+    k : the size of the batch, from 0 to n.
+    ridge : δ, above 0.
+    objective : "surrogate" for f, "printed" for the gain as the slides print it, or "trace" for (12).
+        Only the first has a guarantee: f of the batch is at least 1 − 1/e of the largest.
+    using : the class that works out each objective's gains. By default every gain is worked out at every
+        step. `refal.solver.lazy_greedy.LAZY` gives the same batch sooner.
+
+    Examples
+    --------
+    >>> greedy([[1, 0], [1, 0], [0, 1]], [0.25, 0.25, 0.2], k=2, ridge=0.01).rows
+    array([0, 2])
+    """
+    Z, w, ridge = _checked(Z, w, ridge)
+    check_choice(objective, "objective", using)
+    k = check_count(k, "k", minimum=0)
+    if k > len(w):
+        raise InputError(f"k is {k}, but Z has only {len(w)} rows. Ask for at most that many.")
+    S = using[objective](Z, w, ridge, k)
+    rows, gains = np.zeros(k, np.intp), np.zeros(k)
+    for step in range(k):
+        offered = S.gains()
+        tied = np.flatnonzero(offered >= offered.max() * (1 - TIE))
+        if len(tied) > 1:  # At a small δ, gains of size 1/δ hide differences that the remainders show.
+            left = np.concatenate([S.remainders(some) for some in _blocks(tied)])
+            tied = tied[left <= left.min() * (1 + TIE)]
+        rows[step], gains[step] = tied[0], offered[tied[0]]
+        S.add(tied[0])
+    return Selection(rows, gains, S.gap(gains) if objective == "surrogate" else None)
+
+
+def _root(Z: Any, weights: Array, ridge: float) -> Array:
     """Return an A with AᵀA = Σ weight·xxᵀ + δI."""
     return np.concatenate([dense(Z) * np.sqrt(weights)[:, None], math.sqrt(ridge) * np.eye(Z.shape[1])])
 
 
-def _batch_root(Z: Matrix, w: Array, ridge: float, batch: Any, k: int | None) -> Array:
+def _batch_root(Z: Any, w: Array, ridge: float, batch: Any, k: int | None) -> Array:
     rows = _checked_batch(batch, len(w))
     return _root(Z[rows], w[rows] / (max(len(rows), 1) if k is None else check_count(k, "k")), ridge)
 
 
-def _triangle(A: Array) -> Array:
-    """Return the square, upper triangular R with RᵀR = AᵀA, for a tall A."""
-    return np.asarray(scipy.linalg.qr(A, mode="r")[0][: A.shape[1]])
+def _blocks(rows: Indices) -> list[Indices]:
+    return [rows[first : first + BLOCK] for first in range(0, len(rows), BLOCK)]
 
 
-def _checked(Z: Any, w: Any, ridge: Any) -> tuple[Matrix, Array, float]:
-    Z = check_matrix(Z, "Z").astype(np.float64, copy=False)
+def _squared_norms(Z: Any) -> Array:
+    return np.ravel(np.einsum("ij,ij->i", Z, Z) if isinstance(Z, np.ndarray) else Z.power(2).sum(axis=1))
+
+
+def _checked(Z: Any, w: Any, ridge: Any) -> tuple[Any, Array, float]:
+    Z = check_table(Z, "Z").astype(np.float64, copy=False)
     if w is None:
         raise InputError("w is None. Give π(1−π) for each row of Z.")
-    zeros = np.zeros(Z.shape[0])  # Unlike sample weights, these may all be 0.
-    w = zeros if np.array_equal(w, zeros) else check_weights(w, len(zeros), "w")
-    for name, sizes in ("w", w), ("The squared length of Z", squared_norms(Z)):
-        if sizes.max() > LARGEST:
-            raise InputError(
-                f"{name} is {sizes.max():g} at row {sizes.argmax()}. Scale it down to {LARGEST:g} or less."
-            )
+    try:
+        w = np.array(w, dtype=np.float64)
+    except (TypeError, ValueError, OverflowError):
+        raise InputError("w must be a list of numbers, one per row.") from None
+    if w.shape != Z.shape[:1]:
+        raise InputError(f"w has shape {w.shape}, but there are {Z.shape[0]} rows. Give one per row.")
+    for name, sizes in ("w", w), ("The squared length of Z", _squared_norms(Z)):
+        for row in np.flatnonzero(~((sizes >= 0) & (sizes <= LARGEST))):
+            raise InputError(f"{name} is {sizes[row]} at row {row}. Bring it between 0 and {LARGEST:g}.")
     return Z, w, check_number(ridge, "ridge")
 
 
 def _checked_batch(batch: Any, size: int) -> Indices:
-    try:
-        rows = check_rows(list(batch) if isinstance(batch, set | frozenset) else batch, size, "batch")
-    except InputError as error:
-        raise InputError(str(error).replace(" in X", " in Z")) from None
+    listed = np.array(list(batch) if isinstance(batch, set | frozenset) else batch, object, ndmin=1)
+    for row in listed:
+        if isinstance(row, bool) or not isinstance(row, int | np.integer) or not 0 <= row < size:
+            raise InputError(
+                f"batch has {row!r}, but the positions in Z are the whole numbers from 0 to {size - 1}. "
+                "For a boolean mask, pass numpy.flatnonzero(mask)."
+            )
+    rows = listed.astype(np.intp)
     counts = np.bincount(rows, minlength=1)
     if counts.max() > 1:
         raise InputError(f"batch lists row {counts.argmax()} {counts.max()} times. List each row once.")
     return rows
 
 
-def _check_condition(Z: Matrix, w: Array, ridge: float) -> None:
-    least = (w * squared_norms(Z)).max() / LARGEST_CONDITION
+def _check_condition(Z: Any, w: Array, ridge: float) -> None:
+    least = (w * _squared_norms(Z)).max() / LARGEST_CONDITION
     if ridge < least:
         raise InputError(
             f"ridge={ridge:g} is lost in rounding beside rows this long, so the trace cannot be computed. "

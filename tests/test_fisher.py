@@ -143,32 +143,11 @@ def test_the_remainders_part_two_rows_whose_gains_round_alike():
     assert fisher.greedy([[1e3, 0], [600, 800]], [0.2, 0.25], 1, 0.01).rows.tolist() == [1]
 
 
-def test_the_lazy_bound_is_exact_on_equal_rows_but_for_the_term_of_the_row_picked():
-    state = fisher._Surrogate(np.ones((4, 1)), np.full(4, 0.25), 0.25)
-    state.leading_gains(4)
-    state.add(0)
-    close(state.sums[1:], 3 * 0.25 * 0.25 / (0.5 * (0.5 + 0.25)))
-
-
-def test_a_stale_bound_that_ties_with_the_best_gain_is_worked_out(monkeypatch):
-    monkeypatch.setattr(fisher, "tiles", lambda rows, _: [slice(row, row + 1) for row in range(rows)])
-    state = fisher._Surrogate(np.eye(2), np.array([0.1, 0.2]), 1.0)
-    state.sums[:] = 0.1 - 1e-12, 0
-    close(state.leading_gains(), [0.1, 0.2])
-
-
-@pytest.mark.parametrize("kept", [0, fisher.KEPT_OVERLAPS])
-@pytest.mark.parametrize("seed", range(6))
-@pytest.mark.parametrize(
-    ("objective", "gain"), [("surrogate", fisher.gain), ("printed", fisher.printed_gain)]
-)
-def test_lazy_equals_eager(objective, gain, seed, kept, monkeypatch):
-    Z, w, _ = problem(seed, rows=500)  # Several tiles, so that some are skipped.
-    S = []
-    for _ in range(12):
-        S.append(gain(Z, w, S, 0.01).argmax())
-    monkeypatch.setattr(fisher, "KEPT_OVERLAPS", kept)
-    assert fisher.greedy(Z, w, 12, 0.01, objective).rows.tolist() == S
+def test_a_pool_of_several_blocks_has_the_gains_of_f():
+    Z, w, _ = problem(0, rows=2 * fisher.BLOCK + 1)
+    S, last = list(range(fisher.BLOCK + 1)), len(w) - 1
+    close(fisher.surrogate(Z, w, S, 1.0), f(Z, w, S, 1.0))
+    close(fisher.gain(Z, w, S, 1.0)[last], f(Z, w, [*S, last], 1.0) - f(Z, w, S, 1.0))
 
 
 @pytest.mark.parametrize("objective", ["surrogate", "trace"])
@@ -265,6 +244,9 @@ def test_a_large_pool_needs_no_square_matrix():
         ({"Z": [[1], [1e80]]}, "length of Z is 1e.160 at row 1"),
         ({"w": [0.1]}, "w has shape"),
         ({"w": [0.1, -1]}, "w is -1.0 at row 1"),
+        ({"w": [np.nan, -1]}, "w is nan at row 0"),
+        ({"w": [0.1, 1e60]}, "w is 1e.60 at row 1"),
+        ({"w": [0.1, "high"]}, "w must be a list of numbers"),
         ({"w": None}, "w is None"),
         ({"k": 3}, "k is 3, but Z has only 2 rows"),
         ({"k": 1.5}, "k must be a whole number"),
@@ -280,7 +262,17 @@ def test_bad_arguments_are_named(change, message):
 
 @pytest.mark.parametrize("function", [fisher.surrogate, fisher.trace_objective, fisher.gain])
 @pytest.mark.parametrize(
-    ("batch", "message"), [([1, 1], "row 1 2 times"), ([-1], "positions in Z"), ([True, False], "mask")]
+    ("batch", "message"),
+    [
+        ([1, 1], "row 1 2 times"),
+        ([-1], "positions in Z"),
+        ([2], "from 0 to 1"),
+        ([0.5], "whole numbers"),
+        ([[0], [0, 1]], "whole numbers"),
+        ([[0, 1]], "whole numbers"),
+        ([True, False], "mask"),
+        (np.ones(2, bool), "mask"),
+    ],
 )
 def test_a_bad_batch_is_refused(function, batch, message):
     with pytest.raises(InputError, match=message):

@@ -9,6 +9,7 @@ from .._numerics.arrays import Array, Indices, squared_norms
 from ..fisher import OBJECTIVES, greedy
 from ..inputs import check_choice, check_number
 from ..multiclass import margins
+from ..solver.lazy_greedy import LAZY
 from .limits import PoolLimit
 from .logistic import KLRModel
 from .pool import Pool
@@ -23,19 +24,21 @@ FARTHEST = 500.0  # Not far beyond this |f|, w underflows.
 class FisherBatch(Rule):
     """Run `refal.fisher.greedy` on the vectors (K(x_1,x), …, K(x_m,x)) over the m labelled rows.
 
-    The score is each pick's gain. `objective` is "surrogate", "printed" or "trace". The first two scale the
-    vectors to length 1, as our derivation of f(S) from (12) assumes. The slides give no δ: `ridge` defaults
-    to 0.01, or 0.001 for the trace. With more than two classes, half the gap between the two largest scores
-    stands for the decision value, so that one run serves them all.
+    The score is each pick's gain. `objective` is "surrogate", "printed" or "trace". With `unit_rows`, the
+    first two scale the vectors to length 1, which is ours: our derivation of f(S) from (12) assumes it. The
+    slides give no δ: `ridge` defaults to 0.01, or 0.001 for the trace. With more than two classes, half the
+    gap between the two largest scores stands for the decision value, so that one run serves them all.
     """
 
     model: KLRModel = field(default_factory=KLRModel)
     objective: str = "surrogate"
     ridge: float | None = None
     limit: PoolLimit = field(default_factory=PoolLimit)
+    unit_rows: bool = True
 
     def __post_init__(self) -> None:
         check_choice(self.objective, "objective", OBJECTIVES)
+        check_choice(self.unit_rows, "unit_rows", (True, False))
         if self.ridge is not None:
             check_number(self.ridge, "ridge")
 
@@ -44,9 +47,11 @@ class FisherBatch(Rule):
         rows, notices = self.limit.admit(pool, candidates, *(LIMIT_FOR_TRACE if on_trace else LIMIT_FOR_F), k)
         fit = pool.fitted(self.model)
         Z = pool.gram.block(rows, pool.labelled)
+        if self.unit_rows and not on_trace:
+            Z = _unit_rows(Z)
         w = _variances(margins(fit.on_pool(pool)[rows]))
         ridge = self.ridge or (1e-3 if on_trace else 1e-2)
-        batch = greedy(Z if on_trace else _unit_rows(Z), w, k, ridge, self.objective)
+        batch = greedy(Z, w, k, ridge, self.objective, using=LAZY)
         details = {**fit.details, "objective": self.objective, "ridge": ridge}
         if batch.gap is not None:
             details["gap_to_best_batch"] = batch.gap

@@ -16,7 +16,15 @@ def learner_on(X=X, y=Y, seed=0, **settings):
 @pytest.mark.parametrize("classes", [2, 3])
 @pytest.mark.parametrize(
     ("settings", "ridge"),
-    [({}, 0.01), ({"ridge": 0.5}, 0.5), ({"objective": "printed"}, 0.01), ({"objective": "trace"}, 0.001)],
+    [
+        ({}, 0.01),
+        ({"ridge": 0.5}, 0.5),
+        ({"objective": "printed"}, 0.01),
+        ({"objective": "trace"}, 0.001),
+        ({"unit_rows": False}, 0.01),
+        ({"unit_rows": False, "objective": "printed"}, 0.01),
+        ({"unit_rows": False, "objective": "trace"}, 0.001),
+    ],
 )
 def test_a_round_is_greedy_on_the_kernel_rows(classes, settings, ridge):
     table, truth = blobs(2, 60) if classes == 2 else three_classes()
@@ -25,13 +33,18 @@ def test_a_round_is_greedy_on_the_kernel_rows(classes, settings, ridge):
     if classes == 3:
         f = np.diff(np.sort(f))[:, -1] / 2
     p, Z = 1 / (1 + np.exp(f)), rbf(table[12:], table[:12])
-    if objective != "trace":
+    if objective != "trace" and settings.get("unit_rows", True):
         Z /= np.linalg.norm(Z, axis=1, keepdims=True)
     expected, query = fisher.greedy(Z, p * (1 - p), 6, ridge, objective), learner.ask(6)
     assert query.rows.tolist() == (12 + expected.rows).tolist()
     np.testing.assert_allclose(query.scores, expected.gains, rtol=1e-8)
     assert query.details.get("gap_to_best_batch") == pytest.approx(expected.gap)
     assert query.certificate.ok
+
+
+def test_unit_rows_is_true_or_false():
+    with pytest.raises(InputError, match="unit_rows must be one of True, False"):
+        strategy("klr-bmal", unit_rows="no")
 
 
 def test_rows_keep_their_order_where_probabilities_round_off():

@@ -14,6 +14,7 @@ import refal
 from refal import fisher
 from refal._numerics.arrays import Array, Indices, product, squared_norms, tiles
 from refal.kernel_settings import KernelSettings
+from refal.solver.lazy_greedy import LAZY
 
 from .measure import Case, Suite
 from .tables import real, title
@@ -53,7 +54,7 @@ def _greedy_case(name: str, Z: Array, w: Array) -> Case:
     Z = Z / np.sqrt(squared_norms(Z))[:, None]
     return Case(
         title(name, Z),
-        lambda: fisher.greedy(Z, w, BATCH, RIDGE).rows,
+        lambda: fisher.greedy(Z, w, BATCH, RIDGE, using=LAZY).rows,
         lambda: eager_greedy(Z, w, BATCH, RIDGE),
         lambda ours, peer: f"{np.sum(ours == peer)} of {BATCH} picks agree",
     )
