@@ -59,6 +59,7 @@ def test_all_that_determines_a_result_changes_its_key(monkeypatch, tmp_path):
     trials = [
         trial,
         replace(trial, tuned=True),
+        replace(trial, solver="smo"),
         replace(trial, positive=1),
         replace(trial, checkpoints=(0, 34)),
         replace(trial, table=trial.table._replace(low=-1.0)),

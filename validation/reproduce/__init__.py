@@ -3,6 +3,7 @@
 import argparse
 import sys
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from importlib.util import find_spec
 from itertools import islice
 from pathlib import Path
@@ -20,6 +21,7 @@ QUICK_REPEATS = 2
 QUICK_DATASETS = ("australian", "wdbc", "breast", "heart", "sonar", "breastmnist")
 EXAMPLES = """examples:
   python -m validation reproduce --quick
+  python -m validation reproduce --quick --solver smo
   python -m validation reproduce --only table1 figure5 --datasets australian german
   python -m validation reproduce --data DIR --jobs 2 --write"""
 
@@ -42,6 +44,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--jobs", type=int, default=1, metavar="N", help="processes to run at once (default: 1)")
     add("--repeats", type=int, metavar="N", help="random splits for every table (default: each its own)")
     add("--seed", type=int, default=0, metavar="N", help="fixes every random choice (default: 0)")
+    add("--solver", choices=("auto", "smo"), default="auto", help="smo: textbook SMO alone (default: auto)")
     add("--write", action="store_true", help="replace docs/reproduction.md; for a full run only")
 
 
@@ -57,7 +60,9 @@ def run(args: argparse.Namespace) -> int:
         raise InputError("no data set is left for these tables, so nothing was checked")
 
     scores = _compute(entries, args)
-    report = page.Report(scores, wanted, args.seed, skipped, is_full=_is_full(args) and not skipped)
+    report = page.Report(
+        scores, wanted, args.seed, args.solver, skipped, is_full=_is_full(args) and not skipped
+    )
     print(report.for_terminal())
     folder = "docs" if args.write else "build/quick" if args.quick else "build"
     with_plots = find_spec("matplotlib") is not None
@@ -101,7 +106,10 @@ def _choose(wanted: Sequence[parts.Part], args: argparse.Namespace) -> list[Entr
     if names := args.datasets or (QUICK_DATASETS if args.quick else None):
         entries = [entry for entry in entries if _dataset(entry) in names]
     repeats = args.repeats or (QUICK_REPEATS if args.quick else None)
-    return [entry._replace(repeats=repeats or entry.repeats) for entry in entries]
+    return [
+        entry._replace(trial=replace(entry.trial, solver=args.solver), repeats=repeats or entry.repeats)
+        for entry in entries
+    ]
 
 
 def _available(entries: Sequence[Entry], extra_dir: Path | None) -> tuple[list[Entry], list[str]]:

@@ -34,10 +34,10 @@ def draw(seed: int, repeat: int) -> tuple[Array, Indices]:
     return np.repeat(CENTRES, SIZE, axis=0) + noise, np.repeat(CLASSES, SIZE)
 
 
-def stages(method: str, seed: int, repeat: int) -> list[Stage]:
+def stages(method: str, seed: int, repeat: int, solver: str = "auto") -> list[Stage]:
     """Run a method with a linear kernel, and return its state after 0 to `QUERIES` queries."""
     X, y = draw(seed, repeat)
-    chosen = refal.strategy(method.lower(), kernel="linear")
+    chosen = refal.strategy(method.lower(), kernel="linear", solver=solver)
     learner = refal.ActiveLearner(X, strategy=chosen, scale=None, seed=seed + repeat)
     new, found = np.array([0, SIZE]), []
     for _ in range(QUERIES + 1):
@@ -47,15 +47,18 @@ def stages(method: str, seed: int, repeat: int) -> list[Stage]:
         hints, decision = details.get("hints", new[:0]), learner.decision_function()
         query_function = decision
         if len(hints):  # The learner gives only |f| of its querying model, and a picture needs the sign.
-            model = refal.HintSVM(details["cost"], details["hint_cost"], chosen.settings["epsilon"], "linear")
+            costs = details["cost"], details["hint_cost"]
+            model = refal.HintSVM(*costs, chosen.settings["epsilon"], "linear", solver=solver)
             query_function = model.fit(X[labelled], y[labelled], X[hints]).decision_function(X)
         correct = float(np.mean(learner.predict() == y))
         found.append(Stage(labelled, hints, int(new[0]), decision, query_function, correct))
     return found
 
 
-def verdict(seed: int, repeats: int) -> claims.Verdict:
+def verdict(seed: int, repeats: int, solver: str = "auto") -> claims.Verdict:
     """Whether hints raise the accuracy on the pool, over fresh draws of the points."""
-    plain, hinted = (np.array([stages(m, seed, r)[-1].accuracy for r in range(repeats)]) for m in METHODS)
+    plain, hinted = (
+        np.array([stages(m, seed, r, solver)[-1].accuracy for r in range(repeats)]) for m in METHODS
+    )
     claim, tests = "ALHS-SVM beats UNCERTAIN on three clusters", [findings.compare(hinted, plain)]
     return claims.lead_verdict(claim, "Figures 1, 2", f"{QUERIES} queries", tests, repeats)

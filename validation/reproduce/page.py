@@ -20,6 +20,7 @@ class Report:
     scores: Scores
     wanted: Sequence[parts.Part]
     seed: int
+    solver: str
     skipped: Sequence[str]
     is_full: bool
 
@@ -31,7 +32,8 @@ class Report:
     def write(self, folder: Path, with_plots: bool) -> Path:
         """Write reproduction.md and its plots. All is drawn first, so a failure leaves the old ones whole."""
         drawn = [p for p in self.wanted if with_plots and (not p.experiments or p.datasets(self.scores))]
-        pictures, text = {part.name: part.picture(self.scores, self.seed) for part in drawn}, self.markdown()
+        pictures = {part.name: part.picture(self.scores, self.seed, self.solver) for part in drawn}
+        text = self.markdown()
         (folder / "reproduction").mkdir(parents=True, exist_ok=True)
         for name, picture in pictures.items():
             if picture:
@@ -43,7 +45,7 @@ class Report:
         """The page."""
         li, hoi = claims.of_li_2015(self.scores), claims.of_hoi_2006(self.scores)
         if any(isinstance(part, parts.Boundaries) for part in self.wanted):
-            li.insert(0, clusters.verdict(self.seed, CLUSTER_REPEATS))
+            li.insert(0, clusters.verdict(self.seed, CLUSTER_REPEATS, self.solver))
         summary = [
             *([] if self.is_full else ["**This is a partial run.**"]),
             *(f"Skipped: {reason}." for reason in self.skipped),
@@ -59,6 +61,7 @@ class Report:
         return template.substitute(
             summary="\n".join(f"- {line}" for line in summary),
             cost=f"{self.scores.fits:,} certified fits and {self.scores.seconds / 60:.0f} CPU-minutes",
+            solver=self.solver,
             li_claims=_claims_table(li),
             li_parts=self._sections(parts.LI_2015),
             li_explanations=li_out,

@@ -61,7 +61,7 @@ class Part(ABC):
     def body(self, scores: Scores) -> str:
         """The table, or the link to the picture."""
 
-    def picture(self, scores: Scores, seed: int) -> bytes | None:
+    def picture(self, scores: Scores, seed: int, solver: str) -> bytes | None:
         """Its PNG file, if it is a figure."""
         return None
 
@@ -133,17 +133,17 @@ class Boundaries(Figure):
     def repeats(self, scores: Scores) -> str:
         return ""
 
-    def picture(self, scores: Scores, seed: int) -> bytes:
+    def picture(self, scores: Scores, seed: int, solver: str) -> bytes:
         from . import plots
 
-        return plots.boundaries(self.methods[0], seed)
+        return plots.boundaries(self.methods[0], seed, solver)
 
 
 @dataclass(frozen=True)
 class LearningCurves(Figure):
     """Accuracy against the share of the pool that was queried."""
 
-    def picture(self, scores: Scores, seed: int) -> bytes:
+    def picture(self, scores: Scores, seed: int, solver: str) -> bytes:
         from . import plots
 
         panels = {n: {m: scores.curves("fixed", n, m) for m in self.methods} for n in self.datasets(scores)}
@@ -154,7 +154,7 @@ class LearningCurves(Figure):
 class BatchSizes(Figure):
     """F1 after one batch, against its size."""
 
-    def picture(self, scores: Scores, seed: int) -> bytes:
+    def picture(self, scores: Scores, seed: int, solver: str) -> bytes:
         from . import plots
 
         panels = {

@@ -37,9 +37,9 @@ def curves(panels: Mapping[str, Mapping[str, Array]], x: Array, x_label: str, y_
     return _png(figure, *axes.get_legend_handles_labels())
 
 
-def boundaries(method: str, seed: int) -> bytes:
+def boundaries(method: str, seed: int, solver: str) -> bytes:
     """The three clusters at the start, after one query and at the end, in the first repeat."""
-    (X, y), stages = clusters.draw(seed, 0), clusters.stages(method, seed, 0)
+    (X, y), stages = clusters.draw(seed, 0), clusters.stages(method, seed, 0, solver)
     figure = Figure(figsize=(10, 3.9), layout="constrained")
     for number, asked in enumerate((0, 1, clusters.QUERIES), 1):
         axes, stage = figure.add_subplot(1, 3, number), stages[asked]

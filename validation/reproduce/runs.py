@@ -38,7 +38,8 @@ class Trial:
     """Methods that are run on one table, and scored once each number of labels in `checkpoints` is asked.
 
     The score is the F1 of the class `positive` if that is given, and otherwise accuracy. If `tuned`, a fifth
-    of the rows is first set aside to choose C and γ, and `protocol` applies to the rest.
+    of the rows is first set aside to choose C and γ, and `protocol` applies to the rest. `solver` fits every
+    SVM, HintSVM and TSVM, those of the tuning too.
     """
 
     table: Table
@@ -47,6 +48,7 @@ class Trial:
     checkpoints: tuple[int, ...]
     positive: int | None = None
     tuned: bool = False
+    solver: str = "auto"
 
 
 def to_unit_range(X: Array) -> Array:
@@ -68,11 +70,15 @@ def run_repeat(trial: Trial, X: Array, codes: Indices, seed: int, repeat: int) -
     if trial.tuned:
         rows = np.random.default_rng([seed, repeat]).permutation(len(X))
         tuning, rest = np.split(rows, [len(X) // 5])
-        settings = tune(X[tuning], codes[tuning])
+        settings = tune(X[tuning], codes[tuning], trial.solver)
         X, codes = X[rest], codes[rest]
     split = trial.protocol.split(codes, seed, repeat)
     pool, truth = X[split.pool], codes[split.pool]
     result: dict[str, Any] = {"scores": {}, "asked": {}, "fits": 0, "tuned": settings}
+
+    def configured(chosen: refal.Strategy) -> refal.Strategy:
+        solver = {"solver": trial.solver} if "solver" in chosen.settings else {}
+        return chosen.configured(**settings, **solver)
 
     def score(learner: refal.ActiveLearner) -> float:
         rows = split.test if split.test.size else np.delete(split.pool, list(learner.labels))
@@ -83,7 +89,7 @@ def run_repeat(trial: Trial, X: Array, codes: Indices, seed: int, repeat: int) -
 
     for title, strategy, follower in trial.methods:
         learners = {
-            name: refal.ActiveLearner(pool, None, chosen.configured(**settings), None, split.learner_seed)
+            name: refal.ActiveLearner(pool, None, configured(chosen), None, split.learner_seed)
             for name, chosen in [(title, strategy), *([follower] if follower else [])]
         }
         new, asked = split.start, result["asked"].setdefault(title, [])
@@ -100,12 +106,12 @@ def run_repeat(trial: Trial, X: Array, codes: Indices, seed: int, repeat: int) -
     return result
 
 
-def tune(X: Array, codes: Indices) -> dict[str, float]:
+def tune(X: Array, codes: Indices, solver: str = "auto") -> dict[str, float]:
     """Choose an SVM's C and γ by cross-validation. Ties go to the largest C, then the smallest γ."""
     fold = np.arange(len(X)) % FOLDS
 
     def correct(pair: tuple[float, float]) -> int:
-        svm = refal.SVM(C=pair[0], gamma=pair[1])
+        svm = refal.SVM(C=pair[0], gamma=pair[1], solver=solver)
         return sum(
             int(np.sum(svm.fit(X[fold != k], codes[fold != k]).predict(X[fold == k]) == codes[fold == k]))
             for k in range(FOLDS)
