@@ -120,7 +120,8 @@ class Report:
 
         Examples
         --------
-        >>> Report("float64", 0, {"svm": Result(passed=3)}).require().status
+        >>> from refal.oracle import OPERATIONS, check
+        >>> check({"kernel": OPERATIONS["kernel"].answer}, seed=0).require().status
         'pass'
         """
         if not self.ok:
@@ -143,8 +144,9 @@ class Report:
 
         Examples
         --------
-        >>> Report("float64", 0, {"svm": Result(passed=3)}).as_json()["operations"]
-        {'svm': {'status': 'pass', 'passed': 3, 'inconclusive': 0, 'failure': None}}
+        >>> from refal.oracle import OPERATIONS, check
+        >>> check({"kernel": OPERATIONS["kernel"].answer}, seed=0).as_json()["operations"]["kernel"]["status"]
+        'pass'
         """
         operations = {
             name: {

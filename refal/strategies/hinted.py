@@ -16,7 +16,20 @@ from .pool import Pool
 
 @dataclass(frozen=True)
 class SVMModel(Model):
-    """An SVM on the labelled rows, warm-started from the last round."""
+    """An SVM on the labelled rows, warm-started from the last round.
+
+    Parameters
+    ----------
+    C : float
+        The cost of a unit of slack.
+    solver : {"auto", "smo"}
+        "smo" is textbook SMO alone, which reaches the same optimum more slowly.
+
+    Examples
+    --------
+    >>> SVMModel(C=10).describe("linear")
+    'SVM (C=10, linear)'
+    """
 
     C: float = 5.0
     solver: str = "auto"
@@ -53,7 +66,6 @@ class HintSampling:
 
     `hint_cost` is Ch in round 1, by default C. The paper states neither it nor `epsilon`.
     Its hints never end, and however cheap they can move the bias. Ours end at `min_hint_cost` times C.
-
     """
 
     hint_cost: float | None = None

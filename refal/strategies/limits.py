@@ -67,7 +67,7 @@ class PoolLimit:
 
         Examples
         --------
-        >>> from refal.strategies import KernelSettings
+        >>> from refal.strategies import KernelSettings, Pool
         >>> X = np.arange(9.0).reshape(9, 1)
         >>> pool = Pool(X, KernelSettings().build(X), seed=0)
         >>> PoolLimit(max_pool=4).admit(pool, pool.unlabelled, 1000, "It is slow").notices

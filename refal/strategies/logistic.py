@@ -15,7 +15,18 @@ from .pool import Pool
 
 @dataclass(frozen=True)
 class KLRModel(Model):
-    """KLR on the labelled rows, warm-started from the last round. As in the slides, it has no intercept."""
+    """KLR on the labelled rows, warm-started from the last round. As in the slides, it has no intercept.
+
+    Parameters
+    ----------
+    penalty : float
+        λ, the weight of ‖f‖² against the mean logistic loss.
+
+    Examples
+    --------
+    >>> KLRModel().probabilities(np.log([3.0])).round(6).tolist()
+    [[0.25, 0.75]]
+    """
 
     penalty: float = 1e-4
     kind = "KLR"

@@ -11,7 +11,36 @@ from .pool import Pool
 
 
 class Expansion(NamedTuple):
-    """A fitted f = Σ coef_j·K(x_rows[j], ·) + bias, with a column per class if there are more than two."""
+    """A fitted f = Σ coef_j·K(x_rows[j], ·) + bias, as `Pool.fitted` returns and `expansion` makes.
+
+    Attributes
+    ----------
+    rows : ndarray of shape (m,)
+        Rows of the pool, the labelled ones first.
+    coef : ndarray of shape (m,), or (m, classes) for more than two
+        Their coefficients.
+    bias : float, or ndarray of shape (classes,)
+        The intercept.
+    fits : sequence
+        Each model's own result, for a warm start.
+    certificate : Certificate
+        The proof for all of them.
+    details : dict
+        For `Query.details`.
+    notices : tuple of str
+        For `Query.notices`.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from refal.strategies import KernelSettings, Pool, SVMModel
+    >>> X = np.array([[-1.0], [1.0]])
+    >>> pool = Pool(X, KernelSettings("linear").build(X), seed=0)
+    >>> pool.add({0: "a", 1: "b"})
+    >>> fit = pool.fitted(SVMModel())
+    >>> fit.coef.round(6).tolist(), fit.on_new(pool, np.array([[3.0]])).round(6).tolist()
+    ([-0.5, 0.5], [3.0])
+    """
 
     rows: Indices
     coef: Array
@@ -22,7 +51,17 @@ class Expansion(NamedTuple):
     notices: tuple[str, ...]
 
     def on_pool(self, pool: Pool) -> Array:
-        """Return f on every row of the pool. Only labelled rows recur, so only they are cached."""
+        """Return f on every row of the pool. Only labelled rows recur, so only they are cached.
+
+        Parameters
+        ----------
+        pool : Pool
+            The one that it was fitted to.
+
+        Returns
+        -------
+        ndarray of shape (pool.size,), or (pool.size, classes) for more than two
+        """
         m = len(pool.labelled)
         scores = pool.gram.combine(self.rows[:m], self.coef[:m])
         if len(self.rows) > m:
@@ -32,7 +71,19 @@ class Expansion(NamedTuple):
         return scores
 
     def on_new(self, pool: Pool, Z: Matrix) -> Array:
-        """Return f on other rows, given as X was."""
+        """Return f on other rows.
+
+        Parameters
+        ----------
+        pool : Pool
+            The one that it was fitted to.
+        Z : ndarray or CSR matrix of shape (n, columns)
+            Given as X was.
+
+        Returns
+        -------
+        ndarray of shape (n,), or (n, classes) for more than two
+        """
         scores = pool.gram.kernel.evaluate(Z, pool.gram.points[self.rows], self.coef)
         scores += self.bias
         return scores
@@ -41,14 +92,78 @@ class Expansion(NamedTuple):
 def expansion(
     pool: Pool, rows: Indices, fits: Sequence[Any], notices: tuple[str, ...] = (), **details: Any
 ) -> Expansion:
-    """Join the fits of one class against the rest. `rows` begins with the labelled rows."""
+    """Join the fits of each class against the rest, and count them in `pool.fits`.
+
+    Parameters
+    ----------
+    pool : Pool
+        The one that they were fitted to.
+    rows : ndarray of shape (m,)
+        The rows that their coefficients cover, beginning with `pool.labelled`.
+    fits : sequence
+        One for each vector of `one_against_rest`, with `coef` of shape (m,), `bias` and `certificate`.
+    notices : tuple of str
+        For `Query.notices`.
+    **details
+        For `Query.details`.
+
+    Returns
+    -------
+    Expansion
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from refal.hintsvm import svm
+    >>> from refal.strategies import KernelSettings, Pool
+    >>> X = np.array([[-1.0], [1.0]])
+    >>> pool = Pool(X, KernelSettings("linear").build(X), seed=0)
+    >>> pool.add({0: "a", 1: "b"})
+    >>> fit = svm(pool.labelled_gram(), np.array([-1.0, 1.0]), np.ones(2))
+    >>> expansion(pool, pool.labelled, [fit]).on_pool(pool).round(6).tolist()
+    [-1.0, 1.0]
+    """
     pool.fits += len(fits)
     coef, bias = side_by_side([fit.coef for fit in fits]), side_by_side([fit.bias for fit in fits])
     return Expansion(rows, coef, bias, fits, jointly([fit.certificate for fit in fits]), details, notices)
 
 
 class Model(ABC):
-    """The settings of a learning or querying algorithm, as a frozen dataclass."""
+    """A learning or querying algorithm. Subclass it as a frozen dataclass, whose fields are its settings.
+
+    Implement `fit` and `describe`, and set `kind`.
+
+    Attributes
+    ----------
+    kind : str
+        Such as "SVM" or "KLR". Models of one kind are compared under the same settings.
+    multiclass : bool
+        Whether it is defined for more than two classes.
+    free_bias : bool
+        Whether its answer ignores a shift of a linear kernel's origin.
+
+    Examples
+    --------
+    >>> from dataclasses import dataclass
+    >>> import numpy as np
+    >>> from refal import ActiveLearner
+    >>> from refal.hintsvm import svm
+    >>> from refal.strategies import KernelSettings, Random, Strategy, expansion, one_against_rest
+    >>> @dataclass(frozen=True)
+    ... class BalancedSVM(Model):
+    ...     kind = "SVM"
+    ...
+    ...     def describe(self, kernel):
+    ...         return f"balanced SVM ({kernel})"
+    ...
+    ...     def fit(self, pool, previous):
+    ...         K, costs = pool.labelled_gram(), 10 / np.bincount(pool.codes)[pool.codes]
+    ...         fits = [svm(K, y, costs) for y in one_against_rest(pool.codes, len(pool.classes))]
+    ...         return expansion(pool, pool.labelled, fits)
+    >>> mine = Strategy("balanced", KernelSettings(), Random(), BalancedSVM())
+    >>> ActiveLearner([[0], [1], [8], [9]], ["a", "a", None, "b"], mine).predict().tolist()
+    ['a', 'a', 'b', 'b']
+    """
 
     kind: ClassVar[str]  # Models of one kind are compared under the same settings.
     multiclass: ClassVar[bool] = True
@@ -56,12 +171,41 @@ class Model(ABC):
 
     @abstractmethod
     def fit(self, pool: Pool, previous: Any) -> Any:
-        """Return an `Expansion`, or anything else with its methods and explanations."""
+        """Fit to the labels so far. Call it through `pool.fitted`, which keeps the result.
+
+        Parameters
+        ----------
+        pool : Pool
+            It has labels of two classes or more.
+        previous : Expansion or None
+            The last fit, to fewer labels. It may speed this one up, but not change it.
+
+        Returns
+        -------
+        Expansion
+            Or anything else with its methods, certificate, details and notices.
+        """
 
     @abstractmethod
     def describe(self, kernel: str) -> str:
-        """Return a short name for tables."""
+        """Return a short name for tables.
+
+        Parameters
+        ----------
+        kernel : str
+            The kernel, in words.
+        """
 
     def probabilities(self, scores: Array) -> Array | None:
-        """Return a column of probabilities per class for these values of f, or None if there are none."""
+        """Return the probability of each class, or None if the model gives none.
+
+        Parameters
+        ----------
+        scores : ndarray of shape (n,), or (n, classes) for more than two
+            Values of f.
+
+        Returns
+        -------
+        ndarray of shape (n, classes), or None
+        """
         return None

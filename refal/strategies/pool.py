@@ -22,7 +22,45 @@ class Fittable(Protocol[Result]):
 
 
 class Pool:
-    """The state of one labelling run. Labelled rows are kept in the order told."""
+    """The state of one labelling run, as a rule or a model sees it. `ActiveLearner` makes and updates it.
+
+    Parameters
+    ----------
+    X : ndarray or CSR matrix of shape (size, columns)
+        The table, unscaled.
+    kernel : refal.kernels.Kernel
+        From `KernelSettings.build`.
+    seed : int
+        With the number of labels, it fixes `random()`.
+
+    Attributes
+    ----------
+    size : int
+        The number of rows.
+    gram : Gram
+        K on the pool. `gram.block(rows, columns)` is that part of it.
+    labels : dict from row to label
+        In the order told, as `labelled` and `codes` are.
+    classes : list
+        The labels seen, sorted.
+    labelled, codes : ndarray of shape (labels,)
+        The labelled rows, and each one's position in `classes`.
+    is_unlabelled : ndarray of shape (size,)
+        A mask.
+    memory, pending : dict
+        JSON values, for a rule that needs history: see `Rule.remember`.
+
+    Examples
+    --------
+    >>> from refal.strategies import KernelSettings, SVMModel
+    >>> X = np.array([[-1.0], [0.5], [1.0]])
+    >>> pool = Pool(X, KernelSettings("linear").build(X), seed=0)
+    >>> pool.add({2: "b", 0: "a"})
+    >>> pool.labelled.tolist(), pool.codes.tolist(), pool.unlabelled.tolist()
+    ([2, 0], [1, 0], [1])
+    >>> pool.fitted(SVMModel()).on_pool(pool).round(6).tolist()
+    [-1.0, 0.5, 1.0]
+    """
 
     def __init__(self, X: Matrix, kernel: Kernel, seed: int) -> None:
         self.X = X.copy() if X.size <= LIFTED_ENTRIES else X  # Later changes by the caller do not reach it.
@@ -46,7 +84,15 @@ class Pool:
         self._fitted: dict[object, tuple[int, Any]] = {}
 
     def replace(self, labels: dict[int, Label], starting_labels: int) -> None:
-        """Take these labels in place of all the present ones."""
+        """Take other labels in place of all the present ones. This is for the learner, not for a rule.
+
+        Parameters
+        ----------
+        labels : dict from row to label
+            In the order told.
+        starting_labels : int
+            How many of them belong to round 1.
+        """
         had_two_classes = len(self.classes) > 1
         self._clear()
         self.add(labels)
@@ -54,7 +100,13 @@ class Pool:
             self.starting_labels = min(starting_labels, len(labels))
 
     def add(self, labels: dict[int, Label]) -> None:
-        """Take the labels of rows that had none."""
+        """Take new labels. This is for the learner, not for a rule.
+
+        Parameters
+        ----------
+        labels : dict from row to label
+            Of rows that had none.
+        """
         if not self._code.keys() >= set(labels.values()):
             classes = sorted_classes([*self.classes, *labels.values()], "labels")
             if len(self.classes) < 2:
@@ -70,6 +122,7 @@ class Pool:
 
     @property
     def unlabelled(self) -> Indices:
+        """The rows with no label, in rising order."""
         return self.is_unlabelled.nonzero()[0]
 
     @property
@@ -94,7 +147,18 @@ class Pool:
         return DenseGram(self._K, self.gram.growth)
 
     def fitted(self, model: Fittable[Result]) -> Result:
-        """Return the model fitted to the labels so far. Equal models share one fit."""
+        """Return a model fitted to the labels so far. Equal models share one fit.
+
+        Parameters
+        ----------
+        model : Model
+            Or any hashable object with its `fit`.
+
+        Returns
+        -------
+        Expansion
+            Or whatever else that `fit` returns.
+        """
         result: Result | None
         labels, result = self._fitted.get(model, (-1, None))
         if result is None or labels != len(self.labels):

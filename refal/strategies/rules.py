@@ -82,7 +82,7 @@ class Rule(ABC):
     Examples
     --------
     >>> from refal import ActiveLearner
-    >>> from refal.strategies import KernelSettings, Strategy, SVMModel
+    >>> from refal.strategies import KernelSettings, Query, Strategy, SVMModel
     >>> from dataclasses import dataclass
     >>> @dataclass(frozen=True)
     ... class InOrder(Rule):
@@ -165,7 +165,7 @@ class RowByRow(Rule):
     Examples
     --------
     >>> from refal import ActiveLearner
-    >>> from refal.strategies import KernelSettings, Strategy, SVMModel
+    >>> from refal.strategies import KernelSettings, Scored, Strategy, SVMModel
     >>> from dataclasses import dataclass
     >>> @dataclass(frozen=True)
     ... class Novel(RowByRow):
