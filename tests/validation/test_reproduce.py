@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from refal import strategy
+from refal.estimators.solvers import DualSolver
 from validation import reproduce
 from validation.__main__ import main
 from validation.reproduce import cache, li2015, parts
@@ -67,6 +68,27 @@ def test_the_tables_do_not_depend_on_the_number_of_processes(capsys):
     alone = capsys.readouterr().out
     main([*arguments, "--jobs", "2"])
     assert capsys.readouterr().out == alone
+
+
+def test_the_solver_reaches_every_fit_and_leaves_the_page_as_it_was(root, monkeypatch):
+    real, used, pages = DualSolver.__init__, set(), []
+
+    def noted(self, name, *rest, **more):
+        used.add(name)
+        real(self, name, *rest, **more)
+
+    monkeypatch.setattr(DualSolver, "__init__", noted)
+    monkeypatch.setattr(reproduce.page, "CLUSTER_REPEATS", 2)
+    monkeypatch.setattr(cache.runs, "GRID", (0.5, 5.0))
+    for solver in ("auto", "smo"):  # With the cache, which must not answer the second from the first.
+        used.clear()
+        arguments = ["--only", "figure2", "table4", "--datasets", "wdbc", "--repeats", "2"]
+        main(["reproduce", *arguments, "--solver", solver])
+        assert used == {solver}
+        pages.append((root / "build/reproduction.md").read_text(encoding="utf-8"))
+        assert f"with `--solver {solver}`" in pages[-1]
+    assert len(list((root / "build/reproduction-cache").iterdir())) == 4
+    assert pages[0].partition("## Reading it")[2] == pages[1].partition("## Reading it")[2] != ""
 
 
 def test_a_data_set_is_reproduced(capsys):
