@@ -15,6 +15,25 @@ def lowest_first(scores: Array, k: int, rounding: float = 0.0) -> Indices:
 
     Scores tie when they differ by at most `rounding`, or by 1e-9 of the typical score (a median, which
     an outlier cannot inflate). So rounding, as from a warm start, does not change the choice.
+
+    Parameters
+    ----------
+    scores : ndarray of shape (n,)
+        Lowest best.
+    k : int
+        From 1 to n.
+    rounding : float
+        The error that a score may have, such as a certificate's `resolution`.
+
+    Returns
+    -------
+    ndarray of shape (k,)
+        Lowest first.
+
+    Examples
+    --------
+    >>> lowest_first(np.array([0.1 + 0.2, 0.5, 0.3]), 2).tolist()
+    [0, 2]
     """
     sample = sorted(map(abs, scores[spaced(len(scores), 15)].tolist()))
     tolerance = max(TIE * sample[len(sample) // 2], rounding)

@@ -63,11 +63,23 @@ class KernelClassifier:
     _multiclass = True
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
-        """Return the constructor's arguments."""
+        """Return the constructor's arguments, as a dict.
+
+        Parameters
+        ----------
+        deep : bool
+            For scikit-learn's sake. It changes nothing.
+        """
         return {name: getattr(self, name) for name in inspect.signature(type(self)).parameters}
 
     def set_params(self: Self, **params: Any) -> Self:
-        """Change some of the constructor's arguments."""
+        """Change some of the constructor's arguments, and return the model.
+
+        Parameters
+        ----------
+        **params
+            New values, under names from `get_params`.
+        """
         for name in params:
             check_choice(name, f"A parameter of {type(self).__name__}", self.get_params())
         vars(self).update(params)

@@ -121,7 +121,16 @@ class WeightedSVM:
     def fit(
         self, X: Array, y: Array, weights: Array, previous: FittedSVM | OneClass | None = None
     ) -> FittedSVM | OneClass:
-        """Return the certified SVM on rows X with labels y of ±1."""
+        """Return h, the certified SVM, with `predict` and `excess`.
+
+        Parameters
+        ----------
+        X : ndarray of shape (rows, columns)
+        y, weights : ndarray of shape (rows,)
+            Labels of ±1, and 1/P.
+        previous : optional
+            The result for all rows but the last, as a warm start.
+        """
         if (y == y[0]).all():
             return OneClass(y.item(0))
         kernel, C = self._settings.build(X, weights=weights), float(self.C)
