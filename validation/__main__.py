@@ -8,6 +8,7 @@ from refal.cli.dispatch import dispatch
 COMMANDS = {
     "reproduce": "rerun the papers' experiments and set the results beside the printed ones",
     "benchmark": "time refal beside its peers",
+    "accelerations": "switch each step of the quick solver off, and report what it gains",
     "savings": "measure the labels that the default strategy saves, against other ways to ask",
     "estimate": "check the estimate of accuracy that suggest and predict print, against test sets",
     "agreement": "check refal's fits on the shipped tables against scikit-learn",

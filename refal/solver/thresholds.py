@@ -31,7 +31,7 @@ DESCENT_BATCH = 150  # Free rows are first thinned out this many at a time.
 # Linear systems
 FACTORED_ROWS = 1200  # An inexact system of more rows is solved by conjugate gradients.
 CELL_ROWS = 200  # In a block of their preconditioner.
-REFINED_ROWS = 1800  # An exact system of more rows is first tried by refining inexact solutions.
+REFINED_ROWS = 300  # An exact system of more rows is first tried by refining inexact solutions.
 CHANGED_SHARE = 1 / 3  # Kβ is updated, not formed afresh, if at most this share of β has changed.
 
 # KLR
