@@ -17,7 +17,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .errors import InputError
-from .inputs import Array, check_choice, check_count, check_number, check_table, dense
+from .inputs import Array, as_numbers, check_choice, check_count, check_number, check_table, dense
 
 __all__ = [
     "Selection",
@@ -152,18 +152,16 @@ def printed_gain(Z: Any, w: Any, batch: Any, ridge: float) -> Array:
     return Printed(*_checked(Z, w, ridge)).gains_after(batch)
 
 
-def _product(A: Any, B: Any) -> Array:
-    return dense(A @ B)
-
-
 class Surrogate:
     """f, and the batch S so far. The gain of x is g(x,S) plus a sum over the other rows."""
-
-    product = staticmethod(_product)
 
     def __init__(self, Z: Any, w: Array, ridge: float, k: int = 0) -> None:
         self.Z, self.w, self.norms = Z, w, _squared_norms(Z)
         self.d, self.is_open = np.full(len(w), ridge), np.ones(len(w), bool)  # d_S(x), and whether x ∉ S
+
+    @staticmethod
+    def product(A: Any, B: Any) -> Array:
+        return dense(A @ B)
 
     def overlaps(self, rows: Indices) -> Array:
         """Return (xᵀx′)² between these rows and all others, and 0 between a row and itself."""
@@ -227,7 +225,7 @@ class Trace:
     y = √(w/k)·Gᵀx. The trace is then ‖P‖², and x lowers it by ‖Py‖²/(1 + ‖y‖²).
     """
 
-    product = staticmethod(_product)
+    product = staticmethod(Surrogate.product)
 
     def __init__(self, Z: Any, w: Array, ridge: float, k: int) -> None:
         _check_condition(Z, w, ridge)
@@ -350,14 +348,9 @@ def _squared_norms(Z: Any) -> Array:
 
 def _checked(Z: Any, w: Any, ridge: Any) -> tuple[Any, Array, float]:
     Z = check_table(Z, "Z").astype(np.float64, copy=False)
-    if w is None:
-        raise InputError("w is None. Give π(1−π) for each row of Z.")
-    try:
-        w = np.array(w, dtype=np.float64)
-    except (TypeError, ValueError, OverflowError):
-        raise InputError("w must be a list of numbers, one per row.") from None
+    w = dense(as_numbers(w, "w")).astype(np.float64)
     if w.shape != Z.shape[:1]:
-        raise InputError(f"w has shape {w.shape}, but there are {Z.shape[0]} rows. Give one per row.")
+        raise InputError(f"w has shape {w.shape}, but Z has {Z.shape[0]} rows. Give π(1−π) for each.")
     for name, sizes in ("w", w), ("The squared length of Z", _squared_norms(Z)):
         for row in np.flatnonzero(~((sizes >= 0) & (sizes <= LARGEST))):
             raise InputError(f"{name} is {sizes[row]} at row {row}. Bring it between 0 and {LARGEST:g}.")

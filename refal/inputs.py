@@ -22,7 +22,7 @@ def dense(X: Any) -> Array:
 
 def check_table(X: Any, name: str, columns: int | None = None, *, empty: bool = False) -> Any:
     """Return X as a table of finite numbers: an array, or a CSR copy if X is sparse."""
-    X = _as_numbers(X, name)
+    X = as_numbers(X, name)
     if empty and X.ndim == 1 and X.size == 0:
         X = X.reshape(0, columns or 0)
     if X.ndim != 2:
@@ -53,7 +53,7 @@ def check_table(X: Any, name: str, columns: int | None = None, *, empty: bool = 
     return X
 
 
-def _as_numbers(X: Any, name: str) -> Any:
+def as_numbers(X: Any, name: str) -> Any:
     if np.ma.isMaskedArray(X):
         X = np.ma.filled(X.astype(np.float64), np.nan)
     try:

@@ -8,7 +8,8 @@ Li, Ferng and Lin (2015), Active Learning Using Hint Information, section 5.
 
 from ..estimators.weighted_svm import WeightedSVM
 from .probability import Decision, query_probability
-from .stream import Hypotheses, Minimiser, Stream
+from .protocols import Hypotheses, Minimiser
+from .stream import Stream
 from .stumps import Stumps
 
 __all__ = ["Decision", "Hypotheses", "Minimiser", "Stream", "Stumps", "WeightedSVM", "query_probability"]

@@ -15,13 +15,23 @@ C1, C2 = 5 + 2 * math.sqrt(2), 5.0
 
 
 def query_probability(gap: float, k: int, c0: float) -> float:
-    """Return P_k, the probability of asking for the label of the stream's k-th row, counted from 1.
+    """Return P_k, the probability of asking for the label of the stream's k-th row.
 
-    `gap` is G_k = err(h′_k) − err(h_k): h_k has the least weighted error, and h′_k the least of those that
-    disagree with h_k on this row. It is infinite if none does. With e = c0·ln k/(k − 1), P_k is 1 if
-    k = 1 or G_k ≤ √e + e, and otherwise the s in (0, 1) with
+    With e = c0·ln k/(k − 1), P_k is 1 if k = 1 or G_k ≤ √e + e, and otherwise the s in (0, 1) with
 
         G_k = (c1/√s − c1 + 1)·√e + (c2/s − c2 + 1)·e,   c1 = 5 + 2√2,  c2 = 5.
+
+    Parameters
+    ----------
+    gap : G_k = err(h′_k) − err(h_k). h_k has the least weighted error, and h′_k the least of those that
+        disagree with h_k on this row. It is infinite if none does.
+    k : the row's position, counted from 1.
+    c0 : C0, above 0. The larger, the more labels are asked.
+
+    Examples
+    --------
+    >>> query_probability(0.1, k=1000, c0=2), round(query_probability(0.5, k=1000, c0=2), 3)
+    (1.0, 0.557)
     """
     k, c0 = check_count(k, "k"), check_number(c0, "c0")
     check_number(k, "k")
@@ -39,7 +49,17 @@ def query_probability(gap: float, k: int, c0: float) -> float:
 
 
 class Decision(NamedTuple):
-    """Whether to `ask` for a row's label, with its P_k, its G_k and its position k in the stream."""
+    """What IWAL decides on a row. It is true if the label is to be asked for.
+
+    Attributes
+    ----------
+    ask, probability, gap, position : whether to ask, and the row's P_k, G_k and k.
+
+    Examples
+    --------
+    >>> decide(excess=0.0, k=1, c0=2, draw=0.9)
+    Decision(ask=True, probability=1.0, gap=0.0, position=1)
+    """
 
     ask: bool
     probability: float

@@ -1,6 +1,6 @@
 """IWAL as a learner that is offered one row at a time."""
 
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,48 +11,39 @@ from ..labels import Label, as_labels, sorted_classes
 from .probability import Decision, decide
 
 
-class Minimiser(Protocol):
-    """The hypothesis h that a class picks for some weighted rows."""
-
-    def predict(self, Z: Any) -> Array:
-        """Return h on each row, as ±1."""
-
-    def excess(self, x: Array) -> float:
-        """Return how much more weight than h the best hypothesis that contradicts h on x gets wrong."""
-
-
-class Hypotheses(Protocol):
-    """A hypothesis class."""
-
-    def fit(self, X: Array, y: Array, weights: Array, previous: Any) -> Minimiser:
-        """Return h for labels y of ±1. `previous` is None, or the result for all rows but the last."""
-
-
 class Stream:
     """Decides for each row, as it arrives, whether its label is worth asking for.
 
     Parameters
     ----------
-    hypotheses : Stumps, WeightedSVM, or any other `Hypotheses`
-    c0 : float
-        The larger, the more labels are asked. Li et al. 2015 use 2.
-    seed : int
-        It fixes the random draws.
+    hypotheses : `Stumps`, `WeightedSVM` or other `Hypotheses`: its `fit` is called as that of `Stumps` is.
+    c0 : C0, above 0. The larger, the more labels are asked. Li et al. 2015 use 2.
+    seed : a whole number, which fixes the random draws.
 
     Attributes
     ----------
     offered : how many rows have been offered, and not skipped.
     model : h, the `Minimiser` for the labels so far, or None before the first.
+
+    Examples
+    --------
+    >>> from refal.iwal import Stumps
+    >>> stream = Stream(Stumps())
+    >>> for x in range(6):
+    ...     if stream.offer([x]).ask:
+    ...         stream.tell("high" if x > 2 else "low")
+    >>> stream.predict([[1], [9]]).tolist()
+    ['low', 'high']
     """
 
-    def __init__(self, hypotheses: Hypotheses, c0: float = 2.0, seed: int = 0) -> None:
+    def __init__(self, hypotheses: Any, c0: float = 2.0, seed: int = 0) -> None:
         if isinstance(hypotheses, type) or hasattr(hypotheses, "predict") or not hasattr(hypotheses, "fit"):
             raise InputError(
                 "hypotheses must be a hypothesis class, such as refal.iwal.Stumps() or "
                 f"refal.iwal.WeightedSVM(), not {hypotheses!r}."
             )
         self.hypotheses, self.c0, self.offered = hypotheses, check_number(c0, "c0"), 0
-        self.model: Minimiser | None = None
+        self.model: Any = None
         self._random = np.random.default_rng(check_count(seed, "seed", minimum=0))
         self._X: Array = np.zeros((0, 0))
         self._y: Array = np.zeros(0)
@@ -62,7 +53,7 @@ class Stream:
 
     @property
     def rows(self) -> Array:
-        """The rows whose labels were told, in order."""
+        """The rows whose labels were told, in order, of shape (n, d)."""
         return self._X.copy()
 
     @property
@@ -76,9 +67,12 @@ class Stream:
         return self._weights.copy()
 
     def offer(self, row: Any, draw: float | None = None) -> Decision:
-        """Decide on the next row, a flat list of numbers. If the answer is to `ask`, call `tell` next.
+        """Return the `Decision` on the next row. If it is to `ask`, call `tell` or `skip` next.
 
-        The row is asked if `draw` < P. By default that is a seeded uniform draw from [0, 1).
+        Parameters
+        ----------
+        row : its numbers, of shape (d,).
+        draw : the row is asked if this is below P. By default it is a seeded uniform draw from [0, 1).
         """
         if self._waiting is not None:
             raise InputError("The last row still waits for its label. Call tell(label) or skip() first.")
@@ -93,7 +87,12 @@ class Stream:
         return decision
 
     def tell(self, label: Any) -> None:
-        """Take the label of the row just asked, and refit. After an error the row still waits."""
+        """Take the label of the row just asked, and refit. After an error the row still waits.
+
+        Parameters
+        ----------
+        label : text or a number. A stream has two classes.
+        """
         x, decision = self._asked()
         (told,) = as_labels(label, 1, "label")
         if told is None:
@@ -116,16 +115,23 @@ class Stream:
         self.offered, self._waiting = self.offered - 1, None
 
     def predict(self, Z: Any) -> NDArray[Any]:
-        """Return h's label for each row of Z."""
+        """Return h's label for each row of Z, of shape (m,).
+
+        Parameters
+        ----------
+        Z : the rows, of shape (m, d), dense or sparse.
+        """
         if self.model is None or len(self._classes) < 2:
             raise NotFittedError("There is no model yet. Offer rows until labels of two classes are told.")
         Z = check_table(Z, "Z", self._X.shape[1], empty=True)
         return self._named(self.model.predict(Z) if Z.shape[0] else np.zeros(0))
 
     def weighted_error(self, predictions: Any) -> float:
-        """Return err(h) for an h that gives these labels to `rows`.
+        """Return err(h). For an h fixed beforehand, it is unbiased for the error on all the rows offered.
 
-        For an h fixed beforehand, it is an unbiased estimate of the error on all the rows offered.
+        Parameters
+        ----------
+        predictions : the labels that h gives to `rows`, of shape (n,).
         """
         given = as_labels(predictions, len(self._y), "predictions")
         wrong = [guess != label for guess, label in zip(given, self.labels.tolist(), strict=True)]

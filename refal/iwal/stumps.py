@@ -41,8 +41,14 @@ class StumpErrors(NamedTuple):
 class Stumps:
     """The rules "one class if a column exceeds a cut, and else the other".
 
-    `cuts` is a list of cuts for every column, or a table with a row of cuts per column. Without it,
-    every number is a cut.
+    Parameters
+    ----------
+    cuts : of shape (c,) for all columns alike, or (d, c) for a row per column. With None, every number cuts.
+
+    Examples
+    --------
+    >>> Stumps([1, 3]).fit(np.array([[2], [4]]), np.array([-1, 1]), np.ones(2)).best  # Column, cut, sign.
+    (0, 3.0, 1.0)
     """
 
     def __init__(self, cuts: Any = None) -> None:
@@ -52,7 +58,13 @@ class Stumps:
             self.cuts = np.array(dense(check_table(table, "cuts")), dtype=np.float64)
 
     def fit(self, X: Array, y: Array, weights: Array, previous: StumpErrors | None = None) -> StumpErrors:
-        """Return the weighted errors on rows X with labels y of ±1."""
+        """Return every stump's weighted error, and with that h.
+
+        Parameters
+        ----------
+        X, y, weights : the rows, of shape (n, d), and their labels of ±1 and their 1/P, of shape (n,).
+        previous : None, or the result for all rows but the last.
+        """
         if self.cuts is None:  # The cuts between two neighbouring values all make the same mistakes.
             ends = [np.concatenate([[-2 * LARGEST], np.unique(values), [2 * LARGEST]]) for values in X.T]
             low, high = [end[:-1] for end in ends], [np.nextafter(end[1:], -np.inf) for end in ends]
