@@ -44,7 +44,24 @@ def too_many_classes(who: str, classes: Iterable[Any], codes: Indices) -> InputE
 
 
 def one_against_rest(codes: Indices, classes: int) -> list[Array]:
-    """Return the ±1 labels of each model. With two classes, the later one is positive."""
+    """Return the ±1 labels of each model.
+
+    Parameters
+    ----------
+    codes : ndarray of shape (rows,)
+        Each row's class, as 0, 1, 2, …
+    classes : int
+        How many there are. Two need one model, in which the later class is positive.
+
+    Returns
+    -------
+    list of ndarray of shape (rows,)
+
+    Examples
+    --------
+    >>> [y.tolist() for y in one_against_rest(np.array([0, 1, 1]), 2)]
+    [[-1.0, 1.0, 1.0]]
+    """
     return [np.where(codes == code, 1.0, -1.0) for code in ([1] if classes == 2 else range(classes))]
 
 
@@ -59,7 +76,22 @@ def winners(scores: Array) -> Indices:
 
 
 def margins(scores: Array) -> Array:
-    """Return |f| for two classes; for more, half the gap between the two largest scores."""
+    """Return |f| for two classes; for more, half the gap between the two largest scores.
+
+    Parameters
+    ----------
+    scores : ndarray of shape (rows,), or (rows, classes) for more than two
+        Values of f.
+
+    Returns
+    -------
+    ndarray of shape (rows,)
+
+    Examples
+    --------
+    >>> margins(np.array([-2.0, 0.5])).tolist(), margins(np.array([[3.0, -1.0, 2.0]])).tolist()
+    ([2.0, 0.5], [0.5])
+    """
     if scores.ndim == 1:
         return np.abs(scores)
     top = np.partition(scores, -2, axis=1)

@@ -6,7 +6,18 @@ A `Strategy` joins `KernelSettings`, a rule that asks and a model that predicts.
   classes, `lowest_first` breaks ties as refal does, and `PoolLimit` guards work that is quadratic.
 - A model: use `SVMModel` or `KLRModel`, or subclass `Model`. `one_against_rest` gives the labels of each fit,
   and `expansion` joins the fits into an `Expansion`.
-- A setting: check it in `__post_init__`, with `check_number`, `check_count` or `check_choice`.
+- A setting: check it in `__post_init__`, with `check_number`, `check_count` or `check_choice`. Each takes the
+  `value` and the setting's `name`, and raises `InputError` with both in its message.
+
+Examples
+--------
+`help(RowByRow)`, `help(Rule)` and `help(Model)` each show a whole strategy. These are the checks:
+
+>>> check_number(0, "novelty", zero=True, at_most=1), check_count(3, "clusters", minimum=2)
+(0.0, 3)
+>>> check_choice("men", "average", choices=["mean", "median"])
+Traceback (most recent call last):
+refal.errors.InputError: average must be one of 'mean', 'median', not 'men'. Did you mean 'mean'?
 """
 
 from collections.abc import Iterable
