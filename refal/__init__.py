@@ -1,6 +1,6 @@
 """refal: certified active learning, after Li, Ferng and Lin 2015 and Hoi, Jin, Zhu and Lyu 2006."""
 
-from . import fisher, iwal
+from . import fisher, iwal, solver
 from ._selftest.report import selftest
 from .errors import ConvergenceError, InputError, NotFittedError, RefalError, RefalWarning
 from .estimators import KLR, SVM, TSVM, HintSVM, HintTSVM
@@ -27,5 +27,6 @@ __all__ = [
     "fisher",
     "iwal",
     "selftest",
+    "solver",
     "strategy",
 ]

@@ -1,5 +1,6 @@
 """Kernel logistic regression as an estimator."""
 
+from dataclasses import dataclass
 from typing import Any
 
 from .._numerics.arrays import Array
@@ -9,6 +10,7 @@ from ..solver.newton import NewtonSystems, prepared
 from .base import KernelClassifier
 
 
+@dataclass(eq=False, repr=False)
 class KLR(KernelClassifier):
     """Kernel logistic regression: minimise the mean of ln(1 + exp(−y_i·f(x_i))) + penalty·‖f‖².
 
@@ -50,17 +52,12 @@ class KLR(KernelClassifier):
     [[0.5, 0.5]]
     """
 
-    def __init__(
-        self,
-        penalty: float = 1e-4,
-        fit_intercept: bool = True,
-        kernel: Any = "rbf",
-        gamma: float | None = None,
-        degree: int = 3,
-        coef0: float = 1.0,
-    ) -> None:
-        self.penalty, self.fit_intercept = penalty, fit_intercept
-        self.kernel, self.gamma, self.degree, self.coef0 = kernel, gamma, degree, coef0
+    penalty: float = 1e-4
+    fit_intercept: bool = True
+    kernel: Any = "rbf"
+    gamma: float | None = None
+    degree: int = 3
+    coef0: float = 1.0
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> "KLR":
         """Fit and certify.

@@ -1,6 +1,7 @@
 """The SVM and HintSVM as estimators."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -23,6 +24,7 @@ class HingeClassifier(KernelClassifier):
         self.n_iter_ = solve.steps
 
 
+@dataclass(eq=False, repr=False)
 class SVM(HingeClassifier):
     """The support vector machine: minimise ½‖w‖² + C·Σ (1 − y_i·f(x_i))₊.
 
@@ -67,18 +69,12 @@ class SVM(HingeClassifier):
     (['spam'], True)
     """
 
-    def __init__(
-        self,
-        C: float = 1.0,
-        kernel: Any = "rbf",
-        gamma: float | None = None,
-        degree: int = 3,
-        coef0: float = 1.0,
-        solver: str = "auto",
-    ) -> None:
-        self.C = C
-        self.kernel, self.gamma, self.degree, self.coef0 = kernel, gamma, degree, coef0
-        self.solver = solver
+    C: float = 1.0
+    kernel: Any = "rbf"
+    gamma: float | None = None
+    degree: int = 3
+    coef0: float = 1.0
+    solver: str = "auto"
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> "SVM":
         """Fit and certify.
@@ -102,6 +98,7 @@ class SVM(HingeClassifier):
         return self
 
 
+@dataclass(eq=False, repr=False)
 class HintSVM(HingeClassifier):
     """HintSVM, (3.1) of Li et al. 2015: an SVM whose boundary also passes near the hints.
 
@@ -149,21 +146,14 @@ class HintSVM(HingeClassifier):
     """
 
     _multiclass = False
-
-    def __init__(
-        self,
-        C: float = 1.0,
-        hint_cost: float = 1.0,
-        epsilon: float = 0.1,
-        kernel: Any = "rbf",
-        gamma: float | None = None,
-        degree: int = 3,
-        coef0: float = 1.0,
-        solver: str = "auto",
-    ) -> None:
-        self.C, self.hint_cost, self.epsilon = C, hint_cost, epsilon
-        self.kernel, self.gamma, self.degree, self.coef0 = kernel, gamma, degree, coef0
-        self.solver = solver
+    C: float = 1.0
+    hint_cost: float = 1.0
+    epsilon: float = 0.1
+    kernel: Any = "rbf"
+    gamma: float | None = None
+    degree: int = 3
+    coef0: float = 1.0
+    solver: str = "auto"
 
     def fit(self, X: Any, y: Any, hints: Any = None, sample_weight: Any = None) -> "HintSVM":
         """Fit and certify.

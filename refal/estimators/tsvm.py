@@ -80,6 +80,7 @@ class TransductiveClassifier(HingeClassifier):
         self.transduction_, self.steps_ = self.classes_[(fit.labels > 0).astype(np.intp)], fit.steps
 
 
+@dataclass(eq=False, repr=False)
 class TSVM(TransductiveClassifier):
     """The transductive SVM, (4.1) of Li et al. 2015: it also gives unlabelled rows pseudo-labels.
 
@@ -135,22 +136,15 @@ class TSVM(TransductiveClassifier):
     ['a', 'b']
     """
 
-    def __init__(
-        self,
-        C: float = 1.0,
-        unlabeled_cost: float | None = None,
-        positive_fraction: float | None = None,
-        switches: int | None = None,
-        kernel: Any = "rbf",
-        gamma: float | None = None,
-        degree: int = 3,
-        coef0: float = 1.0,
-        solver: str = "auto",
-    ) -> None:
-        self.C, self.unlabeled_cost = C, unlabeled_cost
-        self.positive_fraction, self.switches = positive_fraction, switches
-        self.kernel, self.gamma, self.degree, self.coef0 = kernel, gamma, degree, coef0
-        self.solver = solver
+    C: float = 1.0
+    unlabeled_cost: float | None = None
+    positive_fraction: float | None = None
+    switches: int | None = None
+    kernel: Any = "rbf"
+    gamma: float | None = None
+    degree: int = 3
+    coef0: float = 1.0
+    solver: str = "auto"
 
     def fit(self, X: Any, y: Any, unlabeled: Any = None, sample_weight: Any = None) -> "TSVM":
         """Fit and certify.
@@ -173,6 +167,7 @@ class TSVM(TransductiveClassifier):
         return self
 
 
+@dataclass(eq=False, repr=False)
 class HintTSVM(TransductiveClassifier):
     """HintTSVM, (4.2) of Li et al. 2015: a TSVM finds pseudo-labels, and HintSVM is fitted under them.
 
@@ -229,24 +224,17 @@ class HintTSVM(TransductiveClassifier):
     -0.8
     """
 
-    def __init__(
-        self,
-        C: float = 1.0,
-        unlabeled_cost: float | None = None,
-        hint_cost: float = 1.0,
-        epsilon: float = 0.1,
-        positive_fraction: float | None = None,
-        switches: int | None = None,
-        kernel: Any = "rbf",
-        gamma: float | None = None,
-        degree: int = 3,
-        coef0: float = 1.0,
-        solver: str = "auto",
-    ) -> None:
-        self.C, self.unlabeled_cost, self.hint_cost, self.epsilon = C, unlabeled_cost, hint_cost, epsilon
-        self.positive_fraction, self.switches = positive_fraction, switches
-        self.kernel, self.gamma, self.degree, self.coef0 = kernel, gamma, degree, coef0
-        self.solver = solver
+    C: float = 1.0
+    unlabeled_cost: float | None = None
+    hint_cost: float = 1.0
+    epsilon: float = 0.1
+    positive_fraction: float | None = None
+    switches: int | None = None
+    kernel: Any = "rbf"
+    gamma: float | None = None
+    degree: int = 3
+    coef0: float = 1.0
+    solver: str = "auto"
 
     def fit(
         self, X: Any, y: Any, unlabeled: Any = None, hints: Any = None, sample_weight: Any = None

@@ -35,8 +35,9 @@ Hintermüller, Ito and Kunisch (2002), The primal-dual active set strategy as a 
 Mehrotra (1992), On the implementation of a primal-dual interior point method.
 """
 
+from .lazy_greedy import LAZY
 from .newton import NewtonSystems
 from .resuming import Resuming
 from .working_sets import solve
 
-__all__ = ["NewtonSystems", "Resuming", "solve"]
+__all__ = ["LAZY", "NewtonSystems", "Resuming", "solve"]
