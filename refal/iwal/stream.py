@@ -7,7 +7,6 @@ from numpy.typing import NDArray
 
 from ..errors import InputError, NotFittedError
 from ..inputs import Array, check_count, check_number, check_table, dense
-from ..labels import Label, as_labels, sorted_classes
 from .probability import Decision, decide
 
 
@@ -48,7 +47,7 @@ class Stream:
         self._X: Array = np.zeros((0, 0))
         self._y: Array = np.zeros(0)
         self._weights: Array = np.zeros(0)
-        self._classes: list[Label] = []
+        self._classes: list[Any] = []
         self._waiting: tuple[Array, Decision] | None = None
 
     @property
@@ -94,10 +93,12 @@ class Stream:
         label : text or a number. A stream has two classes.
         """
         x, decision = self._asked()
-        (told,) = as_labels(label, 1, "label")
-        if told is None:
-            raise InputError(f"label is {label!r}, which is no class. Give one, or call skip().")
-        classes = sorted_classes([*self._classes, told], "label")
+        (told,) = _listed(label, 1, "label")
+        if not (told if isinstance(told, str) else isinstance(told, int | float) and abs(told) < np.inf):
+            raise InputError(f"label is {label!r}, which is no class. Give text or a number, or call skip().")
+        if self._classes and isinstance(told, str) != isinstance(self._classes[0], str):
+            raise InputError(f"label {told!r} mixes text and numbers with {self._classes}. Use one kind.")
+        classes = sorted({*self._classes, told})
         if len(classes) > 2:
             raise InputError(f"IWAL takes two classes, but {told!r} is a third. Give one of {self._classes}.")
         y, previous = self._y, self.model
@@ -133,7 +134,7 @@ class Stream:
         ----------
         predictions : the labels that h gives to `rows`, of shape (n,).
         """
-        given = as_labels(predictions, len(self._y), "predictions")
+        given = _listed(predictions, len(self._y), "predictions")
         wrong = [guess != label for guess, label in zip(given, self.labels.tolist(), strict=True)]
         return float(self._weights.dot(wrong)) / max(self.offered - (self._waiting is not None), 1)
 
@@ -158,3 +159,10 @@ class Stream:
         if self._X.shape[1] not in (0, table.shape[1]):
             raise InputError(f"row has {table.shape[1]} columns, but earlier rows have {self._X.shape[1]}.")
         return np.array(table[0], dtype=np.float64)
+
+
+def _listed(labels: Any, rows: int, name: str) -> list[Any]:
+    cells: list[Any] = np.ma.array(labels, dtype=object).ravel().tolist()  # A masked label becomes None.
+    if len(cells) != rows:
+        raise InputError(f"{name} has {len(cells)} labels for {rows} rows. Give one label per row.")
+    return [cell.item() if isinstance(cell, np.generic) else cell for cell in cells]

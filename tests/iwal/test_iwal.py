@@ -186,6 +186,24 @@ def test_a_mistake_is_explained_and_changes_nothing(hypotheses):
     assert run(stream, X[5:], labels[5:]) == expected[5:]
 
 
+@pytest.mark.parametrize("label", [None, "", np.nan, np.float32("nan"), -np.inf, np.ma.masked, b"a", {}])
+def test_a_missing_or_odd_label_is_no_class(label):
+    stream = Stream(Stumps())
+    stream.offer([0])
+    with pytest.raises(InputError, match="is no class"):
+        stream.tell(label)
+
+
+@pytest.mark.parametrize("label", [0, np.int8(0), [np.int8(0)], np.array(0), np.array([0])])
+def test_a_label_may_come_wrapped(label):
+    stream = Stream(Stumps())
+    run(stream, column(0, 1), [label, 7])
+    assert stream.labels.tolist() == [0, 7]
+    assert stream.weighted_error([[0], [0]]) == 1 / 2
+    with pytest.raises(InputError, match="predictions has 1 labels for 2 rows"):
+        stream.weighted_error([0])
+
+
 def test_bad_settings_are_named():
     for call, name in [
         (lambda: Stream(Stumps), "hypotheses"),
