@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import math
 from dataclasses import asdict, replace
 from functools import partial
 from importlib import resources
@@ -211,9 +212,7 @@ def _as_text(report: Report) -> str:
 
 def _score_rows(report: Report) -> list[list[str]]:
     asked = report["asked"]
-    shown = sorted(
-        {-(-(len(asked) - 1) * third // 3) for third in (1, 2, 3)}
-    )  # Thirds of the run, rounded up.
+    shown = sorted({math.ceil((len(asked) - 1) * third / 3) for third in (1, 2, 3)})
     rows = [["strategy", "model", *(f"{asked[i]} asked" for i in shown), "all rounds"]]
     for entry in report["strategies"]:
         scores = np.array(entry["scores"])

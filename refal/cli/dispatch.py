@@ -9,6 +9,7 @@ from collections.abc import Mapping, Sequence
 from importlib import import_module
 
 from ..errors import InputError, RefalError
+from .terminal import say
 
 FAILED, BAD_INPUT, INTERRUPTED, PIPE_CLOSED = 1, 2, 130, 141
 
@@ -21,22 +22,22 @@ def dispatch(
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")  # No label loses a letter.
     try:
         with warnings.catch_warnings():
-            warnings.showwarning = lambda message, *_, **__: _say(f"{program}: warning: {message}")
+            warnings.showwarning = lambda message, *_, **__: say(f"{program}: warning: {message}")
             status = _run(program, description, package, commands, sys.argv[1:] if argv is None else argv)
         sys.stdout.flush()
         return status
     except KeyboardInterrupt:
-        _say(f"{program}: interrupted")
+        say(f"{program}: interrupted")
         return INTERRUPTED
     except BrokenPipeError:
         # Python flushes standard output once more on exit, which would fail again.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return PIPE_CLOSED
     except ModuleNotFoundError as error:
-        _say(f"{program}: error: this command needs the module {error.name}; install it and try again")
+        say(f"{program}: error: this command needs the module {error.name}; install it and try again")
         return FAILED
     except (RefalError, OSError, MemoryError) as error:
-        _say(f"{program}: error: {str(error) or 'out of memory; use a smaller table'}")
+        say(f"{program}: error: {str(error) or 'out of memory; use a smaller table'}")
         return BAD_INPUT if isinstance(error, InputError) else FAILED
 
 
@@ -58,7 +59,3 @@ def _run(
         return BAD_INPUT
     args = parser.parse_args(argv)
     return int(args.run_command(args))
-
-
-def _say(message: str) -> None:
-    print(message, file=sys.stderr)

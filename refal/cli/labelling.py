@@ -2,7 +2,6 @@
 
 import argparse
 import re
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -13,6 +12,7 @@ from ..labels import Label
 from ..learner import ActiveLearner
 from ..strategies import DEFAULT, NAMES, Strategy, strategy
 from .reading import Table, add_table_arguments, check_new_path, read
+from .terminal import say
 
 WITHOUT_HISTORY = [name for name in NAMES if not strategy(name).rule.needs_history]
 
@@ -109,8 +109,3 @@ def model_report(learner: ActiveLearner) -> str:
 
 def names_a_file(output: Path | None) -> bool:
     return output is not None and str(output) != "-"
-
-
-def say(*lines: str) -> None:
-    for line in lines:
-        print(line, file=sys.stderr)

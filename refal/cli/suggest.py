@@ -13,10 +13,10 @@ from .labelling import (
     model_report,
     names_a_file,
     remedies_as_options,
-    say,
     start,
 )
 from .reading import Table, as_text, write_table
+from .terminal import say
 
 RANK = "refal_rank"
 OWN_COLUMNS = ("row", "line", "predicted", "score")

@@ -1,9 +1,14 @@
-"""Aligned tables and a progress line."""
+"""Messages, aligned tables and a progress line."""
 
 import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+
+
+def say(*lines: str) -> None:
+    for line in lines:
+        print(line, file=sys.stderr)
 
 
 def align(rows: Sequence[Sequence[str]], text_columns: int = 1) -> str:

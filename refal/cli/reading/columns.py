@@ -10,9 +10,9 @@ from ...errors import InputError
 from ...inputs import LARGEST
 from ...labels import Label
 from .cells import UNLABELLED, folded, meaning
-from .layout import Feature
-from .limits import MOST_CATEGORIES, MOST_NUMBERS, check_size
 from .sheet import Sheet
+from .source import MOST_CATEGORIES, MOST_NUMBERS, check_size
+from .table import Feature
 
 ROW_NUMBER, IDENTIFIER, DATES = "numbers the rows", "identifier", "dates or times"
 _FILLED, _UNSEEN = "Empty cells filled with the median", "Empty or new categories, given no level"

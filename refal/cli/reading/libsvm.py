@@ -10,10 +10,9 @@ import scipy
 from ..._numerics.arrays import Matrix
 from ...errors import InputError
 from ...inputs import LARGEST
-from .layout import Layout
-from .limits import MOST_ROWS, MOST_SPARSE_COLUMNS, check_size
 from .sheet import Sheet, text_lines
-from .source import Source
+from .source import MOST_ROWS, MOST_SPARSE_COLUMNS, Source, check_size
+from .table import Layout
 
 _LOOKS_LIKE = re.compile(r"\s*([^\s,;:]+\s+)?(qid:\d+\s+)?\d+:[^\s:]+(\s|$)")
 _PAIRS = re.compile(r"(?:[0-9]{1,18}:[^\s:_]+(?:\s+|$))*")

@@ -12,13 +12,12 @@ from ...errors import InputError
 from .cells import folded, meaning, plain
 from .classes import read_labels
 from .columns import IDENTIFIER, ROW_NUMBER, Numbers, classify, encode, listed
-from .layout import Feature, Layout
 from .libsvm import is_libsvm, read_libsvm
 from .numbers import NumberReader
 from .sheet import Sheet, read_sheet
 from .source import Source, read_source
 from .stored import in_order_of, read_features
-from .table import Table
+from .table import Feature, Layout, Table
 
 TOTALS = {"total", "totals", "grand total", "sum", "average", "mean", "summe", "gesamt"}
 ROLES = ("id", "ignore", "categories", "numbers")

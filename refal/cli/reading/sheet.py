@@ -7,12 +7,10 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
-from typing import Any
 
 from ...errors import InputError
 from .cells import folded, plain
-from .limits import MOST_COLUMNS, MOST_NUMBERS, MOST_ROWS, check_size
-from .source import SAVE_AS, Source
+from .source import MOST_COLUMNS, MOST_NUMBERS, MOST_ROWS, SAVE_AS, Source, check_size
 
 DELIMITERS = "\t;|,"  # Of two that fit equally well the earlier wins, since commas also occur in numbers.
 OUR_PREFIX = "refal_"
@@ -37,11 +35,8 @@ class Sheet:
     encoding: str = "utf-8"
     byte_order_mark: bool = False
 
-    def joined(self, column: int) -> str:
-        return "\0".join(block[column] for block in self.blocks)
-
     def cells(self, column: int) -> list[str]:
-        return self.joined(column).split("\0")
+        return "\0".join(block[column] for block in self.blocks).split("\0")
 
     def title(self, column: int) -> str:
         return plain(self.header[column]) or f"column {column + 1}"
@@ -102,14 +97,10 @@ def text_lines(text: str) -> Iterator[str]:
         start = end
 
 
-def _reader(source: Source, delimiter: str, *, strict: bool) -> Any:
+def _records(source: Source, delimiter: str, *, strict: bool) -> Iterator[Record]:
     # Leading spaces are kept for writing back, unless they stand before an opening quote.
     spaced = bool(re.search(f'[{delimiter}] +"[^"]', source.text[:PIECE]))
-    return csv.reader(text_lines(source.text), delimiter=delimiter, skipinitialspace=spaced, strict=strict)
-
-
-def _records(source: Source, delimiter: str) -> Iterator[Record]:
-    reader = _reader(source, delimiter, strict=True)
+    reader = csv.reader(text_lines(source.text), delimiter=delimiter, skipinitialspace=spaced, strict=strict)
     line = 1
     try:
         for cells in reader:
@@ -123,7 +114,7 @@ def _body(
     source: Source, delimiter: str, after: int, header: list[str], keep_blank: bool
 ) -> Iterator[Record]:
     width, needed = len(header), _extent(header)
-    for line, cells in _records(source, delimiter):
+    for line, cells in _records(source, delimiter, strict=True):
         if line <= after or cells == header:  # Files that were joined repeat their header.
             continue
         blank = not any(map(str.strip, cells))
@@ -142,14 +133,8 @@ def _body(
 
 def _sample(source: Source, delimiter: str) -> list[Record]:
     """The first rows that are not blank. Their quotes are checked later, with the right delimiter."""
-    reader, line, sample = _reader(source, delimiter, strict=False), 1, []
-    for cells in reader:
-        if _extent(cells):
-            sample.append((line, cells))
-        if len(sample) == SAMPLE_ROWS:
-            break
-        line = reader.line_num + 1
-    return sample
+    filled = (record for record in _records(source, delimiter, strict=False) if _extent(record[1]))
+    return list(islice(filled, SAMPLE_ROWS))
 
 
 def _fit(sample: list[Record]) -> int:

@@ -1,18 +1,22 @@
-"""A file or standard input, as text."""
+"""A file or standard input, as text, and the sizes past which it is refused."""
 
 import sys
 from pathlib import Path
 from typing import NamedTuple
 
 from ...errors import InputError
-from .limits import MOST_BYTES, check_size
+
+MOST_BYTES = 2**31
+MOST_ROWS = 5_000_000
+MOST_COLUMNS = 20_000
+MOST_NUMBERS = 250_000_000  # In X, after categories are encoded: 2 GB.
+MOST_SPARSE_COLUMNS = 2_000_000
+MOST_CATEGORIES = 100
 
 SAVE_AS = 'save it as "CSV UTF-8"'
+WORKBOOK = f"a workbook or an archive; {SAVE_AS}, or give a .npz to --features"
 NOT_TEXT = {
-    (
-        b"PK\x03\x04",
-        b"\xd0\xcf\x11\xe0",
-    ): f"a workbook or an archive; {SAVE_AS}, or give a .npz to --features",
+    (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"): WORKBOOK,
     (b"\x93NUMPY",): "an array; give it to --features, and as FILE a table with a label cell for each row",
     (b"\x1f\x8b", b"BZh9", b"\xfd7zXZ"): "compressed; unpack it first",
 }
@@ -23,6 +27,11 @@ class Source(NamedTuple):
     text: str
     encoding: str
     byte_order_mark: bool
+
+
+def check_size(name: str, size: int, limit: int, what: str) -> None:
+    if size > limit:
+        raise InputError(f"{name} has more than {limit:,} {what}, which is the limit; use a part of it")
 
 
 def read_source(path: Path, encoding: str) -> Source:

@@ -11,12 +11,11 @@ from ..._numerics.arrays import Matrix
 from ...errors import InputError
 from ...estimators.checks import check_matrix
 from .columns import is_row_number
-from .layout import ROW_COLUMN, Layout
 from .libsvm import is_libsvm, read_libsvm
-from .limits import MOST_BYTES, MOST_ROWS, MOST_SPARSE_COLUMNS, check_size
 from .numbers import NumberReader
 from .sheet import Sheet
-from .source import read_source
+from .source import MOST_BYTES, MOST_ROWS, MOST_SPARSE_COLUMNS, check_size, read_source
+from .table import ROW_COLUMN, Layout
 
 
 def read_features(path: Path, layout: Layout) -> Matrix:

@@ -1,13 +1,36 @@
-"""What the commands get from a file."""
+"""What the commands get from a file, and how its columns became features."""
 
+from argparse import Namespace
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from ..._numerics.arrays import Matrix
 from ...labels import Label
 from .cells import meaning
-from .layout import Layout
 from .sheet import Sheet
+
+ROW_COLUMN = "refal_row"  # Each row's place in a separate file of features, counted from 1.
+
+
+@dataclass(frozen=True)
+class Feature:
+    """A column of numbers with its median, or of categories with their levels."""
+
+    name: str
+    median: float = 0.0
+    levels: tuple[Label, ...] | None = None
+
+
+@dataclass
+class Layout:
+    """How a file became features, kept so that a second file can be read in the same way."""
+
+    options: Namespace
+    features: list[Feature] = field(default_factory=list)
+    left_out: dict[str, str] = field(default_factory=dict)  # Each column's reason.
+    decimal: str = "."
+    width: int | None = None  # Of features that come from an array or a LIBSVM file.
+    index_base: int = 1
 
 
 @dataclass(frozen=True)

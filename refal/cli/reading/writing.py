@@ -9,8 +9,7 @@ from pathlib import Path
 
 from ...errors import InputError
 from .cells import as_text
-from .layout import ROW_COLUMN
-from .table import Table
+from .table import ROW_COLUMN, Table
 
 _MAY_BE_FORMULA = re.compile(r"\0\s*(?:[=@]|[+-](?!\d+\.?\d*\0))")
 
