@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
-from typing import ClassVar, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -99,7 +99,7 @@ class Operation(ABC):
     a failed verdict.
     """
 
-    name: ClassVar[str]
+    name: str
 
     @abstractmethod
     def named_cases(self) -> list[Case]:

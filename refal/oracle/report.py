@@ -11,13 +11,14 @@ LONGEST_SHOWN = 600  # Characters of a request or a reply in the text of a repor
 
 
 @dataclass
-class Failure:
-    """A case that the port failed, already shrunk. `reply` is None if there was none to read."""
+class Attempt:
+    """What came of putting a case to a port. `reply` is None if there was none to read."""
 
     case: Case
     reply: Message | None
     verdict: Verdict
     stderr: str = ""
+    timed_out: bool = False
     saved: str | None = None
     replay: str | None = None
 
@@ -54,11 +55,11 @@ class Failure:
 
 @dataclass
 class Result:
-    """One operation's counts. It stops at its first failure."""
+    """One operation's counts. It stops at its first failure, which is shrunk."""
 
     passed: int = 0
     inconclusive: int = 0
-    failure: Failure | None = None
+    failure: Attempt | None = None
 
     @property
     def status(self) -> str:
@@ -96,7 +97,7 @@ class Report:
     notes: list[str] = field(default_factory=list)
 
     @property
-    def failures(self) -> dict[str, Failure]:
+    def failures(self) -> dict[str, Attempt]:
         """The failure of each operation that has one."""
         return {name: result.failure for name, result in self.results.items() if result.failure}
 

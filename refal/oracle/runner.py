@@ -6,7 +6,7 @@ import secrets
 import time
 import traceback
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from typing import Any, NamedTuple, Protocol
+from typing import Any
 
 import numpy as np
 
@@ -16,17 +16,11 @@ from .base import PROFILES, Case, Operation, Profile, Verdict
 from .messages import BadReply, Message, decode, encode, message
 from .operations import OPERATIONS
 from .process import STDERR_KEPT, NoReply, Process
-from .report import Failure, Report, Result
+from .report import Attempt, Report, Result
 
 FRESH_CASES = 12
 SHRINK_SECONDS = 5.0
 TIMEOUT = 10.0
-
-
-class Port(Protocol):
-    @property
-    def stderr(self) -> str: ...
-    def ask(self, operation: str, request: Message) -> Message: ...
 
 
 class Functions:
@@ -48,11 +42,7 @@ class Functions:
             raise BadReply(f"the reply must be a dict of finite numbers: {reprlib.repr(reply)}") from None
 
 
-class Attempt(NamedTuple):
-    verdict: Verdict
-    reply: Message | None = None
-    stderr: str = ""
-    timed_out: bool = False
+Port = Functions | Process
 
 
 def cases_for(name: str, seed: int, fresh: int = FRESH_CASES) -> list[Case]:
@@ -73,17 +63,17 @@ def judge(operation: Operation, request: Message, reply: Message, profile: Profi
         return Verdict("fail", note=str(error))
 
 
-def _attempt(port: Port, operation: Operation, request: Message, profile: Profile) -> Attempt:
+def _attempt(port: Port, operation: Operation, case: Case, profile: Profile) -> Attempt:
     try:
-        reply = port.ask(operation.name, request)
+        reply = port.ask(operation.name, case.request)
     except BadReply as error:
-        return Attempt(Verdict("fail", note=str(error)), None, port.stderr, isinstance(error, NoReply))
-    return Attempt(judge(operation, request, reply, profile), reply, port.stderr)
+        return Attempt(case, None, Verdict("fail", note=str(error)), port.stderr, isinstance(error, NoReply))
+    return Attempt(case, reply, judge(operation, case.request, reply, profile), port.stderr)
 
 
-def _shrink(port: Port, operation: Operation, case: Case, failed: Attempt, profile: Profile) -> Failure:
+def _shrink(port: Port, operation: Operation, failed: Attempt, profile: Profile) -> Attempt:
     """Take smaller requests while the port fails them in the same way: by a check, or with no answer."""
-    deadline, candidates = time.monotonic() + SHRINK_SECONDS, operation.smaller(case.request)
+    deadline, candidates = time.monotonic() + SHRINK_SECONDS, operation.smaller(failed.case.request)
     while not failed.timed_out and time.monotonic() < deadline:
         request = next(candidates, None)
         if request is None:
@@ -92,20 +82,18 @@ def _shrink(port: Port, operation: Operation, case: Case, failed: Attempt, profi
             operation.answer(request)
         except RefalError:
             continue
-        again = _attempt(port, operation, request, profile)
+        again = _attempt(port, operation, failed.case._replace(request=request), profile)
         if again.verdict.status == "fail" and bool(again.verdict.checks) == bool(failed.verdict.checks):
-            case, failed, candidates = case._replace(request=request), again, operation.smaller(request)
-    return Failure(case, failed.reply, failed.verdict, failed.stderr)
+            failed, candidates = again, operation.smaller(request)
+    return failed
 
 
 def _run(port: Port, name: str, cases: Iterable[Case], profile: Profile, shrink: bool) -> Result:
     operation, result = OPERATIONS[name], Result()
     for case in cases:
-        attempt = _attempt(port, operation, case.request, profile)
+        attempt = _attempt(port, operation, case, profile)
         if attempt.verdict.status == "fail":
-            result.failure = Failure(case, attempt.reply, attempt.verdict, attempt.stderr)
-            if shrink:
-                result.failure = _shrink(port, operation, case, attempt, profile)
+            result.failure = _shrink(port, operation, attempt, profile) if shrink else attempt
             break
         result.passed += attempt.verdict.ok
         result.inconclusive += not attempt.verdict.ok
@@ -241,7 +229,7 @@ def check_command(
         except BadReply as error:
             port.stop()
             case = Case("hello", "a port that does not follow the protocol", {})
-            failure = Failure(case, None, Verdict("fail", note=str(error)), port.stderr)
+            failure = Attempt(case, None, Verdict("fail", note=str(error)), port.stderr)
             report.results = {"hello": Result(failure=failure)}
             return report
         if unknown := [name for name in offered if name not in OPERATIONS]:

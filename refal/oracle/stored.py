@@ -7,7 +7,7 @@ from ..errors import InputError, RefalError
 from .base import PROFILES, Case
 from .messages import VERSION, Message, decode, encode
 from .operations import OPERATIONS
-from .report import Failure
+from .report import Attempt
 from .runner import cases_for
 from .traces import traces
 
@@ -50,7 +50,7 @@ def write_new(path: Path, document: Message) -> None:
         raise
 
 
-def save_failure(folder: Path, name: str, failure: Failure) -> Path:
+def save_failure(folder: Path, name: str, failure: Attempt) -> Path:
     """Write an operation's failing case under the first free name, and return that."""
     document = _document([_entry(name, failure.case) | {"port_reply": failure.reply}])
     folder.mkdir(parents=True, exist_ok=True)

@@ -2,7 +2,7 @@
 
 from ..base import Operation
 from .alhs import ALHSOperation
-from .fisher import GreedySurrogateOperation, GreedyTraceOperation, SurrogateOperation, TraceOperation
+from .fisher import GreedyOperation, SurrogateOperation, TraceOperation
 from .iwal import IWALOperation
 from .kernel import KernelOperation
 from .klr import KLROperation
@@ -19,8 +19,8 @@ _ALL: list[Operation] = [
     KLROperation(),
     TraceOperation(),
     SurrogateOperation(),
-    GreedySurrogateOperation(),
-    GreedyTraceOperation(),
+    GreedyOperation("surrogate"),
+    GreedyOperation("trace"),
     IWALOperation(),
 ]
 OPERATIONS = {operation.name: operation for operation in _ALL}

@@ -1,8 +1,7 @@
 """The Fisher trace, f(S) and greedy selection, judged by the definitions, with nothing from `fisher`."""
 
-from abc import abstractmethod
 from collections.abc import Iterator
-from typing import ClassVar, NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 import scipy
@@ -174,12 +173,16 @@ class SurrogateOperation(Operation):
 class GreedyOperation(Operation):
     """Each pick must be the best after the port's own earlier picks, so ties may go either way."""
 
-    objective: ClassVar[str]
-    equation: ClassVar[str]
+    def __init__(self, objective: Literal["surrogate", "trace"]) -> None:
+        self.name, self.objective = f"greedy_{objective}", objective
+        self.equation = f"greedy on {TRACE if objective == 'trace' else SURROGATE}"
 
-    @abstractmethod
     def worth(self, pool: Pool, batch: list[int], k: int) -> Value:
         """Return what the picks are to raise."""
+        if self.objective == "surrogate":
+            return pool.surrogate(batch)
+        value, size = pool.trace(batch, k)
+        return Value(-value, size)
 
     def read(self, request: Message) -> tuple[Pool, int]:
         fields = Fields(request)
@@ -232,18 +235,3 @@ class GreedyOperation(Operation):
     def smaller(self, request: Message) -> Iterator[Message]:
         yield from (request | {"k": k} for k in range(1, int(request["k"])))
         yield from (cut | {"k": min(cut["k"], len(cut["w"]))} for cut in _smaller(request))
-
-
-class GreedySurrogateOperation(GreedyOperation):
-    name, objective, equation = "greedy_surrogate", "surrogate", f"greedy on {SURROGATE}"
-
-    def worth(self, pool: Pool, batch: list[int], k: int) -> Value:
-        return pool.surrogate(batch)
-
-
-class GreedyTraceOperation(GreedyOperation):
-    name, objective, equation = "greedy_trace", "trace", f"greedy on {TRACE}"
-
-    def worth(self, pool: Pool, batch: list[int], k: int) -> Value:
-        value, size = pool.trace(batch, k)
-        return Value(-value, size)

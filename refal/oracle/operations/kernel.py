@@ -13,12 +13,12 @@ from ..messages import Fields, Message, ReplyFields, message
 from ..problems import log_uniform
 
 
-def _tables(fields: Fields) -> tuple[Array, Array]:
+def _read(fields: Fields) -> tuple[Array, Array, str]:
     X = fields.array("X", None, None)
     Z = fields.array("Z", None, X.shape[1])
     if not X.size or not Z.size:
         raise fields.refuse("Z" if X.size else "X", "a table of at least one row and one column")
-    return X, Z
+    return X, Z, fields.choice("kernel", "rbf", "linear", "poly")
 
 
 def _polynomial(fields: Fields) -> tuple[float, int, float]:
@@ -46,11 +46,9 @@ class KernelOperation(Operation):
 
     def fresh(self, random: np.random.Generator) -> Message:
         m, n, columns = random.integers(1, 8, size=3)
-        gamma, degree, coef0 = (
-            log_uniform(random, 0.05, 2),
-            random.integers(2, 5),
-            log_uniform(random, 0.1, 3),
-        )
+        gamma = log_uniform(random, 0.05, 2)
+        degree = random.integers(2, 5)
+        coef0 = log_uniform(random, 0.1, 3)
         kernels: list[Message] = [
             {"kernel": "rbf", "gamma": gamma},
             {"kernel": "linear"},
@@ -61,7 +59,7 @@ class KernelOperation(Operation):
 
     def answer(self, request: Message) -> Message:
         fields = Fields(request)
-        (X, Z), kind = _tables(fields), fields.choice("kernel", "rbf", "linear", "poly")
+        X, Z, kind = _read(fields)
         unscaled = Scaling(np.zeros(X.shape[1]), 1.0)
         kernel: Kernel = Linear(unscaled)
         if kind == "rbf":
@@ -72,7 +70,7 @@ class KernelOperation(Operation):
 
     def judge(self, request: Message, reply: Message, profile: Profile) -> Verdict:
         fields = Fields(request)
-        (X, Z), kind = _tables(fields), fields.choice("kernel", "rbf", "linear", "poly")
+        X, Z, kind = _read(fields)
         x, z = X[:, None], Z[None]
         # `size` is what rounding is relative to, and `growth` is how far the formula magnifies it.
         size, growth = float(np.abs(x * z).sum(axis=2).max()), 1.0
