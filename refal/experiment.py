@@ -23,19 +23,6 @@ from .learner import ActiveLearner
 from .multiclass import count_labels, encode
 from .strategies import Strategy, matched
 
-__all__ = [
-    "Curves",
-    "PairedTest",
-    "Protocol",
-    "Split",
-    "accuracy",
-    "f1",
-    "paired_test",
-    "run",
-    "standard_error",
-    "win_tie_loss",
-]
-
 Labels = NDArray[Any]
 Metric = Callable[[Labels, Labels], float]
 Outcome = Literal["win", "tie", "loss"]

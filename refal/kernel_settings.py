@@ -11,7 +11,7 @@ from ._numerics.arrays import Array, Matrix, dense, spaced
 from .errors import InputError, RefalWarning
 from .inputs import check_choice, check_count, check_number
 from .kernels import RBF, Custom, Kernel, Linear, Polynomial, Precomputed
-from .kernels.scaling import Scaling, centre, fit_scaling, moments
+from .kernels.scaling import SCALES, Scaling, centre, fit_scaling, moments
 
 PER_FEATURE = "1/features"
 
@@ -84,7 +84,7 @@ class KernelSettings:
         >>> KernelSettings().build(np.array([[-2.0], [2.0]])).gamma  # The variance is 4.
         0.25
         """
-        check_choice(scale, "scale", ["standard", "unit", None])
+        check_choice(scale, "scale", SCALES)
         if self.kernel == "precomputed":
             return Precomputed(check_gram(dense(X), "X, a precomputed kernel,"))
         scaling = fit_scaling(X, scale)

@@ -7,7 +7,9 @@ import numpy as np
 import scipy  # Its subpackages load on first use, which keeps `import refal` quick.
 from numpy.typing import NDArray
 
-Array: TypeAlias = NDArray[np.float64]
+from ..inputs import Array as Array
+from ..inputs import dense as dense
+
 Indices: TypeAlias = NDArray[np.intp]
 Mask: TypeAlias = NDArray[np.bool_]
 Matrix: TypeAlias = Any  # A numpy array or a scipy.sparse.csr_array, one row per point.
@@ -29,10 +31,6 @@ def spaced(rows: int, at_most: int) -> slice:
 def stored_width(X: Matrix) -> int:
     """Return the number of entries stored per row, on average."""
     return int(X.size // max(1, X.shape[0])) + 1
-
-
-def dense(X: Matrix) -> Array:
-    return X if isinstance(X, np.ndarray) else X.toarray()
 
 
 def product(A: Matrix, B: Matrix) -> Array:

@@ -6,7 +6,9 @@ import numpy as np
 
 from .._numerics.arrays import Array, Matrix, dense, product, shift_and_scale, spaced, stored_width, tiles
 from ..certificates import UNIT_ROUNDOFF
-from ..errors import InputError
+from ..inputs import check_choice
+
+SCALES = ("standard", "unit", None)
 
 
 class Scaling(NamedTuple):
@@ -51,14 +53,13 @@ def fit_scaling(X: Matrix, scale: str | None, known: tuple[Array, Array] | None 
     A constant column becomes 0, since it has no unit in which to measure a new value.
     `known` is `moments(X)`, if the caller has it already.
     """
+    check_choice(scale, "scale", SCALES)
     if scale is None:
         return Scaling(np.zeros(X.shape[1]), 1.0)
     if scale == "standard":
         shift, variance = known or moments(X)
         spread = np.sqrt(variance)
-    elif scale == "unit":
+    else:
         shift, top = (dense(edge).ravel().astype(np.float64) for edge in (X.min(axis=0), X.max(axis=0)))
         spread = np.where(top - shift > 4 * UNIT_ROUNDOFF * np.abs(top), top - shift, 0.0)
-    else:
-        raise InputError(f'scale must be "standard", "unit" or None, not {scale!r}.')
     return Scaling(shift, np.divide(1.0, spread, out=np.zeros_like(spread), where=spread > 0))

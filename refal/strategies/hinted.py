@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._numerics.arrays import Indices
+from .._numerics.arrays import Array, Indices
 from ..estimators.solvers import SOLVERS, DualSolver
 from ..hintsvm import hintsvm, svm
 from ..inputs import check_choice, check_count, check_number
@@ -43,13 +43,16 @@ class SVMModel(Model):
         return f"SVM (C={self.C:g}, {kernel})"
 
     def fit(self, pool: Pool, previous: Expansion | None) -> Expansion:
-        K, costs = pool.labelled_gram(), np.full(len(pool.labelled), float(self.C))
+        K, costs = pool.labelled_gram(), self._costs(pool)
         fits = [
             svm(K, y, costs, previous.fits[index] if previous else None, DualSolver(self.solver))
             for index, y in enumerate(one_against_rest(pool.codes, len(pool.classes)))
         ]
         interval = side_by_side([fit.bias_interval for fit in fits])
         return expansion(pool, pool.labelled, fits, cost=self.C, bias_interval=interval)
+
+    def _costs(self, pool: Pool) -> Array:
+        return np.full(len(pool.labelled), float(self.C))
 
 
 class Hints(NamedTuple):

@@ -8,15 +8,13 @@ import numpy as np
 from .._numerics.arrays import Array, Indices
 from .._numerics.ranking import lowest_first
 from ..certificates import Certificate, jointly
-from ..estimators.solvers import DualSolver
 from ..estimators.weighted_svm import contradict
-from ..hintsvm import svm
 from ..inputs import check_count, check_number
 from ..iwal.probability import decide
 from ..multiclass import one_against_rest
 from .hinted import SVMModel
 from .limits import PoolLimit
-from .models import Expansion, expansion
+from .models import Expansion
 from .pool import Pool
 from .rules import Query, Rule
 
@@ -43,12 +41,8 @@ class WeightedSVMModel(SVMModel):
     def describe(self, kernel: str) -> str:
         return f"weighted {super().describe(kernel)}"
 
-    def fit(self, pool: Pool, previous: Expansion | None) -> Expansion:
-        (y,), costs = one_against_rest(pool.codes, 2), float(self.C) * _history(pool)[0]
-        fit = svm(
-            pool.labelled_gram(), y, costs, previous.fits[0] if previous else None, DualSolver(self.solver)
-        )
-        return expansion(pool, pool.labelled, [fit], cost=self.C, bias_interval=fit.bias_interval)
+    def _costs(self, pool: Pool) -> Array:
+        return float(self.C) * _history(pool)[0]
 
 
 class _Rivals:
@@ -87,15 +81,12 @@ class ImportanceSampling(Rule):
     model: WeightedSVMModel = WeightedSVMModel()
     c0: float = 2.0
     patience: int = 1000
+    multiclass = False
     needs_history = True
 
     def __post_init__(self) -> None:
         check_number(self.c0, "c0")
         check_count(self.patience, "patience")
-
-    @property
-    def multiclass(self) -> bool:
-        return False
 
     def choose(self, pool: Pool, candidates: Indices, k: int) -> Query:
         weights, position = _history(pool)
@@ -133,13 +124,10 @@ class LikeliestQuery(Rule):
     model: SVMModel = field(default_factory=SVMModel)
     c0: float = 2.0
     limit: PoolLimit = field(default_factory=PoolLimit)
+    multiclass = False
 
     def __post_init__(self) -> None:
         check_number(self.c0, "c0")
-
-    @property
-    def multiclass(self) -> bool:
-        return False
 
     def choose(self, pool: Pool, candidates: Indices, k: int) -> Query:
         rows, notices = self.limit.admit(pool, candidates, MAX_POOL, "iwal-pool may fit an SVM per row", k)

@@ -7,7 +7,6 @@ import numpy as np
 
 from ..._numerics.arrays import Array, Matrix, spaced
 from ...certificates import Certificate
-from ...inputs import check_choice
 from ...kernels.gram import CachedGram, DenseGram
 from ...klr import klr, probabilities
 from ...multiclass import one_against_rest
@@ -29,7 +28,6 @@ class BlendSettings:
         return "blended kernel"
 
     def build(self, X: Matrix, scale: str | None, free_bias: bool) -> Blend:
-        check_choice(scale, "scale", ["standard", "unit", None])
         return prior_blend(Features(X, scale))
 
 
