@@ -18,7 +18,7 @@ settings.load_profile("quick")
 
 def pytest_collection_modifyitems(config, items):
     """Under `thorough`, raise the counts that slow tests set for themselves, which a profile cannot reach."""
-    if config.getoption("--hypothesis-profile") != "thorough":
+    if config.getoption("--hypothesis-profile", None) != "thorough":
         return
     for item in items:
         if is_hypothesis_test(test := getattr(item, "function", None)):
