@@ -37,12 +37,12 @@ class LogisticFit(NamedTuple):
 def plain_solve(K: GramMatrix, W: Array) -> Inverse:
     """Return r ↦ (I + WK)⁻¹r, as (W⁻¹ + K)⁻¹W⁻¹r. W holds a diagonal."""
     ridge = 4 * len(W) * UNIT_ROUNDOFF * K.diagonal()  # Or rounding could leave a singular K indefinite.
-    A = np.array([K[row] for row in range(len(W))]) + np.diag(1 / W + ridge)
     try:
-        L = np.linalg.cholesky(A)
+        L = np.linalg.cholesky(np.array([K[row] for row in range(len(W))]) + np.diag(1 / W + ridge))
     except np.linalg.LinAlgError:
         raise ConvergenceError("K is not positive semidefinite. Give a kernel that is.") from None
-    return lambda r: np.asarray(np.linalg.solve(L.T, np.linalg.solve(L, r / W)), np.float64)
+    # L is flipped to an upper triangle. Otherwise numpy exchanges its rows, and a huge r/W swamps the rest.
+    return lambda r: np.asarray(np.linalg.solve(L.T, np.linalg.solve(np.flip(L), (r / W)[::-1])[::-1]), float)
 
 
 def klr(
@@ -122,7 +122,7 @@ def _newton(
     K: GramMatrix, y: Array, c: Array, theta: Array, bias: float, fit_intercept: bool, solve: Solve
 ) -> tuple[Array, float]:
     """Step until the next step would be lost in rounding. The certificate judges the result."""
-    least_curvature = 1e-50 / (1 + K.diagonal().max())  # Too small to change a step. W and 1/W stay finite.
+    least_curvature = 1e-50 / (1 + float(K.diagonal().max()))  # Changes no step, and keeps 1/W finite.
     g, size, bias_step = K @ theta, 0.0, 0.0
     for _ in range(MAX_STEPS):
         margin = y * (g + bias)

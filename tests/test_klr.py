@@ -179,3 +179,12 @@ def test_by_default_the_kernel_is_taken_to_carry_ordinary_rounding():
     fit = klr(np.eye(2), np.array([-1.0, 1]), np.ones(2), 0.25)
     theta = optimize.brentq(lambda t: t - expit(-t), 0, 1)
     close(fit.certificate.checks[0].residual * 2**53, 1 + 2 * theta)
+
+
+@each_solve
+@pytest.mark.parametrize("far", [1e2, 1e3, 1e4])
+def test_a_row_far_on_its_own_side_changes_nothing(solve, far):
+    """Its W is next to 0, so its r/W dwarfs the others."""
+    x, y = np.array([1.0, -1, far, 2, -2]), np.array([1.0, -1, 1, 1, -1])
+    w = optimize.brentq(lambda w: 2e-4 * w - np.mean(np.abs(x) * expit(-w * np.abs(x))), 0, 50, xtol=1e-15)
+    close(fitted(solve, np.outer(x, x), y, np.ones(5), 1e-4, False).coef @ x, w, 1e-9)
