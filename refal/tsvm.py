@@ -78,7 +78,8 @@ def cost_levels(unlabeled_cost: float, positives: int, negatives: int) -> Iterat
 def first_labels(f: Array, positives: int, rounding: float = 0.0) -> Array:
     """Return ȳ = +1 for the rows of largest f, and −1 for the others."""
     labels = -np.ones(len(f))
-    labels[_falling_order(f, rounding)[:positives]] = 1.0
+    if positives:
+        labels[rising_order(-f, max(TIE * float(np.median(np.abs(f))), rounding))[:positives]] = 1.0
     return labels
 
 
@@ -93,7 +94,7 @@ def pairs_to_switch(
     for sign in (1, -1):
         needed = 2 - slack[labels == -sign].max(initial=0)  # By a row that can be in a pair at all
         rows = np.flatnonzero((labels == sign) & (slack > max(needed, rounding)))
-        sides.append(rows[_falling_order(slack[rows], rounding)[:at_most]])
+        sides.append(rows[rising_order(-slack[rows], max(TIE, rounding))[:at_most]])  # Slacks are about 1.
     count = min(map(len, sides))
     pairs = np.array([rows[:count] for rows in sides]).T
     return np.asarray(pairs[slack[pairs].sum(axis=1) > 2 + SWITCH_GAP + rounding])
@@ -218,10 +219,6 @@ def rising_order(values: Array, tolerance: float) -> NDArray[np.intp]:
         if levels[place + 1] <= levels[place] + tolerance:
             levels[place + 1] = levels[place]
     return np.asarray(order[np.lexsort((order, levels))])
-
-
-def _falling_order(values: Array, rounding: float) -> NDArray[np.intp]:
-    return rising_order(-values, max(TIE, rounding))  # The margin, 1, is the size of f and of a slack.
 
 
 def _rounding(K: GramMatrix, coef: Array, bias: float) -> float:

@@ -298,3 +298,10 @@ def test_switching_that_does_not_come_to_rest_is_an_error(monkeypatch):
     monkeypatch.setattr(module, "MAX_STEPS_PER_ROW", 1)
     with pytest.raises(ConvergenceError, match="did not come to rest"):
         tsvm(*problem(0, 6), 1.0, 1)
+
+
+@each_solver
+def test_a_small_f_still_ranks_the_rows(solver):
+    x = 1e-5 * column(-2, 2, -1, -0.5, 0.5, 1)
+    fit = tsvm(linear(x, x), np.array([-1.0, 1]), np.ones(2), 1.0, 2, solve=run(solver))
+    assert fit.labels.tolist() == [-1, -1, 1, 1]
