@@ -109,7 +109,7 @@ def jointly(certificates: Sequence[Certificate]) -> Certificate:
 
 def rounding_scale(K: GramMatrix, coef: Array) -> float:
     """Return S, with its second term multiplied by K's `growth`."""
-    lengths = np.sqrt(np.abs(K.diagonal()))
+    lengths = np.sqrt(np.abs(K.diagonal(), dtype=float))
     return 1.0 + getattr(K, "growth", 1.0) * float(lengths[lengths.argmax()] * lengths.dot(np.abs(coef)))
 
 

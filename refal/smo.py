@@ -93,7 +93,7 @@ def run(
 ) -> int:
     """Improve a feasible β and its r in place, down to a violation of `tol`. Return the steps taken."""
     K, _, lo, hi = problem
-    diagonal = K.diagonal()
+    diagonal = K.diagonal().astype(float)
     least_curvature = 1e-12 * (diagonal.max() or 1.0)  # Equal rows have no curvature at all.
     for step in range(max_steps):
         # i is the row that most wants to rise. Moving it against row j descends with slope r_i − r_j.
@@ -105,7 +105,7 @@ def run(
             return step
 
         # j is the partner whose step gains most: slope²/η, with curvature η = K_ii + K_jj − 2K_ij.
-        K_i = K[i]
+        K_i = np.asarray(K[i], float)
         eta = np.maximum(diagonal[i] + diagonal - 2 * K_i, least_curvature)
         j = int((slope / np.sqrt(eta)).argmax())
 
@@ -181,7 +181,7 @@ class Tolerance(NamedTuple):
 
 def rounding_tolerance(K: GramMatrix) -> Tolerance:
     """Return 8u·(2 + growth·max √K_ii·Σ √K_jj·|β_j|), with u the unit roundoff."""
-    lengths, unit = np.sqrt(np.abs(K.diagonal())), 8 * UNIT_ROUNDOFF
+    lengths, unit = np.sqrt(np.abs(K.diagonal(), dtype=float)), 8 * UNIT_ROUNDOFF
     return Tolerance(lengths * (unit * getattr(K, "growth", 1.0) * lengths[lengths.argmax()]), 2 * unit)
 
 

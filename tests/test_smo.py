@@ -127,3 +127,13 @@ def test_only_rounding_is_snapped_to_the_bounds(off, interval):
     solution = smo.Solution((0.1 - off) * x, (0.0, 0.0), 0.8 * x, 7)
     snapped = smo.snap_to_bounds(problem, solution, smo.rounding_tolerance(problem.K))
     close([*snapped.bias_interval, snapped.steps], [*interval, 7], 1e-15)
+
+
+@pytest.mark.parametrize("dtype", [bool, np.uint8, np.int8, np.int64, np.float16, np.float32])
+@pytest.mark.parametrize("solve", [smo.solve, solver.solve])
+def test_a_narrow_K_is_taken_as_the_numbers_that_it_holds(solve, dtype):
+    X = np.array([[1, 0, 1], [1, 1, 0], [0, 1, 1], [1, 1, 1], [0, 0, 1]])
+    K = np.eye(5) if dtype is bool else 30.0 * (X @ X.T + np.eye(5))
+    rest = np.array([1.0, -1, 1, -1, 1]), -np.ones(5), np.ones(5)
+    solution = solve(smo.dual(np.asfortranarray(K, dtype), *rest))
+    close(solution.beta, enumerate_active_sets(K, *rest)[1])
