@@ -18,7 +18,7 @@ MAX_ROWS = 10_000  # Of a K that is factorised whole: it and its factor then tak
 
 
 class NewtonSystems:
-    """Stands in for `refal.klr.plain_solve`. One factorisation serves until W has changed. Use one per fit.
+    """Stands in for `refal.klr.plain_solve`. One factorisation serves until K or W has changed.
 
     Examples
     --------
@@ -27,15 +27,17 @@ class NewtonSystems:
     True
     """
 
-    _W: Array | None = None
+    _K: GramMatrix | None = None
+    _W: Array
 
     def __call__(self, K: GramMatrix, W: Array, /) -> Inverse:
-        if self._W is None or not np.abs(W / self._W - 1).max() <= thresholds.STALE_CURVATURE:
-            gram, self._W = prepared(as_gram(K)), W
+        if K is not self._K or not np.abs(W / self._W - 1).max() <= thresholds.STALE_CURVATURE:
+            gram = prepared(as_gram(K))
             if isinstance(gram, CachedGram):
                 self._inverse = _by_columns(gram.points[:], W)
             else:
                 self._inverse = _by_rows(gram.whole().array, W)
+            self._K, self._W = K, W
         return self._inverse
 
 

@@ -11,7 +11,7 @@ from .working_sets import from_start, solve
 
 
 class Resuming:
-    """As `solve`, but each dual on the last one's K starts from its free rows and its Kβ. Use one per fit.
+    """As `solve`, but a dual on the last K that starts from the last β takes over its free rows and its Kβ.
 
     Examples
     --------
@@ -24,7 +24,7 @@ class Resuming:
     _last: tuple[Dual, Solution] | None = None
 
     def __call__(self, problem: Dual, /, *, start: Array | None = None) -> Solution:
-        if self._last is None or problem.K is not self._last[0].K:
+        if self._last is None or problem.K is not self._last[0].K or start is not self._last[1].beta:
             self._times_K = IncrementalProduct(as_gram(problem.K))
             solution = solve(Dual(self._times_K.K, *problem[1:]), start=start)
         else:

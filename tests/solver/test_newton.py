@@ -34,3 +34,10 @@ def test_the_limit_on_rows_is_exact(monkeypatch):
     close(newton.prepared(CachedGram(kernel, kernel.lift(X[:4]))).array, rbf(X[:4], X[:4]))
     with pytest.raises(InputError, match="at most 4 labelled rows, and has 5"):
         newton.prepared(CachedGram(kernel, kernel.lift(X)))
+
+
+def test_one_object_serves_any_number_of_matrices():
+    solve = NewtonSystems()
+    for K in (np.eye(3), 5 * np.eye(3), np.eye(2)):
+        ones = np.ones(len(K))
+        close(solve(K, ones)(ones), 1 / (1 + K.diagonal()))
