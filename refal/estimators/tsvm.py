@@ -31,7 +31,7 @@ class Switching:
             check_number(self.unlabeled_cost, "unlabeled_cost", zero=True)
         share = self.positive_fraction
         if share is not None and check_number(share, "positive_fraction", at_most=1) == 1:
-            raise InputError("positive_fraction must be below 1, as a TSVM guesses rows of both classes.")
+            raise InputError("positive_fraction must be below 1, as pseudo-labels are of both classes.")
         if self.switches is not None:
             check_count(self.switches, "switches")
 
