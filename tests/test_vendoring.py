@@ -2,7 +2,6 @@
 
 import ast
 import os
-import re
 import shutil
 import subprocess
 import sys
@@ -18,35 +17,48 @@ from tests import pages
 
 ROOT = Path(__file__).parents[1]
 PACKAGE = ROOT / "refal"
-PAGE = pages.read("docs/vendoring.md")
 COMPARE = ["compare", "--repeats", "2", "--budget", "2", "--strategies", "uncertain"]
 
 
-@pytest.fixture(scope="module")
-def python(tmp_path_factory):
-    """Run Python with the standard library, numpy, scipy and one more place, and no package metadata."""
-    site = tmp_path_factory.mktemp("site")
-    for folder in (Path(module.__file__).parent for module in (np, scipy)):
+def interpreter(site, *modules):
+    """Run Python with the standard library, these modules and one more place, and no package metadata."""
+    for folder in (Path(module.__file__).parent for module in modules):
         for part in (folder, *folder.parent.glob(f"{folder.name}.libs")):
             (site / part.name).symlink_to(part)
 
-    def run(place, *arguments):
+    def run(place, *arguments, status=0):
         environment = {**os.environ, "PYTHONPATH": f"{place}{os.pathsep}{site}", "PYTHONUTF8": "1"}
-        command = [sys.executable, "-S", "-B", *arguments]
+        command = [sys.executable, "-S", "-B", *map(str, arguments)]
         done = subprocess.run(command, cwd=site, env=environment, capture_output=True, encoding="utf-8")
-        assert (done.returncode, done.stderr) == (0, "")
+        assert (done.returncode, done.stderr) == (status, ""), done.stdout
         return done.stdout
 
     return run
 
 
-def vendor(folder, name, without=()):
+@pytest.fixture(scope="module")
+def python(tmp_path_factory):
+    return interpreter(tmp_path_factory.mktemp("site"), np, scipy)
+
+
+@pytest.fixture(scope="module")
+def numpy_alone(tmp_path_factory):
+    return interpreter(tmp_path_factory.mktemp("site"), np)
+
+
+def vendor(folder, name, method="all", without=()):
     parts = name.split(".")
     copy = folder.joinpath(*parts)
-    shutil.copytree(PACKAGE, copy, ignore=shutil.ignore_patterns("__pycache__", *without))
+    assert main(["vendor", method, str(copy)]) == 0
+    for part in without:
+        (shutil.rmtree if (copy / part).is_dir() else os.remove)(copy / part)
     for depth in range(1, len(parts)):
         folder.joinpath(*parts[:depth], "__init__.py").touch()
     return copy
+
+
+def contents(folder):
+    return {path.relative_to(folder): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
 def zipped(folder):
@@ -82,7 +94,7 @@ def test_a_trimmed_read_only_copy_passes_with_the_same_hash(python, tmp_path, na
 
 def test_the_hash_follows_the_code_and_not_the_line_ends(python, tmp_path):
     file = vendor(tmp_path, "active") / "strategies/quire.py"
-    script = "from active.diagnosis import source_hash; print(source_hash(), end='')"
+    script = "from active._selftest.report import source_hash; print(source_hash(), end='')"
     file.write_text(file.read_text(encoding="utf-8"), encoding="utf-8", newline="\r\n")
     assert python(tmp_path, "-c", script) == source_hash()
     file.write_bytes(file.read_bytes() + b"#")
@@ -93,10 +105,13 @@ def test_the_hash_follows_the_code_and_not_the_line_ends(python, tmp_path):
 def test_the_commands_work_from_a_copy(python, tmp_path, pack, capsys):
     vendor(tmp_path / "copy", "app.active")
     place = pack(tmp_path / "copy")
+    capsys.readouterr()
     assert main(COMPARE) == 0
     assert python(place, "-m", "app.active", *COMPARE) == capsys.readouterr().out
     script = f"from app.active.cli import main, {', '.join(COMMANDS)}; main(['selftest'])"
     assert python(place, "-c", script).endswith("checks passed.\n")
+    python(place, "-m", "app.active", "vendor", "iwal", tmp_path / "second")
+    assert contents(tmp_path / "second") == contents(vendor(tmp_path, "first", "iwal"))
 
 
 def test_the_other_commands_need_no_oracle(python, tmp_path):
@@ -146,52 +161,57 @@ def test_the_licence_is_in_the_folder():
     assert (PACKAGE / "LICENSE").read_bytes() == (ROOT / "LICENSE").read_bytes()
 
 
-# Each call has a closed form: x = (−1, 1) under the linear kernel, unless it brings its own rows.
-LIFTED = {
-    "certificates": ("hintsvm_certificate(K, y, ones, y / 2, 0.0).primal", 0.5),
-    "fisher": ("greedy([[1, 0], [0.6, 0.8]], [0.25, 0.25], 1, 0.01).gains[0]", 47.5),
-    "kernels": ("Precomputed(K).between(*[Precomputed(K).lift(K)] * 2)[0, 1]", -1),
-    "smo": ("solve(dual(K, y, -1.0, ones)).beta @ y", 1),
-    "klr": ("klr(K, y, ones, 1 / (8 * np.log(3))).coef @ y", np.log(3)),
-    "hintsvm": ("svm(K, y, ones / 10).coef @ y", 0.2),
-    "tsvm": ("tsvm(np.outer([-2, 2, *y], [-2, 2, *y]), y, ones, 1.0, 1).coef @ [-2, 2, *y]", 1),
-    "iwal": ("WeightedSVM(kernel='linear').fit(y[:, None], y, ones, None).fit.certificate.primal", 0.5),
-}
-ROWS = dict(re.findall(r"^\| `(\w+)` \|[^|\n]+\|([^|\n]+)\|$", PAGE, re.MULTILINE))
+LINES = {"hintsvm": 800, "tsvm": 1000, "klr": 700, "fisher": 600, "iwal": 600}
 
 
-def siblings(module):
-    named = set(re.findall(r"`(\w+)`", ROWS[module]))
-    return named.union(*map(siblings, re.findall(r"`(\w+)` and its siblings", ROWS[module])))
+@pytest.mark.parametrize("method", LINES)
+def test_a_method_is_short_and_checks_itself_with_numpy_alone(numpy_alone, tmp_path, method):
+    copy = vendor(tmp_path / "copy", "app.lifted", method)
+    assert sum(path.read_bytes().count(b"\n") for path in copy.rglob("*.py")) <= LINES[method]
+    report = numpy_alone(zipped(tmp_path / "copy"), "-OO", "-m", "app.lifted")
+    assert report.startswith("ok ")
+    assert report.endswith("All checks passed.\n")
 
 
-def lift(module, folder):
-    folder.mkdir()
-    (folder / "__init__.py").touch()
-    for name in {module} | siblings(module):
-        if (PACKAGE / name).is_dir():
-            shutil.copytree(PACKAGE / name, folder / name)
-        else:
-            shutil.copy(PACKAGE / f"{name}.py", folder)
+def test_the_whole_library_checks_itself_and_its_files(python, tmp_path):
+    copy = vendor(tmp_path, "active", without=["oracle", "cli"])
+    assert python(tmp_path, "-m", "active").endswith("All checks passed.\n")
+    spoil(copy / "strategies/quire.py", "import", "import ")
+    assert "CHANGED strategies/quire.py" in python(tmp_path, "-m", "active", status=1)
 
 
-@pytest.mark.parametrize("module", sorted({*LIFTED, *ROWS}))
-def test_a_module_works_with_its_stated_siblings_and_uses_them_all(python, tmp_path, module):
-    lift(module, tmp_path / "lifted")
-    call, expected = LIFTED[module]
-    script = f"""
-import sys, numpy as np
-from lifted.{module} import *
-y, ones = np.array([-1.0, 1.0]), np.ones(2)
-K = np.outer(y, y)
-print({call}, *(name.split(".")[1] for name in sys.modules if name.startswith("lifted.")))
-"""
-    value, *loaded = python(tmp_path, "-c", script).split()
-    assert float(value) == pytest.approx(expected, abs=1e-12)
-    assert set(loaded) == {module} | siblings(module)
+def spoil(file, right, wrong):
+    source = file.read_text(encoding="utf-8")
+    assert right in source
+    file.write_text(source.replace(right, wrong), encoding="utf-8")
 
 
-def test_the_example_on_the_page(python, tmp_path):
-    lift("hintsvm", tmp_path / "lifted")
+@pytest.mark.parametrize(
+    ("method", "module", "right", "wrong"),
+    [
+        ("hintsvm", "hintsvm", "2 * hints, epsilon", "2 * hints, 2 * epsilon"),
+        ("hintsvm", "certificates", "unpaid * (multiplier < cost)", "0 * unpaid"),
+        ("tsvm", "tsvm", "> 2 + SWITCH_GAP", "> 2"),
+        ("klr", "klr", "(2 * penalty)", "penalty"),
+        ("fisher", "fisher", "added + self.d", "self.d"),
+        ("iwal", "iwal/probability", "math.sqrt(2), 5.0", "math.sqrt(2), 4.0"),
+        ("iwal", "iwal/stream", "1 / decision.probability", "decision.probability"),
+    ],
+)
+def test_a_spoilt_formula_fails_a_closed_form(numpy_alone, tmp_path, method, module, right, wrong):
+    spoil(vendor(tmp_path, "lifted", method) / f"{module}.py", right, wrong)
+    report = numpy_alone(tmp_path, "-m", "lifted", status=1)
+    assert "FAILED " in report
+    assert report.endswith(f"CHANGED {module}.py\nDo not rely on this copy.\n")
+
+
+def test_line_ends_are_no_change(numpy_alone, tmp_path):
+    file = vendor(tmp_path, "lifted", "klr") / "klr.py"
+    file.write_text(file.read_text(encoding="utf-8"), encoding="utf-8", newline="\r\n")
+    assert numpy_alone(tmp_path, "-m", "lifted").endswith("All checks passed.\n")
+
+
+def test_the_example_on_the_page(numpy_alone, tmp_path):
+    vendor(tmp_path, "lifted", "hintsvm")
     (example,) = pages.blocks("docs/vendoring.md")
-    assert list(map(float, python(tmp_path, "-c", example).split())) == pytest.approx([0.275, -0.725])
+    assert list(map(float, numpy_alone(tmp_path, "-c", example).split())) == pytest.approx([0.275, -0.725])

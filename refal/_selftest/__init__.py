@@ -1,1 +1,1 @@
-"""Problems whose answers are known by algebra, and the report on them."""
+"""Problems whose answers are known by algebra. `runner` and the file of each method need numpy alone."""

@@ -2,26 +2,38 @@
 
 import hashlib
 import platform
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from importlib.resources import files
 from typing import Any
 
 import numpy as np
 import scipy
 
 from ..errors import RefalError
-from .closed_forms import CASES, Pair
+from .library import forms
+from .runner import verdicts
 
-TOLERANCE = 1e-10  # Absolute. The answers are below 50, and the problems are well conditioned.
 DELETABLE = ("cli", "oracle", "__main__.py")
 
 
 def selftest() -> None:
     """Solve problems with known answers, and print the versions, a hash of the source and each verdict.
 
+    It checks this copy of refal on this machine's numpy, scipy and BLAS, in about a second.
+
     Raises
     ------
     RefalError
         After the whole report, if any answer is wrong.
+
+    Examples
+    --------
+    >>> selftest()  # doctest: +ELLIPSIS
+    refal ..., Python ..., numpy ..., scipy ...
+    source SHA-256: ...
+    ok      SVM
+    ...
+    All ... checks passed.
     """
     from .. import __version__
 
@@ -30,48 +42,33 @@ def selftest() -> None:
         f"numpy {np.__version__}, scipy {scipy.__version__}"
     )
     print(f"source SHA-256: {source_hash() or 'none, as this copy has no source files'}")
-    failed = []
-    for name, case in CASES.items():
-        if fault := _fault(case):
-            failed.append(name)
-        print(f"FAILED  {name}: {fault}" if fault else f"ok      {name}")
-    if failed:
+    lines = list(verdicts(forms(), {}))
+    print(*lines, sep="\n")
+    if failed := [line.removeprefix("FAILED  ").partition(":")[0] for line in lines if line[:2] != "ok"]:
         raise RefalError(
-            f"{len(failed)} of {len(CASES)} checks failed: {'; '.join(failed)}. Do not rely on this copy. "
+            f"{len(failed)} of {len(lines)} checks failed: {'; '.join(failed)}. Do not rely on this copy. "
             "Compare its hash with the original's; if they agree, reinstall numpy and scipy."
         )
-    print(f"All {len(CASES)} checks passed.")
+    print(f"All {len(lines)} checks passed.")
 
 
 def source_hash() -> str | None:
     """Return a hash of the library's source. The folder's name and place and the line ends do not count."""
-    from importlib.resources import files
-
-    sources = sorted(_sources(files(__package__.rpartition(".")[0]), ""))
+    sources = sorted(
+        (path, file.read_text(encoding="utf-8"))
+        for path, file in package_files()
+        if path.endswith(".py") and path.partition("/")[0] not in DELETABLE
+    )
     text = "".join(f"{path}\0{source}\0" for path, source in sources)
     return hashlib.sha256(text.encode()).hexdigest() if sources else None
 
 
-def _sources(folder: Any, prefix: str) -> Iterator[tuple[str, str]]:
-    for entry in folder.iterdir():
-        path = prefix + entry.name
-        if path in DELETABLE or entry.name.startswith("."):
+def package_files(folder: Any = None, prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """Yield the path and the file of everything in this copy of refal, be it a folder or in a zip file."""
+    for entry in (folder or files(__package__.rpartition(".")[0])).iterdir():
+        if entry.name.startswith((".", "__pycache__")):
             continue
         if entry.is_dir():
-            yield from _sources(entry, f"{path}/")
-        elif path.endswith(".py"):
-            yield path, entry.read_text(encoding="utf-8")
-
-
-def _fault(case: Callable[[], Pair]) -> str | None:
-    try:
-        found, expected = (np.asarray(values, dtype=np.float64) for values in case())
-    except Exception as error:  # A broken host can raise anything, and the other verdicts still help.
-        return f"{type(error).__name__}: {error}"
-    if found.shape != expected.shape:
-        return f"shape {found.shape}, expected {expected.shape}"
-    errors = np.abs(found - expected)
-    worst = int(errors.argmax())  # A NaN wins.
-    if errors[worst] <= TOLERANCE:
-        return None
-    return f"value {worst} is {found[worst]:.12g}, expected {expected[worst]:.12g}"
+            yield from package_files(entry, f"{prefix}{entry.name}/")
+        else:
+            yield prefix + entry.name, entry

@@ -9,6 +9,7 @@ COMMANDS = {
     "predict": "predict a label for every row of a partly labelled table",
     "compare": "compare strategies on a labelled table, by simulated labelling",
     "selftest": "check this copy of refal against known answers on this machine",
+    "vendor": "copy one method, or all of refal, into a new package that checks itself",
     "check": "judge a port of refal's solvers, written in any language",
     "serve": "answer the requests of refal check, as a port does",
     "cases": "write the cases of refal check, with answers and tolerances, as JSON",

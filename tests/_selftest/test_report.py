@@ -7,7 +7,7 @@ import pytest
 import scipy.linalg
 
 import refal
-from refal._selftest import closed_forms
+from refal._selftest import klr, library
 from refal._selftest import report as module
 from refal.cli import main
 
@@ -17,7 +17,7 @@ def test_it_passes_and_prints_the_versions_and_a_hash(capsys):
     report = capsys.readouterr().out
     assert all(module.__version__ in report for module in (refal, np, scipy))
     assert re.search(r"SHA-256: [0-9a-f]{64}\n", report)
-    assert report.count("\nok ") == len(closed_forms.CASES)
+    assert report.count("\nok ") == sum(len(list(cases)) for cases in library.forms().values())
 
 
 @pytest.mark.parametrize(
@@ -26,7 +26,7 @@ def test_it_passes_and_prints_the_versions_and_a_hash(capsys):
         ("numpy.exp", np.exp, "SVM, RBF"),
         ("scipy.linalg.blas.dgemm", scipy.linalg.blas.dgemm, "SVM, RBF"),
         ("scipy.linalg.blas.dtrsm", scipy.linalg.blas.dtrsm, "QUIRE"),
-        ("refal.iwal.query_probability", refal.iwal.query_probability, "IWAL probability"),
+        ("refal._selftest.iwal.query_probability", refal.iwal.query_probability, "IWAL probability"),
     ],
 )
 def test_a_routine_wrong_in_the_seventh_digit_fails_it(target, real, case, monkeypatch, capsys):
@@ -45,14 +45,17 @@ def test_a_routine_wrong_in_the_seventh_digit_fails_it(target, real, case, monke
 @pytest.mark.parametrize(
     ("case", "words"),
     [
-        (lambda: ([1, np.nan], [1, 2]), "value 1 is nan, expected 2"),
-        (lambda: ([1], [1, 1]), "shape (1,), expected (2,)"),
+        (lambda: ([1, np.nan], [1, 2]), "[1.0, nan], not [1.0, 2.0]"),
+        (lambda: ([1], [1, 1]), "[1.0], not [1.0, 1.0]"),
         (lambda: 1 / 0, "ZeroDivisionError"),
     ],
 )
 def test_a_fault_is_named_and_the_other_checks_still_run(case, words, monkeypatch, capsys):
-    monkeypatch.setattr(module, "CASES", {"spoilt": case, "KLR": closed_forms.klr})
-    with pytest.raises(refal.RefalError, match=r"1 of 2 checks failed: spoilt\."):
+    def spoilt():
+        yield "spoilt", *case()
+
+    monkeypatch.setattr(module, "forms", lambda: {"spoilt": spoilt(), "klr": klr.cases()})
+    with pytest.raises(refal.RefalError, match=r"^1 of \d+ checks failed: spoilt\."):
         refal.selftest()
     report = capsys.readouterr().out
     assert words in report
