@@ -10,7 +10,8 @@ def cases() -> Cases:
     Z, w, δ = [[2, 0], [1, 1], [0, 3]], [1 / 4, 1 / 5, 1 / 6], 1 / 2
     yield "Fisher Ip", 30 * fisher.pool_information(Z, w, δ), [27, 2, 2, 32]
     yield "Fisher Iq", fisher.batch_information(Z, w, [0, 1], δ), [1.1, 0.1, 0.1, 0.6]
-    yield "Fisher trace", [fisher.trace_objective(Z, w, [0, 1], δ)], [1.7 / 0.65]  # det Iq = 0.65
+    yield "Fisher Iq, k = 4", fisher.batch_information(Z, w, [0, 1], δ, 4), [0.8, 0.05, 0.05, 0.55]
+    yield "Fisher trace", [fisher.trace_objective(Z, w, [0, 1], δ)], [1.7 / 0.65]  # det Iq = 0.65 at k = 2
     # The trace falls from tr Ip/δ = 59/15. At k = n it ends at tr I = 2.
     yield "Fisher greedy trace", fisher.greedy(Z, w, 2, δ, "trace")[:2], [2, 0, 32 / 15 - 64 / 75, 1.8 - 0.9]
     yield "Fisher greedy trace, k = n", [fisher.greedy(Z, w, 3, δ, "trace").gains.sum()], [59 / 15 - 2]

@@ -8,7 +8,7 @@ from .runner import Cases
 
 def cases() -> Cases:
     # The equation that defines P, read from right to left.
-    s, e, c1 = np.array([1, 0.64, 0.25]), 2 * np.log(101) / 100, 5 + 2 * 2**0.5
+    s, e, c1 = np.array([1, 0.99, 0.25]), 2 * np.log(101) / 100, 5 + 2 * 2**0.5
     gaps = [0, *(c1 / s**0.5 - c1 + 1) * e**0.5 + (5 / s - 4) * e, np.inf]
     yield "IWAL probability", [query_probability(G, 101, 2) for G in gaps], [1, *s, 0]
     # h says −1 above 3 in column 1, and errs by 0.5. For each row in turn, h′ errs by 4, 3, 3 and 2.5.
@@ -23,6 +23,6 @@ def cases() -> Cases:
     stream.tell(7)
     yield "IWAL row 2", [stream.offer([-1], draw=0.24), stream.weighted_error([3])], [True, 1 / 4, 1, 2, 1]
     stream.tell(3)
-    yield "IWAL row 3", stream.offer([1], draw=0.25)[::2], [False, (1 + 4) / 2]
-    yield "IWAL weights", [stream.weights, stream.weighted_error([7, 7])], [1, 4, 4 / 3]
+    yield "IWAL rows 3, 4", [stream.offer([1], draw=0.25)[::2] for _ in range(2)], [0, 5 / 2, 0, 5 / 3]
+    yield "IWAL weights", [stream.weights, stream.weighted_error([7, 7])], [1, 4, 4 / 4]
     yield "IWAL labels", [stream._y, stream.predict([[-2], [2]])], [1, -1, 3, 7]

@@ -39,7 +39,7 @@ def cases() -> Cases:
 
     # The first problem again, from so far off that full steps diverge.
     λ, θ, b = 2 / (7 * log(6)), y * log(6) / 4, log(1.5) / 2
-    yield "KLR from afar", klr(K, y, WEIGHTS, λ, start=fit._replace(coef=-3 * y, bias=20))[:2], [*θ, b]
+    yield "KLR from afar", klr(K, y, WEIGHTS, λ, start=fit._replace(coef=1 - 3 * y, bias=20))[:2], [*θ, b]
 
     # That optimum passes, and its near misses fail. The second problem's fails only Σθ = 0.
     trials = [(λ, θ, b, True), (λ + 1e-12, θ, b, True), (λ, θ, b - 1e-12, True), (λ, θ, b, False)]

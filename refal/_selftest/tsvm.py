@@ -6,8 +6,9 @@ from .. import certificates, tsvm
 from .runner import Cases
 
 Y, CLUSTER = np.array([-1.0, 1.0]), np.array([[-0.1, 2], [0.2, 2], [0.3, 2]])  # Its first row must switch.
+SIDES = Y.repeat(3)
 PROBLEMS = [  # A name; the labelled rows, the unlabelled rows, Cu, the hints and Ch; ȳ, w, b, the objective.
-    ("TSVM", np.outer(Y, [1, 0]), np.r_[-CLUSTER, CLUSTER], 5, [], 0, [*Y.repeat(3), 1, 0.55, 0, 1.3025 / 2]),
+    ("TSVM", [[2, 3], [4, 3]], 3 + np.r_[-CLUSTER, CLUSTER], 5, [], 0, [*SIDES, 1, 0.55, -4.65, 0.65125]),
     ("HintTSVM", 2 * Y, Y, 10, [0.5], 10, [*Y, 1.8, -0.8, 1.62]),  # w + b = 1 and w/2 + b = ε
     ("HintTSVM, low costs", 2 * Y, -Y, 0.05, [0.5], 0.1, [*-Y, 0.5, 0, 0.125 + 0.05 + 0.015]),
 ]
@@ -27,7 +28,7 @@ def cases() -> Cases:
     yield "TSVM first step", step[:3], [2e-5, 1e-5, 0.5 + 1e-5 * 0.5 + 2e-5 * (0.8 + 0.5)]
 
     # The slacks of ȳ = +1 are 1, 1.9 and 0.99999, and those of ȳ = −1 are 1.0002, 1.4 and 1.00005.
-    f, labels = np.array([0, -0.9, 1e-5, 2e-4, 0.4, 5e-5]), -Y.repeat(3)
+    f, labels = np.array([0, -0.9, 1e-5, 2e-4, 0.4, 5e-5]), -SIDES
     yield "TSVM switching", tsvm.pairs_to_switch(f, labels), [1, 4, 0, 3]
     yield "TSVM needs two slacks", [len(tsvm.pairs_to_switch(np.array([3, 1.5]), Y))], [0]
     checks = certificates.tsvm_certificate(np.eye(8), Y, np.ones(2), 1, 2, labels, np.r_[Y, f - 1], 1).checks
