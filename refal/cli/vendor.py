@@ -16,11 +16,13 @@ METHODS = {  # Each also takes `errors`, the runner and its own closed forms.
     "tsvm": ["certificates", "smo", "hintsvm", "tsvm"],
     "klr": ["certificates", "klr"],
     "fisher": ["inputs", "fisher"],
-    "iwal": ["inputs", "labels", "iwal/probability", "iwal/stream", "iwal/stumps"],
+    "iwal": ["inputs", "iwal/probability", "iwal/stream", "iwal/stumps"],
 }
 IWAL_INIT = """from .probability import Decision, query_probability
 from .stream import Stream
 from .stumps import Stumps
+
+__all__ = ["Decision", "Stream", "Stumps", "query_probability"]
 """
 MAIN = '''"""Checks this copy, which `refal vendor {method}` took from refal {version}."""
 
