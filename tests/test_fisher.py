@@ -216,6 +216,11 @@ def test_the_lowest_row_wins_a_tie(objective):
     assert picks(0.2 + 1e-7 * np.arange(3)) == [2, 1, 0]
 
 
+@pytest.mark.parametrize(("apart", "winner"), [(0.9e-9, 0), (1.1e-9, 1)])
+def test_gains_tie_within_one_part_in_a_billion(apart, winner):
+    assert fisher.greedy(np.eye(2), [0.2, 0.2 * (1 + apart)], 1, 0.01).rows.tolist() == [winner]
+
+
 @each_objective
 def test_sparse_and_whole_number_rows_give_the_same_batch(objective):
     Z, w = np.random.default_rng(0).integers(0, 100, (9, 4), np.int8), np.linspace(0.1, 0.25, 9)
