@@ -11,6 +11,7 @@ from .._numerics.arrays import Array, Indices
 from ..errors import InputError
 from ..inputs import LARGEST
 from ..kernel_settings import check_gram
+from ..kernels.gram import DenseGram
 
 Message: TypeAlias = dict[str, Any]
 
@@ -134,12 +135,12 @@ class Fields:
             raise self.refuse(key, f"distinct row numbers from 0 to {size - 1}")
         return values.astype(np.intp)
 
-    def gram(self, key: str = "K") -> Array:
+    def gram(self, key: str = "K") -> DenseGram:
         """Return a symmetric, positive semidefinite matrix."""
         K = self.array(key, None, None)
         if not K.size:
             raise self.refuse(key, "a square matrix of one row or more")
-        return check_gram(K, f'the {self.kind}\'s "{key}"')
+        return DenseGram(check_gram(K, f'the {self.kind}\'s "{key}"'))
 
 
 class ReplyFields(Fields):

@@ -12,10 +12,11 @@ import numpy as np
 from ..._numerics.arrays import Array, product
 from ..._numerics.ranking import lowest_first
 from ...certificates import Check
+from ...kernels.gram import DenseGram
 from ..base import Case, Operation, Profile, Verdict, decide, subsets
+from ..hinge import EQUATION, Problem
 from ..messages import Fields, Message, ReplyFields, message
 from ..problems import any_gram, gram, log_uniform, on_rows, two_clouds
-from .svm import EQUATION, Problem
 
 ALGORITHM = "Algorithm 2 of Li et al. 2015"
 
@@ -38,13 +39,15 @@ class Sampling(NamedTuple):
         rows = labelled + [row for row in self.hints[len(asked)] if row not in labelled]
         costs = np.full(len(labelled), self.C)
         hint_cost = self.hint_cost * self.hint_decay ** len(asked)  # Ch⁽ʳ⁾ = Ch⁽¹⁾·δ^(r−1)
-        problem = Problem(self.K[np.ix_(rows, rows)], self.y[labelled], costs, hint_cost, self.epsilon)
+        problem = Problem(
+            DenseGram(self.K[np.ix_(rows, rows)]), self.y[labelled], costs, hint_cost, self.epsilon
+        )
         return problem, rows, [row for row in range(len(self.y)) if row not in labelled]
 
 
 def _read(request: Message) -> Sampling:
     fields = Fields(request)
-    K = fields.gram()
+    K = fields.gram().array
     y, labelled, hints = fields.signs("y", len(K)), fields.rows("labelled", len(K)), request.get("hints")
     if len(set(y[labelled])) < 2:
         raise fields.refuse("labelled", "rows of both classes")

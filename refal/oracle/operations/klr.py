@@ -11,6 +11,7 @@ import scipy
 
 from ..._numerics.arrays import Array
 from ...certificates import UNIT_ROUNDOFF, Check, rounding_scale, worst
+from ...kernels.gram import Gram
 from ...klr import klr, probabilities
 from ...solver import NewtonSystems
 from ..base import Case, Operation, Profile, Verdict, decide, subsets
@@ -22,7 +23,7 @@ from .svm import two_classes
 class KLROperation(Operation):
     name = "klr"
 
-    def read(self, request: Message) -> tuple[Array, Array, float, bool]:
+    def read(self, request: Message) -> tuple[Gram, Array, float, bool]:
         """Return K, y, λ and whether there is an intercept."""
         fields = Fields(request)
         K, fit_intercept = fields.gram(), fields.flag("fit_intercept")
@@ -84,6 +85,6 @@ class KLROperation(Operation):
         return (on_rows(request, rows) for rows in subsets(len(request["K"])))
 
 
-def _norm(K: Array, coef: Array) -> float:
+def _norm(K: Gram, coef: Array) -> float:
     """Return ‖Σ coef_i·φ(x_i)‖."""
-    return math.sqrt(max(float(coef @ K @ coef), 0.0))
+    return math.sqrt(max(float(coef @ (K @ coef)), 0.0))

@@ -1,60 +1,14 @@
 """The SVM and HintSVM on a given Gram matrix, judged by the certificate of (3.1) of Li et al. 2015."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
 import numpy as np
 
-from ... import solver
 from ..._numerics.arrays import Array
-from ...certificates import UNIT_ROUNDOFF, Check, hintsvm_certificate, rounding_scale
-from ...hintsvm import Fit, hintsvm, svm
 from ..base import Case, Operation, Profile, Verdict, decide, subsets
+from ..hinge import EQUATION, Problem
 from ..messages import Fields, Message, ReplyFields, message
 from ..problems import any_gram, gram, log_uniform, on_rows, two_clouds
-
-EQUATION = "(3.1) of Li et al. 2015"
-
-
-class Problem(NamedTuple):
-    """An instance of (3.1). K covers the labelled rows and then the hints, if there are any."""
-
-    K: Array
-    y: Array
-    costs: Array
-    hint_cost: float = 0.0
-    epsilon: float = 0.0
-
-    @property
-    def hint_costs(self) -> Array:
-        return np.full(len(self.K) - len(self.y), self.hint_cost)
-
-    def solve(self) -> Fit:
-        if len(self.K) == len(self.y):
-            return svm(self.K, self.y, self.costs, solve=solver.solve)
-        return hintsvm(self.K, self.y, self.costs, self.hint_costs, self.epsilon, solve=solver.solve)
-
-    def checks(self, coef: Array, bias: float, profile: Profile) -> tuple[list[Check], float]:
-        """Return the certificate's checks with the profile's limits, and the limit on an error in f."""
-        K, y, costs, _, epsilon = self
-        u, size = profile.roundoff, float(np.abs(coef).sum())
-        bounds = np.append(costs, self.hint_costs)
-        # A port need not land exactly on a bound. What it takes to put it there widens the limits.
-        near = (16 * u + 1e-10) * bounds + 64 * UNIT_ROUNDOFF * min(size, bounds.sum())
-        nearest = np.where(np.abs(coef) > bounds / 2, np.sign(coef) * bounds, 0.0)
-        snapped = np.where(np.abs(coef - nearest) <= near, nearest, coef)
-        moved = snapped - coef
-        certificate = hintsvm_certificate(K, y, costs, snapped, bias, self.hint_costs, epsilon, roundoff=u)
-        _, box, equality, optimality = certificate.checks
-        limit = profile.tolerance + optimality.limit + rounding_scale(K, moved) - 1
-        # Thousands of steps each round Σ coef, and a textbook solver never puts that right.
-        drift = equality.limit + 1e-11 * float(bounds.sum()) + float(np.abs(moved).sum())
-        return [
-            box,
-            equality._replace(limit=drift),
-            optimality._replace(limit=limit),
-            Check("duality gap", certificate.gap, limit * float(bounds.sum()) + drift * abs(bias)),
-        ], limit
 
 
 def two_classes(fields: Fields, length: int | None = None) -> Array:

@@ -7,18 +7,20 @@ import numpy as np
 
 from ..._numerics.arrays import Array
 from ...certificates import Check, tsvm_certificate
+from ...kernels.gram import Gram
 from ...solver import Resuming
 from ...tsvm import hinttsvm, tsvm
 from ..base import Case, Operation, Profile, Verdict, decide, subsets
+from ..hinge import Problem
 from ..messages import Fields, Message, ReplyFields, message
 from ..problems import any_gram, gram, log_uniform, on_rows, two_clouds
-from .svm import Problem, two_classes
+from .svm import two_classes
 
 
 class Transduction(NamedTuple):
     """An instance of (4.1), in the order of `tsvm`'s arguments."""
 
-    K: Array
+    K: Gram
     y: Array
     costs: Array
     unlabeled_cost: float
@@ -40,7 +42,7 @@ class Transduction(NamedTuple):
         return [balance, *optimal, switch._replace(limit=2 * limit)], limit
 
 
-def _read(fields: Fields, K: Array) -> Transduction:
+def _read(fields: Fields, K: Gram) -> Transduction:
     y = two_classes(fields)
     if len(y) > len(K):
         raise fields.refuse("y", f'no longer than the {len(K)} rows of "K" that are not hints')
@@ -95,12 +97,17 @@ class TSVMOperation(Operation):
 class HintTSVMOperation(Operation):
     name = "hinttsvm"
 
-    def read(self, request: Message) -> tuple[Transduction, Array, float, float]:
+    def read(self, request: Message) -> tuple[Transduction, Gram, float, float]:
         """Return the first stage, the whole of K, Ch and ε."""
         fields = Fields(request)
         K = fields.gram()
         rows = len(K) - fields.integer("hints", 0, len(K))
-        return _read(fields, K[:rows, :rows]), K, fields.positive("hint_cost"), fields.number("epsilon", 0)
+        return (
+            _read(fields, K.on(np.arange(rows))),
+            K,
+            fields.positive("hint_cost"),
+            fields.number("epsilon", 0),
+        )
 
     def named_cases(self) -> list[Case]:
         K, y = _misled(16)
