@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from refal import SVM, HintSVM, InputError
 from refal.estimators.solvers import SOLVERS, DualSolver
-from refal.hintsvm import hintsvm, svm
+from refal.hintsvm import Submatrix, hintsvm, svm
 from refal.kernels.scaling import fit_scaling
 from tests.reference import Rows, blobs, close, column, enumerate_hinted, linear, primal, rbf, seeds
 from tests.solvers import each_solver
@@ -202,3 +202,7 @@ def test_drift_in_the_sum_is_not_pushed_onto_a_far_longer_row(solver):
     K, y = (1654.5025502265426 * np.outer(x, x) + 1) ** 3, np.array([-1.0, 1.0, 1.0])
     fit = svm(K, y, np.array([0.01, 0.01, 1e-5]), solve=DualSolver(solver))
     assert (K @ fit.coef + fit.bias)[1:] == pytest.approx([1, 1], abs=1e-9)  # Both positives are free.
+
+
+def test_a_submatrix_carries_the_rounding_of_its_matrix():
+    assert [Submatrix(K, np.arange(1)).growth for K in (np.eye(2), Rows(np.eye(2), 5.0))] == [1, 5]

@@ -188,3 +188,17 @@ def test_a_row_far_on_its_own_side_changes_nothing(solve, far):
     x, y = np.array([1.0, -1, far, 2, -2]), np.array([1.0, -1, 1, 1, -1])
     w = optimize.brentq(lambda w: 2e-4 * w - np.mean(np.abs(x) * expit(-w * np.abs(x))), 0, 50, xtol=1e-15)
     close(fitted(solve, np.outer(x, x), y, np.ones(5), 1e-4, False).coef @ x, w, 1e-9)
+
+
+def test_f_is_carried_rightly_past_a_halved_step(monkeypatch):
+    """Two steps at once equal one step twice, where the second works f out afresh."""
+    for seed in range(10):
+        X, y = blobs(seed, 6)
+        start, ends = (np.random.default_rng(seed).normal(size=6), 5.0), []
+        for counts in ([2], [1, 1]):
+            point = start
+            for count in counts:
+                monkeypatch.setattr(module, "MAX_STEPS", count)
+                point = module._newton(rbf(X, X), y, np.full(6, 10.0), *point, True, module.plain_solve)
+            ends.append(np.append(*point))
+        close(*ends, 1e-7)

@@ -103,6 +103,7 @@ def test_by_default_it_runs_until_the_certificate_holds(seed, growth):
 def test_the_default_tolerance_is_its_formula():
     tolerance = smo.rounding_tolerance(Rows(np.diag([4.0, 9.0]), growth=5.0))
     assert tolerance(np.array([1.0, -2.0])) == 8 * 2**-53 * (2 + 5 * 3 * (2 * 1 + 3 * 2))
+    assert smo.rounding_tolerance(np.eye(1))(np.ones(1)) == 8 * 2**-53 * (2 + 1)
 
 
 @given(seeds, st.sampled_from([1e-3, 1, 1e6]))
@@ -137,3 +138,52 @@ def test_a_narrow_K_is_taken_as_the_numbers_that_it_holds(solve, dtype):
     rest = np.array([1.0, -1, 1, -1, 1]), -np.ones(5), np.ones(5)
     solution = solve(smo.dual(np.asfortranarray(K, dtype), *rest))
     close(solution.beta, enumerate_active_sets(K, *rest)[1])
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_long_row_stays_free_though_its_beta_is_lost_in_the_sum(sign):
+    """The third row pins the bias at 0. Snapped to β = 0, it would be a violator by ½."""
+    K, signs = np.diag([1.0, 1, 1e20]), sign * np.array([1.0, -1, 1])
+    problem = smo.dual(K, signs, -1.0, np.array([0.5, 0.5, 1]))
+    beta = signs * [0.5, 0.5, 1e-20]
+    solution = smo.Solution(beta, (0.0, 0.0), signs - K @ beta)
+    assert smo.snap_to_bounds(problem, solution, smo.Tolerance(np.zeros(3), 1e-15)) is solution
+    assert solution.steps == 0
+
+
+@pytest.mark.parametrize("shift", [-5.0, 5.0])
+@pytest.mark.parametrize("C", [2.0**-30, 2.0**30])
+def test_rows_are_snapped_to_either_bound_at_any_scale_and_bias(C, shift):
+    lo, hi = C * np.array([0.0, -1, 0, -1]), C * np.array([1.0, 0, 1, 0])
+    problem = smo.Dual(np.zeros((4, 4)), shift + np.array([1.0, -1, -2, 2]), lo, hi)
+    solution = smo.Solution(C * np.array([1 - 2**-52, -1, 0, -(2.0**-52)]), (0.0, 0.0), problem.t)
+    snapped = smo.snap_to_bounds(problem, solution, smo.rounding_tolerance(problem.K))
+    assert (snapped.beta.tolist(), snapped.bias_interval) == ([C, -C, 0, 0], (shift - 1, shift + 1))
+
+
+def test_the_limit_on_steps_holds_across_rounds(monkeypatch):
+    monkeypatch.setattr(smo, "STEPS_PER_ROUND", 2)
+    steps = []
+    with pytest.raises(ConvergenceError):
+        smo.solve(svm_dual(2), max_steps=3, callback=steps.append)
+    assert len(steps) == 3
+
+
+def test_a_violation_equal_to_the_tolerance_takes_no_step():
+    problem = svm_dual(0)
+    assert smo.run(problem, np.zeros(20), problem.t.copy(), 2.0, 10) == 0
+
+
+def test_a_sum_is_judged_against_its_total():
+    assert smo.sum_holds(np.array([1.0, 2 + 2**-49]), 3.0)
+    assert smo.sum_holds(np.zeros(2), 0.0)
+    assert not smo.sum_holds(np.array([1.0, 2]), -3.0)
+
+
+def test_an_excess_moves_no_row_off_its_bound_while_free_rows_can_take_it():
+    problem = smo.dual(np.eye(4), np.array([1.0, -1, -1, -1]), -1.0, np.ones(4))
+    close(smo.feasible(problem, np.array([1.0, -1, -0.2, -0.1])), [1, -1, 0, 0], 1e-15)
+    close(
+        smo.feasible(problem, np.array([1.0, 0, -0.2, -0.6])), [1, 0, -0.2 - 0.2 / 3, -0.6 - 0.4 / 3], 1e-15
+    )
+    close(smo.feasible(problem, np.array([1.0, 0, -0.1, 0])), [0.2, 0, -0.2, 0], 1e-15)

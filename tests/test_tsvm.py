@@ -305,3 +305,13 @@ def test_a_small_f_still_ranks_the_rows(solver):
     x = 1e-5 * column(-2, 2, -1, -0.5, 0.5, 1)
     fit = tsvm(linear(x, x), np.array([-1.0, 1]), np.ones(2), 1.0, 2, solve=run(solver))
     assert fit.labels.tolist() == [-1, -1, 1, 1]
+
+
+def test_values_tie_with_the_lowest_of_their_group_up_to_the_tolerance():
+    assert module.rising_order(np.array([9.0, 8, 7, 1, 0]), 1.0).tolist() == [3, 4, 1, 2, 0]
+
+
+@given(seeds)
+def test_rounding_in_a_small_f_decides_no_tie_and_an_outlier_makes_none(seed):
+    f = 1e-12 * np.array([1, 1, 2, -1, 1e12]) * (1 + 1e-14 * np.random.default_rng(seed).normal(size=5))
+    assert first_labels(f, 3).tolist() == [1, -1, 1, -1, 1]
