@@ -238,7 +238,7 @@ def klr_certificate(
     margin = y * (g + bias)
     with np.errstate(invalid="ignore"):  # A NaN fails its check.
         loss = np.logaddexp(0.0, -margin)  # −ln σ(y·f)
-    hit, miss = np.exp(-loss), -np.expm1(-loss)
+        hit, miss = np.exp(-loss), -np.expm1(-loss)
     e = share * y * miss
     S = rounding_scale(K, coef) + abs(bias)
     # An e_i changes with f at the rate share·σ(f)·σ(−f), and is itself rounded like the largest.

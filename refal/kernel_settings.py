@@ -90,7 +90,7 @@ class KernelSettings:
         scaling = fit_scaling(X, scale)
         if callable(self.kernel):
             custom = Custom(scaling, self.kernel)
-            sample = custom.lift(X[spaced(X.shape[0], 200)])
+            sample = custom.transform(X[spaced(X.shape[0], 200)])
             check_gram(custom.between(sample, sample), "kernel(X, X)")
             return custom
         centred = Scaling(centre(X, weights), scaling.factor)
@@ -140,7 +140,7 @@ def check_gram(K: Matrix, name: str) -> Array:
 
 def _warn_if_blind(rbf: RBF, X: Matrix) -> None:
     for rows in (8, 2048):  # A few rows nearly always settle it.
-        points = rbf.lift(X[spaced(X.shape[0], rows)])
+        points = rbf.transform(X[spaced(X.shape[0], rows)])
         K = rbf.between(points[spaced(points.shape[0], 8)], points)
         if ((K > 1e-9) & (K < 1 - 1e-9)).any():
             return

@@ -228,7 +228,7 @@ def test_the_certificate_names_each_spoil():
 def test_a_kernel_too_large_to_hold_gives_the_same_fit(kernel):
     X, y = blobs(1, 450)
     built = KernelSettings(kernel, 0.5).build(X, None)
-    K = CachedGram(built, built.lift(X))
+    K = CachedGram(built, built.transform(X))
     whole = tsvm(
         DenseGram(built.between(K.points, K.points), K.growth),
         y[:10],

@@ -109,7 +109,7 @@ def solve(problem: Problem, solver: smo.Solve = quick_solve) -> Fit:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", RefalWarning)  # Useless settings are meant.
         kernel = settings.build(X)
-    gram = CachedGram(kernel, kernel.lift(X))
+    gram = CachedGram(kernel, kernel.transform(X))
     if len(hint_costs):
         return hintsvm(gram.dense_if_small(), y, costs, hint_costs, epsilon, None, solver)
     start = None

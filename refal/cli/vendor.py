@@ -46,7 +46,7 @@ COMMANDS = """
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.epilog = "example:\n  refal vendor hintsvm lifted\n  python -m lifted"
+    parser.epilog = "example:\n  refal vendor hintsvm transformed\n  python -m transformed"
     methods = f"{', '.join(METHODS)}, which need numpy alone; or all, which needs scipy too"
     parser.add_argument("method", choices=[*METHODS, "all"], metavar="METHOD", help=methods)
     parser.add_argument("folder", type=Path, metavar="FOLDER", help="the package to make: new, or empty")

@@ -172,7 +172,7 @@ class KernelClassifier:
         kernel = settings.build(rows if self.kernel == "precomputed" else X, None, weights, free_bias)
         weighty = weights > 0
         kept = np.concatenate([np.flatnonzero(weighty), np.arange(n, rows.shape[0])])
-        points = kernel.lift(rows)
+        points = kernel.transform(rows)
         K = CachedGram(kernel, points if weighty.all() else points[kept])
         signs = one_against_rest(codes[weighty], len(classes))
         return Training(

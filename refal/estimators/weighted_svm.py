@@ -66,7 +66,7 @@ class FittedSVM(NamedTuple):
 
     def excess(self, x: Array) -> float:
         kernel = self.gram.kernel
-        with_x = CachedGram(kernel, stack_rows([self.gram.points, kernel.lift(x[None])]))
+        with_x = CachedGram(kernel, stack_rows([self.gram.points, kernel.transform(x[None])]))
         return contradict(with_x, self.y, self.weights, self.C, self.fit, self.solver)[0]
 
 
@@ -134,7 +134,7 @@ class WeightedSVM:
         if (y == y[0]).all():
             return OneClass(y.item(0))
         kernel, C = self._settings.build(X, weights=weights), float(self.C)
-        gram = CachedGram(kernel, kernel.lift(X))
+        gram = CachedGram(kernel, kernel.transform(X))
         start = previous.fit if isinstance(previous, FittedSVM) else None
         fit = svm(gram.dense_if_small(), y, C * weights, start, DualSolver(self.solver))
         return FittedSVM(gram, y, weights, C, fit, self.solver)

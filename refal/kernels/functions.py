@@ -1,4 +1,4 @@
-"""Kernels. Each lifts rows to *points* once, then computes blocks of K between points."""
+"""Kernels. Each transforms rows to *points* once, then computes blocks of K between points."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
@@ -23,10 +23,10 @@ from .scaling import Scaling
 
 
 class Kernel(ABC):
-    """K(x, z) on rows that `lift` has prepared."""
+    """K(x, z) on rows that `transform` has prepared."""
 
     @abstractmethod
-    def lift(self, X: Matrix) -> Matrix:
+    def transform(self, X: Matrix) -> Matrix:
         """Return the points for the rows of X."""
 
     @abstractmethod
@@ -52,9 +52,9 @@ class Kernel(ABC):
         return values
 
     def evaluate(self, Z: Matrix, B: Matrix, coef: Array) -> Array:
-        """As `expand`, on new rows that are not yet lifted."""
+        """As `expand`, on new rows that are not yet transformed."""
         parts = tiles(Z.shape[0], max(stored_width(Z), stored_width(B)) // 4)
-        return np.concatenate([self.expand(self.lift(Z[part]), B, coef) for part in parts])
+        return np.concatenate([self.expand(self.transform(Z[part]), B, coef) for part in parts])
 
 
 @dataclass(frozen=True)
@@ -66,7 +66,7 @@ class RBF(Kernel):
 
     FAR = 1024.0  # Between two points with ‖a‖²/2 above this, the product would cancel too many digits.
 
-    def lift(self, X: Matrix) -> Matrix:
+    def transform(self, X: Matrix) -> Matrix:
         a = Scaling(self.scaling.shift, self.scaling.factor * np.sqrt(2 * self.gamma))(X)
         extra = np.ones((a.shape[0], 2))
         extra[:, 0] = -0.5 * squared_norms(a)
@@ -104,7 +104,7 @@ class Linear(Kernel):
 
     scaling: Scaling
 
-    def lift(self, X: Matrix) -> Matrix:
+    def transform(self, X: Matrix) -> Matrix:
         return self.scaling(X)
 
     def between(self, A: Matrix, B: Matrix) -> Array:
@@ -126,7 +126,7 @@ class Polynomial(Kernel):
     degree: int
     coef0: float
 
-    def lift(self, X: Matrix) -> Matrix:
+    def transform(self, X: Matrix) -> Matrix:
         points = self.scaling(X)
         if self.degree * np.log10(1 + self.gamma * squared_norms(points).max() + self.coef0) > 250:
             raise InputError("The polynomial kernel overflows. Scale the columns, or lower gamma or degree.")
@@ -156,7 +156,7 @@ class Custom(Kernel):
     scaling: Scaling
     function: Callable[[Array, Array], Any]
 
-    def lift(self, X: Matrix) -> Matrix:
+    def transform(self, X: Matrix) -> Matrix:
         return self.scaling(X)
 
     def between(self, A: Matrix, B: Matrix) -> Array:
@@ -185,7 +185,7 @@ class Precomputed(Kernel):
 
     K: Array
 
-    def lift(self, X: Matrix) -> Matrix:
+    def transform(self, X: Matrix) -> Matrix:
         return np.arange(X.shape[0])
 
     def between(self, A: Matrix, B: Matrix) -> Array:

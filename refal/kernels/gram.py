@@ -11,26 +11,28 @@ from ..hintsvm import Submatrix
 from .functions import Kernel, Linear, Precomputed
 
 CACHE_BYTES = 200 * 2**20
-LIFTED_ENTRIES = 2**25
+TRANSFORMED_ENTRIES = 2**25
 DENSE_ROWS = 400  # Up to here the whole matrix is worth making, and solving at once.
 
 
-class LiftedOnDemand:
-    """Stands for `kernel.lift(X)` without making it, so that X may be larger than memory."""
+class TransformedOnDemand:
+    """Stands for `kernel.transform(X)` without making it, so that X may be larger than memory."""
 
     def __init__(self, kernel: Kernel, X: Matrix) -> None:
         self.kernel, self.X, self.shape = kernel, X, X.shape
-        self.size = max(X.size, X.shape[0] * kernel.lift(X[:1]).size)  # Centring can fill in sparse rows.
+        self.size = max(
+            X.size, X.shape[0] * kernel.transform(X[:1]).size
+        )  # Centring can fill in sparse rows.
 
     def __getitem__(self, rows: Indices | slice) -> Matrix:
-        return self.kernel.lift(self.X[rows])
+        return self.kernel.transform(self.X[rows])
 
 
-def lifted(kernel: Kernel, X: Matrix) -> Matrix:
+def transformed(kernel: Kernel, X: Matrix) -> Matrix:
     """Return X's points: whole, unless they would take much memory or fill in a sparse table."""
-    lazy = LiftedOnDemand(kernel, X)
-    whole = lazy.size <= min(LIFTED_ENTRIES, 8 * X.size + 64 * X.shape[0])
-    return kernel.lift(X) if whole or isinstance(kernel, Precomputed) else lazy
+    lazy = TransformedOnDemand(kernel, X)
+    whole = lazy.size <= min(TRANSFORMED_ENTRIES, 8 * X.size + 64 * X.shape[0])
+    return kernel.transform(X) if whole or isinstance(kernel, Precomputed) else lazy
 
 
 class Gram(ABC):
@@ -139,7 +141,7 @@ class CachedGram(Gram):
     def block(self, rows: Indices, columns: Indices, keep: bool = False) -> Array:
         """Return K[rows, columns]. With `keep`, the rows are new and enter the cache if they all fit."""
         first, last = self._used, self._used + len(rows)
-        if keep and last <= self._capacity and not isinstance(self.points, LiftedOnDemand):
+        if keep and last <= self._capacity and not isinstance(self.points, TransformedOnDemand):
             self._store(rows)
             return self._cache[first:last].take(columns, axis=1)
         return self.kernel.between(self.points[rows], self.points[columns])
@@ -192,7 +194,7 @@ class CachedGram(Gram):
 
     @cached_property
     def _parts(self) -> list[slice]:
-        lazy = isinstance(self.points, LiftedOnDemand)
+        lazy = isinstance(self.points, TransformedOnDemand)
         return list(tiles(len(self), stored_width(self.points) // 4)) if lazy else [slice(None)]
 
     @cached_property

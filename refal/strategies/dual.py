@@ -13,7 +13,7 @@ import scipy
 
 from .._numerics.arrays import Array, Indices, Matrix, product, stored_width, tiles
 from ..certificates import UNIT_ROUNDOFF, Certificate, Check
-from ..inputs import check_count, check_number
+from ..inputs import check_choice, check_count, check_number
 from ..kernel_settings import KernelSettings
 from ..kernels import Kernel
 from ..kernels.scaling import moments
@@ -109,7 +109,7 @@ class ClusterFit(NamedTuple):
 
     def on_new(self, pool: Pool, Z: Matrix) -> Array:
         parts = tiles(Z.shape[0], stored_width(Z))
-        return np.concatenate([self.evaluate(pool.gram.kernel.lift(Z[part]))[0] for part in parts])
+        return np.concatenate([self.evaluate(pool.gram.kernel.transform(Z[part]))[0] for part in parts])
 
 
 @dataclass(frozen=True)
@@ -151,16 +151,19 @@ class Dual(RowByRow):
 
     e(x) = min_y P(y|x), p is the density over its maximum in the pool, and Ê is the mean of e over the
     unlabelled rows. The switch is for good, and comes when Ê has moved by less than `switch_threshold`
-    since the last query that was answered. The threshold is ours.
+    since the last query that was answered. The threshold is ours. Without `keep_density` the criterion after
+    the switch is e alone, as Li et al. word it.
     """
 
     model: ClusterLogistic = field(default_factory=ClusterLogistic)
     switch_threshold: float = 1e-3
+    keep_density: bool = True
     multiclass = False
     needs_history = True
 
     def __post_init__(self) -> None:
         check_number(self.switch_threshold, "switch_threshold", zero=True, at_most=1)
+        check_choice(self.keep_density, "keep_density", [True, False])
 
     def score(self, pool: Pool) -> Scored:
         fit = pool.fitted(self.model)
@@ -170,7 +173,8 @@ class Dual(RowByRow):
         log_error = scipy.special.logsumexp(left, b=1 / len(left))
         error, last = float(np.exp(log_error)), pool.memory
         switched = bool(last) and (last["switched"] or abs(last["error"] - error) < self.switch_threshold)
-        criterion = np.logaddexp(np.log1p(-error) + log_e, log_error + log_p) if switched else log_e + log_p
+        later = np.logaddexp(np.log1p(-error) + log_e, log_error + log_p) if self.keep_density else log_e
+        criterion = later if switched else log_e + log_p
         return Scored(-criterion, fit._replace(details=fit.details | {"error": error, "switched": switched}))
 
     def choose(self, pool: Pool, candidates: Indices, k: int) -> Query:

@@ -6,7 +6,7 @@ import numpy as np
 
 from .._numerics.arrays import Array, Indices, Matrix
 from ..kernels import Kernel
-from ..kernels.gram import LIFTED_ENTRIES, CachedGram, DenseGram, Gram, lifted
+from ..kernels.gram import TRANSFORMED_ENTRIES, CachedGram, DenseGram, Gram, transformed
 from ..labels import Label, sorted_classes
 
 DENSE_LABELS = 2000  # Up to here K between the labelled rows is kept whole.
@@ -63,9 +63,11 @@ class Pool:
     """
 
     def __init__(self, X: Matrix, kernel: Kernel, seed: int) -> None:
-        self.X = X.copy() if X.size <= LIFTED_ENTRIES else X  # Later changes by the caller do not reach it.
+        self.X = (
+            X.copy() if X.size <= TRANSFORMED_ENTRIES else X
+        )  # Later changes by the caller do not reach it.
         self.seed, self.size = seed, int(X.shape[0])
-        self.gram = CachedGram(kernel, lifted(kernel, self.X))
+        self.gram = CachedGram(kernel, transformed(kernel, self.X))
         self.fits = 0
         # For a rule that needs history. Both hold only what JSON can, so that a learner can be saved.
         self.memory: dict[str, Any] = {}  # Changed by `Rule.remember` alone.

@@ -24,7 +24,7 @@ def _admit(limit: PoolLimit, pool: Pool) -> Admitted:
 class TSVMModel(Model):
     """A TSVM on the labelled rows and all the others, or on `max_pool` of them.
 
-    It starts afresh each round: last round's guesses would lead it to another local optimum.
+    It starts afresh each round: last round's pseudo-labels would lead it to another local optimum.
     """
 
     C: float = 5.0
@@ -45,10 +45,10 @@ class TSVMModel(Model):
         return self.with_hints(pool, Hints(pool.labelled[:0], 0.0), 0.0)
 
     def with_hints(self, pool: Pool, hints: Hints, epsilon: float) -> Expansion:
-        """Fit (4.2), or (4.1) without hints. A hint gets no guess, which would pull it both ways."""
+        """Fit (4.2), or (4.1) without hints. A hint gets no pseudo-label, which would pull it both ways."""
         admitted, notices = _admit(self.limit, pool)
-        guessed: Indices = admitted[~np.isin(admitted, hints.rows)]
-        rows = np.concatenate([pool.labelled, guessed, hints.rows])
+        unlabelled: Indices = admitted[~np.isin(admitted, hints.rows)]
+        rows = np.concatenate([pool.labelled, unlabelled, hints.rows])
         (y,) = one_against_rest(pool.codes, 2)
         K, hint_costs = pool.gram.on(rows), np.full(len(hints.rows), hints.cost)
         solve = DualSolver(self.solver, resuming=True)
@@ -56,8 +56,8 @@ class TSVMModel(Model):
         details = {
             "cost": self.C,
             "unlabeled_cost": fit.steps[-1].positive_cost,
-            "guessed_positive": guessed[fit.labels > 0],
-            "guessed_negative": guessed[fit.labels < 0],
+            "pseudo_positive": unlabelled[fit.labels > 0],
+            "pseudo_negative": unlabelled[fit.labels < 0],
             "bias_interval": fit.bias_interval,
         }
         return expansion(pool, rows, [fit], (*notices, *hints.notices), **details)

@@ -6,7 +6,7 @@ import scipy.sparse
 
 import refal
 from refal.kernel_settings import KernelSettings
-from refal.kernels.gram import CachedGram, LiftedOnDemand
+from refal.kernels.gram import CachedGram, TransformedOnDemand
 from tests.reference import blobs, close, rbf
 
 
@@ -15,7 +15,9 @@ from tests.reference import blobs, close, rbf
 def test_the_cache_never_changes_a_value(cached_rows, lazy):
     X, rng = blobs(0, 60)[0], np.random.default_rng(0)
     kernel, K = KernelSettings("rbf", 0.5).build(X), rbf(X, X)
-    gram = CachedGram(kernel, LiftedOnDemand(kernel, X) if lazy else kernel.lift(X), cached_rows * 8 * 60)
+    gram = CachedGram(
+        kernel, TransformedOnDemand(kernel, X) if lazy else kernel.transform(X), cached_rows * 8 * 60
+    )
     close(gram.block(np.arange(3), np.arange(9), keep=True), K[:3, :9], 1e-13)
     for size in (2, 5, 20, 5, 60):
         rows, coef = rng.permutation(60)[:size], rng.normal(size=(size, 2))
@@ -33,7 +35,7 @@ def test_memory_is_bounded_by_the_cache():
     kernel = KernelSettings("rbf", 0.5).build(X)
     tracemalloc.start()
     try:
-        values = CachedGram(kernel, kernel.lift(X), cache_bytes=2**20) @ np.ones(4000)
+        values = CachedGram(kernel, kernel.transform(X), cache_bytes=2**20) @ np.ones(4000)
         peak = tracemalloc.get_traced_memory()[1]
     finally:
         tracemalloc.stop()
@@ -41,10 +43,10 @@ def test_memory_is_bounded_by_the_cache():
     close(values[:5], rbf(X[:5], X).sum(axis=1))
 
 
-def test_rows_of_a_long_table_lifted_on_demand():
+def test_rows_of_a_long_table_transformed_on_demand():
     X = blobs(0, 70_000, columns=8)[0]
     kernel = KernelSettings("rbf", 0.5).build(X)
-    close(CachedGram(kernel, LiftedOnDemand(kernel, X), 2**20)[69_999], rbf(X[-1:], X)[0], 1e-13)
+    close(CachedGram(kernel, TransformedOnDemand(kernel, X), 2**20)[69_999], rbf(X[-1:], X)[0], 1e-13)
 
 
 @pytest.mark.parametrize(
@@ -68,4 +70,4 @@ def test_centring_does_not_fill_in_a_whole_sparse_pool(name, kernel):
 def test_a_kernel_is_held_whole_only_if_it_is_small_and_not_of_low_rank(kernel, at_most, held):
     X = blobs(1, 450)[0]
     built = KernelSettings(kernel, 0.5).build(X, None)
-    assert hasattr(CachedGram(built, built.lift(X)).dense_if_small(at_most), "array") == held
+    assert hasattr(CachedGram(built, built.transform(X)).dense_if_small(at_most), "array") == held

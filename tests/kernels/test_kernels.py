@@ -16,7 +16,7 @@ KERNELS = {
 
 def matrix(settings, X, **options):
     kernel = settings.build(X, **options)
-    return kernel.between(kernel.lift(X), kernel.lift(X))
+    return kernel.between(kernel.transform(X), kernel.transform(X))
 
 
 @pytest.mark.parametrize("container", [np.asarray, csr_array])
@@ -26,7 +26,7 @@ def test_kernels_follow_their_formulas(name, container):
     X, Z = np.split(np.maximum(blobs(0, 900, columns=4)[0], 0), [600])
     coef = np.random.default_rng(0).normal(size=(600, 3))
     kernel = settings.build(container(X), free_bias=False)
-    A, B, K = kernel.lift(container(X)), kernel.lift(container(Z)), formula(X, Z)
+    A, B, K = kernel.transform(container(X)), kernel.transform(container(Z)), formula(X, Z)
     tol = 1e-13 * K.max()
     close(kernel.between(A, B), K, tol)
     close(kernel.between(B, A), K.T, tol)
@@ -77,7 +77,7 @@ def test_tiles_of_one_row_cover_every_row(name, monkeypatch):
     )
     (settings, formula), X = KERNELS[name], blobs(0, 6)[0]
     kernel = settings.build(csr_array(X), free_bias=False)
-    points = kernel.lift(csr_array(X))
+    points = kernel.transform(csr_array(X))
     close(kernel.between(points, points), formula(X, X))
     close(kernel.evaluate(csr_array(X), points, np.ones(6)), formula(X, X).sum(axis=1))
 
@@ -89,7 +89,7 @@ def test_tiles_of_one_row_cover_every_row(name, monkeypatch):
 def test_the_growth_of_rounding(name, reach, growth):
     X = np.array([[0.0], [1], [-1], [reach], [-reach]])
     kernel = KERNELS[name][0].build(X)
-    close(kernel.growth(kernel.lift(X)), growth)
+    close(kernel.growth(kernel.transform(X)), growth)
 
 
 def test_a_polynomial_overflows_by_its_constant_too():

@@ -105,7 +105,7 @@ def test_candidates_may_repeat_be_labelled_or_be_none_at_all():
 @pytest.mark.parametrize("name", NAMES)
 def test_a_pool_too_large_to_lift_gives_the_same_query(name, monkeypatch):
     expected = ActiveLearner(X, Y, name).ask(5)
-    monkeypatch.setattr(gram, "LIFTED_ENTRIES", 0)
+    monkeypatch.setattr(gram, "TRANSFORMED_ENTRIES", 0)
     query = ActiveLearner(X, Y, name).ask(5)
     close([query.rows, query.scores], [expected.rows, expected.scores])
 

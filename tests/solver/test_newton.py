@@ -12,7 +12,7 @@ from tests.reference import blobs, close, rbf
 
 def linear_gram(X):
     kernel = KernelSettings("linear").build(X, free_bias=False)
-    return CachedGram(kernel, kernel.lift(X))
+    return CachedGram(kernel, kernel.transform(X))
 
 
 @pytest.mark.parametrize("intercept", [False, True])
@@ -31,9 +31,9 @@ def test_the_limit_on_rows_is_exact(monkeypatch):
     X = blobs(0, 5)[0]
     kernel = KernelSettings("rbf", 0.5).build(X)
     monkeypatch.setattr(newton, "MAX_ROWS", 4)
-    close(newton.prepared(CachedGram(kernel, kernel.lift(X[:4]))).array, rbf(X[:4], X[:4]))
+    close(newton.prepared(CachedGram(kernel, kernel.transform(X[:4]))).array, rbf(X[:4], X[:4]))
     with pytest.raises(InputError, match="at most 4 labelled rows, and has 5"):
-        newton.prepared(CachedGram(kernel, kernel.lift(X)))
+        newton.prepared(CachedGram(kernel, kernel.transform(X)))
 
 
 def test_one_object_serves_any_number_of_matrices():

@@ -64,7 +64,7 @@ def test_equal_rows_share_the_multiplier_of_one_in_proportion_to_cost():
     """Two points at ±1 need multipliers of 1/(1 − K₁₂) each."""
     X, costs = np.repeat([[-1.0], [1.0]], 300, axis=0), np.tile([1.0, 2.0, 0.0], 200)
     kernel = KernelSettings(gamma=0.25).build(X)
-    fit = svm(CachedGram(kernel, kernel.lift(X)), X[:, 0], costs, solve=solve)
+    fit = svm(CachedGram(kernel, kernel.transform(X)), X[:, 0], costs, solve=solve)
     assert fit.coef == pytest.approx(X[:, 0] * costs / 300 / (1 - np.exp(-1)), abs=1e-14)
     assert fit.bias == pytest.approx(0, abs=1e-14)
 

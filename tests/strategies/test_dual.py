@@ -46,14 +46,17 @@ def test_the_model_is_dwus(seed):
     close(learner.predict_proba(table)[:, 1], literal(learner, table)[0], 1e-6)
 
 
-def test_the_criterion_switches_for_good_once_the_error_settles():
-    learner, errors, switched = ActiveLearner(X, Y, strategy("dual", switch_threshold=5e-3), None), [], []
+@pytest.mark.parametrize("keep_density", [True, False])
+def test_the_criterion_switches_for_good_once_the_error_settles(keep_density):
+    chosen = strategy("dual", switch_threshold=5e-3, keep_density=keep_density)
+    learner, errors, switched = ActiveLearner(X, Y, chosen, None), [], []
     for _ in range(14):
         positive, p = literal(learner, X)
         e, is_open = np.minimum(positive, 1 - positive), ~np.isin(np.arange(40), list(learner.labels))
         errors.append(e[is_open].mean())
         switched.append(bool((np.abs(np.diff(errors)) < 5e-3).any()))
-        criterion = (1 - errors[-1]) * e + errors[-1] * p if switched[-1] else e * p
+        later = (1 - errors[-1]) * e + errors[-1] * p if keep_density else e
+        criterion = later if switched[-1] else e * p
         query = learner.ask()
         assert query.rows[0] == np.argmax(criterion * is_open)
         close(np.exp(-query.scores), criterion[query.rows], 1e-6)

@@ -29,8 +29,8 @@ def mapped(request, tmp_path_factory):
 
 
 def lower_limits(monkeypatch):
-    monkeypatch.setattr(gram, "LIFTED_ENTRIES", 0)
-    monkeypatch.setattr(pool, "LIFTED_ENTRIES", 0)
+    monkeypatch.setattr(gram, "TRANSFORMED_ENTRIES", 0)
+    monkeypatch.setattr(pool, "TRANSFORMED_ENTRIES", 0)
     monkeypatch.setattr(pool, "Gram", partial(gram.Gram, cache_bytes=2**19))
 
 

@@ -67,7 +67,9 @@ def _greedy_cases(seed: int) -> Iterator[Case]:
     for name in ("letter", "splice"):
         X, _ = real(name, seed, ROWS)
         kernel = KernelSettings().build(X)
-        yield _greedy_case(f"{name}, kernel rows", kernel.between(kernel.lift(X), kernel.lift(X[:100])), w)
+        yield _greedy_case(
+            f"{name}, kernel rows", kernel.between(kernel.transform(X), kernel.transform(X[:100])), w
+        )
     yield _greedy_case("Gaussian rows", rng.normal(size=(ROWS, 20)), w)
 
 

@@ -18,7 +18,7 @@ LABELS, C = 20, 5.0
 
 
 def switching_on_svc(X: Array, y: Array, gamma: float) -> tuple[Array, int]:
-    """Return the guesses for the rows of X beyond y, and the number of trainings."""
+    """Return the pseudo-labels for the rows of X beyond y, and the number of trainings."""
     K, n, trainings = rbf_kernel(X, gamma=gamma), len(y), 0
 
     def train(signs: Array, costs: Array) -> Array:
@@ -47,7 +47,7 @@ def _case(name: str, X: Array, y: Array) -> Case:
 
     def agreement(ours: refal.TSVM, peer: tuple[Array, int]) -> str:
         same = np.mean(ours.transduction_ == peer[0])
-        return f"{len(ours.steps_)} trainings, peer {peer[1]}; {same:.1%} of guesses agree"
+        return f"{len(ours.steps_)} trainings, peer {peer[1]}; {same:.1%} of pseudo-labels agree"
 
     return Case(
         title(name, X),

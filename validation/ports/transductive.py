@@ -79,8 +79,8 @@ def hinttsvm(request: Message, train: Train = by_pairs, bug: str = "") -> Messag
     first = tsvm(request | {"K": K[:m, :m]}, train, bug)
     rows, known = np.r_[: len(K), m : len(K)], np.append(y, first["labels"])
     copies = np.repeat([1.0, -1.0], hints)
-    guess_cost = request["hint_cost" if bug == "Ch for Cu" else "unlabeled_cost"]
-    costs = np.repeat([request["C"], guess_cost, request["hint_cost"]], [len(y), m - len(y), 2 * hints])
+    unlabeled_cost = request["hint_cost" if bug == "Ch for Cu" else "unlabeled_cost"]
+    costs = np.repeat([request["C"], unlabeled_cost, request["hint_cost"]], [len(y), m - len(y), 2 * hints])
     targets = np.append(known, copies * (0 if bug == "no tube" else -request["epsilon"]))
     beta, bias = train(K[np.ix_(rows, rows)], np.append(known, copies), targets, costs)
     second = {"coef": np.bincount(rows, beta), "bias": bias}

@@ -66,7 +66,7 @@ class KernelOperation(Operation):
             kernel = RBF(Scaling(centre(X), 1.0), fields.positive("gamma"))
         elif kind == "poly":
             kernel = Polynomial(unscaled, *_polynomial(fields))
-        return message(K=kernel.between(kernel.lift(X), kernel.lift(Z)))
+        return message(K=kernel.between(kernel.transform(X), kernel.transform(Z)))
 
     def judge(self, request: Message, reply: Message, profile: Profile) -> Verdict:
         fields = Fields(request)

@@ -41,7 +41,7 @@ class Blend(Kernel):
     strength: float
     on_evidence: Array | None = None
 
-    def lift(self, X: Matrix) -> Matrix:
+    def transform(self, X: Matrix) -> Matrix:
         return self.features(X)
 
     def between(self, A: Matrix, B: Matrix, known: Array | None = None) -> Array:

@@ -22,7 +22,7 @@ SAMPLE_ROWS, COMPONENTS = 2000, 48
 
 
 class Point(NamedTuple):
-    """The pieces of lifted rows."""
+    """The pieces of transformed rows."""
 
     columns: Matrix  # x. About the mean, its squared norm averages 1.
     norms: Array  # ‖x‖²
@@ -32,7 +32,7 @@ class Point(NamedTuple):
 
 
 class Features:
-    """Lifts rows. With `scale="standard"`, asinh also pulls in each column's long tails."""
+    """Transforms rows. With `scale="standard"`, asinh also pulls in each column's long tails."""
 
     def __init__(self, X: Matrix, scale: str | None) -> None:
         rows, width = X.shape
@@ -69,7 +69,7 @@ class Features:
         return append_columns(x, np.column_stack([squared_norms(x), along_mean, radius, components]))
 
     def split(self, points: Matrix) -> Point:
-        """Return the pieces of lifted rows."""
+        """Return the pieces of transformed rows."""
         width = len(self._mean)
         rest = dense(points[:, width:])
         return Point(points[:, :width], rest[:, 0], rest[:, 1], rest[:, 2], rest[:, 3:])

@@ -43,7 +43,7 @@ def test_the_blend_is_its_definition(seed, container):
     X, _ = table(seed, rows=150)
     shares = np.random.default_rng(seed).dirichlet(np.ones(len(blend.RECIPES)))
     kernel = blend.Blend(Features(container(X), "standard"), shares, 7.0)
-    points = kernel.lift(container(X))
+    points = kernel.transform(container(X))
     expected = 7 * np.tensordot(shares, literal_recipes(X), 1)
     assert kernel.between(points, points) == pytest.approx(expected, abs=1e-9)
 
@@ -58,7 +58,7 @@ def test_recipes_count_in_proportion_to_their_evidence():
     ]
     posterior = softmax(evidence + blend.LOG_PRIOR[:, None])
     prior = blend.prior_blend(Features(X, "standard"))
-    weighed = prior.weighed(prior.lift(X), signs)
+    weighed = prior.weighed(prior.transform(X), signs)
     assert weighed.shares == pytest.approx(posterior.sum(axis=1), abs=1e-9)
     assert weighed.strength == pytest.approx(np.prod(blend.STRENGTHS ** posterior.sum(axis=0)))
 
@@ -95,7 +95,7 @@ def test_a_round_is_greedy_on_the_laplace_posterior(seed):
     labelled = np.arange(len(X)) < 15
     learner = refal.ActiveLearner(X, np.where(labelled, y, np.nan))
     prior = blend.prior_blend(Features(X, "standard"))
-    kernel = prior.weighed(prior.lift(X[labelled]), y[labelled, None])
+    kernel = prior.weighed(prior.transform(X[labelled]), y[labelled, None])
     K = kernel.strength * np.tensordot(kernel.shares, literal_recipes(X), 1)
     f = learner.decision_function()
     assert f == pytest.approx(K @ (labelled * y * expit(-y * f)), abs=1e-8)  # The posterior's mode.
@@ -160,7 +160,7 @@ def test_with_more_classes_a_round_is_greedy_on_the_log_odds_of_the_best_two():
     labelled, y = np.arange(len(X)) < 15, np.argmax(X[:, :3], axis=1)
     learner = refal.ActiveLearner(X, np.where(labelled, y, np.nan))
     prior = blend.prior_blend(Features(X, "standard"))
-    kernel = prior.weighed(prior.lift(X[labelled]), np.where(y[labelled, None] == range(3), 1.0, -1.0))
+    kernel = prior.weighed(prior.transform(X[labelled]), np.where(y[labelled, None] == range(3), 1.0, -1.0))
     f = learner.decision_function()
     contrast = np.eye(3)[f.argsort()[:, -1]] - np.eye(3)[f.argsort()[:, -2]]
     K = kernel.strength * np.tensordot(kernel.shares, literal_recipes(X), 1) * (contrast @ contrast.T / 2)
