@@ -121,8 +121,8 @@ EXPLANATIONS = (
         ("TSVM-SVM",),
         ("splice",),
         (-4, 0),
-        "The paper ran SVM-light, and gives no cost for a pseudo-label; ours is C. A TSVM is a local optimum, "
-        "so two programs need not find the same one. A lower cost closes the gap. "
+        "The paper ran SVM-light, and gives no cost for a pseudo-label; ours is C. A TSVM is a local "
+        "optimum, so two programs need not find the same one. A lower cost closes the gap. "
         "That either is the cause is a conjecture.",
         (Variant("unlabeled_cost 0.05", {"unlabeled_cost": 0.05}),),
         repeats=10,
