@@ -13,6 +13,7 @@ COMMANDS = {
     "estimate": "check the estimate of accuracy that suggest and predict print, against test sets",
     "agreement": "check refal's fits on the shipped tables against scikit-learn",
     "ports": "check that the oracle catches wrong ports and passes correct ones",
+    "fast_port": "check that the oracle passes a fast port in C++, and catches each bug planted in it",
     "conventions": "run scikit-learn's estimator checks on SVM and KLR",
     "fuzz": "fit random awkward problems, each of which must be certified or refused",
     "mutate": "put small faults into the mathematics, each of which the tests must notice",
