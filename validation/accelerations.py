@@ -8,7 +8,7 @@ from math import inf
 from unittest.mock import patch
 
 import refal
-from refal.cli.terminal import align
+from refal._text import align
 from refal.solver import thresholds
 
 from .benchmark.tables import real

@@ -7,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 import refal
-from refal.cli.terminal import align, progress_line
+from refal._text import align
+from refal.cli.terminal import progress_line
 from refal.inputs import check_choice, check_count
 from refal.learner.assessment import MOVING, SETTLED
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from refal._numerics.arrays import Array
-from refal.cli.terminal import align
+from refal._text import align
 from refal.experiment import standard_error
 
 BUDGET, BATCH, BASELINE = 100, 10, "margin"

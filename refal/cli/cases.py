@@ -12,10 +12,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.epilog = "example:\n  refal cases cases.json"
     parser.add_argument("file", type=Path, metavar="FILE", help="the JSON file to make; it must not exist")
     parser.add_argument("--seed", type=int, default=0, metavar="N", help="of the fresh cases (default: 0)")
+    parser.add_argument("--quick", action="store_true", help="only the small cases, in about 1 MB")
 
 
 def run(args: argparse.Namespace) -> int:
-    document = stored_cases(check_count(args.seed, "--seed", minimum=0))
+    document = stored_cases(check_count(args.seed, "--seed", minimum=0), args.quick)
     try:
         write_new(args.file, document)
     except FileExistsError:

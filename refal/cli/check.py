@@ -7,10 +7,13 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from ..oracle import OPERATIONS, PROFILES, Report, check_command, stored
 from ..oracle.messages import encode
 from ..oracle.runner import TIMEOUT
+from .reading import add_table_arguments, read
+from .terminal import progress_line
 
 EXIT_STATUS = {"pass": 0, "fail": 1, "nothing judged": 2}
 
@@ -30,13 +33,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--timeout", type=float, default=TIMEOUT, metavar="SECONDS", help="for each reply (default: 10)")
     add("--save-dir", type=Path, default=Path(), metavar="DIR", help="for failing cases (default: here)")
     add("--replay", type=Path, metavar="FILE", help="run only the cases in a saved or stored file")
+    add("--quick", action="store_true", help="leave out the cases of real size")
+    add_table_arguments(parser, option="--data", fully_labelled=True)
 
 
 def run(args: argparse.Namespace) -> int:
     only = None if args.only is None else args.only.replace(",", " ").split()
     replay = stored.load(args.replay) if args.replay else None
-    with _unwinding_on_signals():
-        report = check_command(args.command, args.profile, args.seed, only, args.timeout, replay)
+    table = read(args) if args.file else None
+    options: dict[str, Any] = {"quick": args.quick, "data": table and (table.X, table.labels)}
+    with _unwinding_on_signals(), progress_line("Checking", "cases") as show:
+        report = check_command(
+            args.command, args.profile, args.seed, only, args.timeout, replay, progress=show, **options
+        )
+    report.notes[:0] = table.summary if table else []
     if replay is None:
         _save(report, args)
     print(encode(report.as_json()) if args.json else report)

@@ -13,13 +13,14 @@ import numpy as np
 
 from .. import experiment
 from .._numerics.arrays import Array
+from .._text import align
 from ..errors import InputError
 from ..experiment import Curves, Metric, Protocol
 from ..inputs import check_count
 from ..strategies import NAMES, Strategy, matched, strategy
 from .plot import check_plot_path, plot_curves
 from .reading import Table, add_table_arguments, read
-from .terminal import align, progress_line
+from .terminal import progress_line
 from .workers import local_processes
 
 EXAMPLE = resources.files(__package__) / "breast.csv"  # It may be inside a zip file.

@@ -2,12 +2,13 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
+from .._numerics.arrays import Array, Matrix
 from ..certificates import UNIT_ROUNDOFF, Check
-from .messages import Message
+from .messages import Message, message
 
 MAX_DOUBT = 0.02  # A limit above this share of what it bounds would let real bugs through.
 
@@ -85,48 +86,73 @@ def decide(equation: str, checks: Iterable[Check], doubt: float = 0.0) -> Verdic
 
 
 class Case(NamedTuple):
-    """A request, and the bug that it is made to expose."""
+    """A request, and the bug that it is made to expose. A timeout on a `large` one is no failure."""
 
     name: str
     seeks: str
     request: Message
+    large: bool = False
 
 
 class Operation(ABC):
     """One thing that a port may do. Requests and replies are plain JSON values: make them with `message`.
 
-    `answer` and `judge` read them through `Fields`, whose errors the callers turn into an error line or
-    a failed verdict.
+    They are read through `Fields`, whose errors the callers turn into an error line or a failed verdict.
     """
 
     name: str
+    fields: str  # The names of those of a request and of refal's reply.
+    shapes: tuple[tuple[int, int], ...]  # Of the large tables: just past 8, 16, 64 or 256, and odd.
+
+    @abstractmethod
+    def read(self, request: Message) -> Any:
+        """Return the checked problem."""
+
+    @abstractmethod
+    def solve(self, problem: Any) -> Message:
+        """Return refal's own reply, in which arrays may remain."""
+
+    @abstractmethod
+    def verify(self, problem: Any, reply: Message, profile: Profile) -> Verdict:
+        """Return the verdict on a port's reply."""
 
     @abstractmethod
     def named_cases(self) -> list[Case]:
-        """Return the fixed cases."""
+        """Return the small fixed cases."""
 
     @abstractmethod
     def fresh(self, random: np.random.Generator) -> Message:
-        """Return a new request."""
+        """Return a new small request."""
 
     @abstractmethod
-    def answer(self, request: Message) -> Message:
-        """Return refal's own reply."""
+    def on_table(self, random: np.random.Generator, X: Matrix, y: Array) -> Message:
+        """Return a request on a scaled table, whose first two labels differ."""
 
-    @abstractmethod
-    def judge(self, request: Message, reply: Message, profile: Profile) -> Verdict:
-        """Return the verdict on a port's reply."""
+    def designed_cases(self) -> list[Case]:
+        """Return the large cases that each force one bug of fast ports."""
+        return []
 
     @abstractmethod
     def smaller(self, request: Message) -> Iterator[Message]:
         """Yield strictly smaller requests, boldest first. Those that `answer` refuses are passed over."""
 
+    def answer(self, request: Message) -> Message:
+        """Return refal's own reply to a request."""
+        return message(**self.solve(self.read(request)))
+
+    def judge(self, request: Message, reply: Message, profile: Profile) -> Verdict:
+        """Return the verdict on a port's reply to a request."""
+        return self.verify(self.read(request), reply, profile)
+
 
 def subsets(count: int, at_least: int = 1) -> Iterator[list[int]]:
-    """Yield the rows left when a half, then a quarter, and at last one of `count` rows is dropped."""
-    width = count
-    while width:
-        if count - width >= at_least:
-            for first in range(0, count, width):
-                yield [*range(first), *range(first + width, count)]
-        width //= 2
+    """Yield the rows left when a block is dropped, from half or more of `count` rows down to one.
+
+    The blocks are powers of 2, so that related requests of nearly one size lose the same rows. Of many
+    rows only a few blocks of each width are tried: what fails there is mostly the size itself.
+    """
+    width = 2 ** count.bit_length()
+    while width := width // 2:
+        for first in range(0, count, width)[: 4 if count > 64 else None]:
+            if len(rows := [*range(first), *range(first + width, count)]) >= at_least:
+                yield rows

@@ -6,8 +6,9 @@ import reprlib
 from typing import Any, TypeAlias
 
 import numpy as np
+import scipy
 
-from .._numerics.arrays import Array, Indices
+from .._numerics.arrays import Array, Indices, Matrix
 from ..errors import InputError
 from ..inputs import LARGEST
 from ..kernel_settings import check_gram
@@ -83,7 +84,8 @@ class Fields:
         if (
             cells.ndim != len(shape)
             or any(length not in (None, found) for length, found in zip(shape, cells.shape, strict=True))
-            or not all(type(cell) in (int, float) and abs(cell) <= LARGEST for cell in cells.flat)
+            or not set(map(type, cells.flat)) <= {int, float}
+            or max(map(abs, cells.flat), default=0) > LARGEST
         ):
             raise self.refuse(key, f"{wanted} (size at most {LARGEST:g})")
         return cells.astype(np.float64)
@@ -134,6 +136,36 @@ class Fields:
         if len(set(values)) < len(values) or not np.isin(values, np.arange(size)).all():
             raise self.refuse(key, f"distinct row numbers from 0 to {size - 1}")
         return values.astype(np.intp)
+
+    def table(self, key: str, most_rows: int) -> Matrix:
+        """Return a list of rows as an array, or a CSR object as a sparse one."""
+        wanted = f"a table of 1 to {most_rows:,} rows and at least one column"
+        if not isinstance(self.fields.get(key), dict):
+            X: Matrix = self.array(key, None, None)
+        else:
+            parts = type(self)(self.fields[key])
+            indptr, indices, columns = (
+                parts.array("indptr", None),
+                parts.array("indices", None),
+                parts.integer("columns", 1, 2**24),
+            )
+            try:
+                X = scipy.sparse.csr_array(
+                    (parts.array("data", len(indices)), indices.astype(np.intp), indptr.astype(np.intp)),
+                    shape=(len(indptr) - 1, columns),
+                )
+                X.check_format()
+            except ValueError as error:
+                raise self.refuse(key, f"a CSR table ({error})") from None
+            if not (
+                X.has_canonical_format
+                and np.array_equal(X.indices, indices)
+                and np.array_equal(X.indptr, indptr)
+            ):
+                raise self.refuse(key, "a CSR table, with whole and rising indices in each row")
+        if not (1 <= X.shape[0] <= most_rows and X.shape[1]):
+            raise self.refuse(key, wanted)
+        return X
 
     def gram(self, key: str = "K") -> DenseGram:
         """Return a symmetric, positive semidefinite matrix."""

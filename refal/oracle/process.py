@@ -12,7 +12,7 @@ from typing import Any
 from ..errors import InputError
 from .messages import VERSION, BadReply, Message, ReplyFields, decode, encode
 
-LONGEST_LINE, STDERR_KEPT, CHUNK = 1_000_000, 2000, 65536
+LONGEST_LINE, STDERR_KEPT, CHUNK = 4_000_000, 2000, 65536
 GRACE = 0.5  # Seconds for a port to exit by itself once its input has ended.
 
 
@@ -27,6 +27,11 @@ class Process:
         self.command, self.timeout = list(command), timeout
         self._child: Any = None
         self._unread, self._stderr, self._requests = b"", b"", 0
+        self.seconds, self.greets_again = 0.0, True  # The last reply's time, and whether a second hello works
+
+    @property
+    def running(self) -> bool:
+        return self._child is not None
 
     @property
     def stderr(self) -> str:
@@ -59,8 +64,12 @@ class Process:
             self.start()
         envelope = {"id": self._requests, "op": operation}
         self._requests += 1
+        line = f"{encode(envelope | request | envelope)}\n".encode()
         try:
-            reply = decode(self._exchange(f"{encode(envelope | request | envelope)}\n".encode()))
+            began = time.perf_counter()
+            line = self._exchange(memoryview(line))
+            self.seconds = time.perf_counter() - began
+            reply = decode(line)
             if reply.get("id") != envelope["id"]:
                 raise ReplyFields(reply).refuse("id", f"{envelope['id']}, as in the request")
         except InputError as error:
@@ -70,7 +79,16 @@ class Process:
             raise BadReply(f"stdout is for replies alone, and this line is {error}") from None
         return reply
 
-    def _exchange(self, unsent: bytes) -> bytes:
+    def seconds_to_pass(self, request: Message) -> float | None:
+        """Return the time that the port takes to read a request and do nothing, by sending it in a hello."""
+        if self.greets_again:
+            with suppress(BadReply):
+                self.ask("hello", request | {"version": VERSION})
+                return self.seconds
+        self.greets_again = False
+        return None
+
+    def _exchange(self, unsent: memoryview) -> bytes:
         """Write and read by turns, so that no full pipe can stall either side."""
         child, deadline = self._child, time.monotonic() + self.timeout
         with selectors.DefaultSelector() as selector:
@@ -98,7 +116,7 @@ class Process:
                     try:
                         unsent = unsent[child.stdin.write(unsent) or 0 :]
                     except BrokenPipeError:
-                        unsent = b""
+                        unsent = unsent[:0]
                     if not unsent:
                         selector.unregister(child.stdin)
                 if child.stderr in ready and not self._read_stderr():

@@ -3,27 +3,37 @@
 import math
 import textwrap
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
+from .._text import align, harmless
 from .base import Case, Verdict
 from .messages import Message, encode
 
 LONGEST_SHOWN = 600  # Characters of a request or a reply in the text of a report.
 
+Asked = tuple[str, Case]  # With its operation.
+
 
 @dataclass
 class Attempt:
-    """What came of putting a case to a port. `reply` is None if there was none to read."""
+    """What came of putting a case to a port. `reply` is None if there was none to read.
+
+    `earlier` are the requests that a fresh port must first be sent, for it to fail this one.
+    """
 
     case: Case
     reply: Message | None
     verdict: Verdict
     stderr: str = ""
     timed_out: bool = False
+    earlier: list[Asked] = field(default_factory=list)
     saved: str | None = None
     replay: str | None = None
 
     def __str__(self) -> str:
         lines = [f"case {self.case.name}, which seeks {self.case.seeks}", str(self.verdict)]
+        if self.earlier:
+            lines.append(f"only after: {', '.join(f'{name} {case.name}' for name, case in self.earlier)}")
         for title, value in (("request", self.case.request), ("reply", self.reply)):
             if value and len(text := encode(value)) <= LONGEST_SHOWN:
                 lines.append(f"{title}: {text}")
@@ -31,8 +41,7 @@ class Attempt:
             lines += ["the end of its stderr:", textwrap.indent(self.stderr.rstrip(), "  | ")]
         if self.replay:
             lines += [f"saved as {self.saved}; to replay it:", f"  {self.replay}"]
-        # What a port wrote must not steer the terminal.
-        return "".join(c if c.isprintable() or c in "\n\t" else ascii(c)[1:-1] for c in "\n".join(lines))
+        return harmless("\n".join(lines))
 
     def as_json(self) -> Message:
         checks = [
@@ -47,10 +56,26 @@ class Attempt:
             "checks": checks,
             "request": self.case.request,
             "reply": self.reply,
+            "earlier": [{"op": name, "request": case.request} for name, case in self.earlier],
             "stderr": self.stderr,
             "saved": self.saved,
             "replay": self.replay,
         }
+
+
+class Timing(NamedTuple):
+    """The seconds summed over the cases of up to so many rows. The port's are net of those to pass them."""
+
+    rows: int
+    cases: int
+    port_seconds: float
+    refal_seconds: float
+    passing_seconds: float
+
+    def __str__(self) -> str:
+        noise = self.passing_seconds / 10  # A smaller difference of two times cannot be told from 0.
+        port = f"{1e3 * self.port_seconds:.1f}" if self.port_seconds >= noise else f"<{1e3 * noise:.1f}"
+        return f"{port} / {1e3 * self.refal_seconds:.1f}"
 
 
 @dataclass
@@ -60,12 +85,14 @@ class Result:
     passed: int = 0
     inconclusive: int = 0
     failure: Attempt | None = None
+    unjudged: int = 0  # Large cases that timed out.
+    timings: list[Timing] = field(default_factory=list)
 
     @property
     def status(self) -> str:
         if self.failure:
             return "fail"
-        return "pass" if self.passed else "inconclusive" if self.inconclusive else "skipped"
+        return "pass" if self.passed else "inconclusive" if self.inconclusive or self.unjudged else "skipped"
 
 
 @dataclass
@@ -79,14 +106,17 @@ class Report:
     seed : int or None
         Repeats the fresh cases. None for a replay.
     results : dict from operation to Result
-        Each has `status`, the counts `passed` and `inconclusive`, and the first `failure`, if any.
+        Each has `status`, the counts `passed`, `inconclusive` and `unjudged`, the first `failure`, if any,
+        and the `timings` of the port and of refal.
     notes : list of str
         Remarks on the run.
+    quick : bool
+        Whether the cases of real size were left out.
 
     Examples
     --------
     >>> from refal.oracle import check
-    >>> report = check({"kernel": lambda request: {"K": [[0]]}}, seed=0)
+    >>> report = check({"kernel": lambda request: {"K": [[0]]}}, seed=0, quick=True)
     >>> report.status, list(report.failures)
     ('fail', ['kernel'])
     """
@@ -95,6 +125,7 @@ class Report:
     seed: int | None
     results: dict[str, Result] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+    quick: bool = False
 
     @property
     def failures(self) -> dict[str, Attempt]:
@@ -107,6 +138,11 @@ class Report:
         if self.failures:
             return "fail"
         return "pass" if any(result.passed for result in self.results.values()) else "nothing judged"
+
+    @property
+    def unjudged(self) -> int:
+        """How many large cases timed out. They count neither for the port nor against it."""
+        return sum(result.unjudged for result in self.results.values())
 
     @property
     def ok(self) -> bool:
@@ -122,7 +158,7 @@ class Report:
         Examples
         --------
         >>> from refal.oracle import OPERATIONS, check
-        >>> check({"kernel": OPERATIONS["kernel"].answer}, seed=0).require().status
+        >>> check({"kernel": OPERATIONS["kernel"].answer}, seed=0, quick=True).require().status
         'pass'
         """
         if not self.ok:
@@ -133,12 +169,25 @@ class Report:
         lines, width = [], max(map(len, self.results), default=0)
         for name, result in self.results.items():
             counts = f"{result.passed} passed, {result.inconclusive} inconclusive"
+            counts += f", {result.unjudged} timed out" if result.unjudged else ""
             shown = "" if result.status == "skipped" else counts
             lines.append(f"{name:{width}}  {result.status:12}  {shown}".rstrip())
+        lines += self._timing_table()
         for name, failure in self.failures.items():
             lines += ["", f"{name} FAILED", textwrap.indent(str(failure), "  ")]
         seed = "" if self.seed is None else f", seed {self.seed}"
-        return "\n".join([*lines, "", *self.notes, f"{self.status} (profile {self.profile}{seed})"])
+        verdict = f"{self.status} (profile {self.profile}{seed}{', quick' if self.quick else ''})"
+        if self.unjudged:
+            verdict += f"; large cases that timed out and went unjudged: {self.unjudged}"
+        return "\n".join([*lines, "", *self.notes, verdict])
+
+    def _timing_table(self) -> list[str]:
+        cells = {name: {t.rows: str(t) for t in result.timings} for name, result in self.results.items()}
+        if not (sizes := sorted({rows for row in cells.values() for rows in row})):
+            return []
+        table = [["rows, up to", *(f"{rows:,}" for rows in sizes)]]
+        table += [[name, *(row.get(rows, "") for rows in sizes)] for name, row in cells.items() if row]
+        return ["", "Milliseconds for all cases of a size, as the port's / refal's:", align(table)]
 
     def as_json(self) -> Message:
         """Return the report as a dict of plain JSON values.
@@ -146,7 +195,7 @@ class Report:
         Examples
         --------
         >>> from refal.oracle import OPERATIONS, check
-        >>> check({"kernel": OPERATIONS["kernel"].answer}, seed=0).as_json()["operations"]["kernel"]["status"]
+        >>> check({"kernel": OPERATIONS["kernel"].answer}, seed=0, quick=True).as_json()["status"]
         'pass'
         """
         operations = {
@@ -154,9 +203,16 @@ class Report:
                 "status": result.status,
                 "passed": result.passed,
                 "inconclusive": result.inconclusive,
+                "unjudged": result.unjudged,
+                "timings": [timing._asdict() for timing in result.timings],
                 "failure": result.failure.as_json() if result.failure else None,
             }
             for name, result in self.results.items()
         }
         head = {"status": self.status, "profile": self.profile, "seed": self.seed}
-        return head | {"operations": operations, "notes": self.notes}
+        return head | {
+            "quick": self.quick,
+            "unjudged": self.unjudged,
+            "operations": operations,
+            "notes": self.notes,
+        }

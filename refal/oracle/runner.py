@@ -1,103 +1,38 @@
-"""Put cases to a port, judge its replies, and shrink what fails."""
+"""The ways to call the oracle: on functions, on a command, or on one answer."""
 
-import copy
+import itertools
 import reprlib
 import secrets
-import time
-import traceback
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any
 
-import numpy as np
-
-from ..errors import InputError, RefalError
+from ..errors import InputError
+from ..estimators.checks import check_matrix
 from ..inputs import check_choice, check_count, check_number
-from .base import PROFILES, Case, Operation, Profile, Verdict
-from .messages import BadReply, Message, decode, encode, message
+from .base import PROFILES, Case, Profile, Verdict
+from .cases import cases_for, data_cases, large_cases, prepared_table
+from .messages import BadReply, Message, message
 from .operations import OPERATIONS
-from .process import STDERR_KEPT, NoReply, Process
+from .problems import table_field
+from .process import Process
 from .report import Attempt, Report, Result
+from .session import Functions, Session, judge
 
-FRESH_CASES = 12
-SHRINK_SECONDS = 5.0
 TIMEOUT = 10.0
+LEFT_OUT = (
+    "This quick run left out the cases of real size. Only those show bugs in shrinking, row caches, tiles,\n"
+    "narrow indices, caps on steps, warm starts, wide or sparse rows, and lazy greedy."
+)
 
 
-class Functions:
-    """A port in this process. The traceback of an exception stands for its stderr."""
-
-    def __init__(self, functions: Mapping[str, Callable[[Message], Any]]) -> None:
-        self.functions, self.stderr = functions, ""
-
-    def ask(self, operation: str, request: Message) -> Message:
-        self.stderr = ""
-        try:
-            reply = self.functions[operation](copy.deepcopy(request))
-        except Exception as error:
-            self.stderr = traceback.format_exc()[-STDERR_KEPT:]
-            raise BadReply(f"the port raised {type(error).__name__}") from None
-        try:
-            return decode(encode(message(**reply)).encode())
-        except (TypeError, ValueError):
-            raise BadReply(f"the reply must be a dict of finite numbers: {reprlib.repr(reply)}") from None
-
-
-Port = Functions | Process
-
-
-def cases_for(name: str, seed: int, fresh: int = FRESH_CASES) -> list[Case]:
-    """Return an operation's named cases, then fresh ones that depend on its name and the seed alone."""
-    operation, random = OPERATIONS[name], np.random.default_rng([seed, *name.encode()])
-    drawn = [Case(f"fresh-{i}", "any bug", operation.fresh(random)) for i in range(1, fresh + 1)]
-    return operation.named_cases() + drawn
-
-
-def judge(operation: Operation, request: Message, reply: Message, profile: Profile) -> Verdict:
-    """Return the operation's verdict. A reply that cannot be read fails."""
-    if reply.get("error"):
-        return Verdict("fail", note=f"the port gave up: {str(reply['error'])[:300]}")
-    try:
-        with np.errstate(all="ignore"):  # A wild reply may overflow, and then fails its checks.
-            return operation.judge(request, reply, profile)
-    except BadReply as error:
-        return Verdict("fail", note=str(error))
-
-
-def _attempt(port: Port, operation: Operation, case: Case, profile: Profile) -> Attempt:
-    try:
-        reply = port.ask(operation.name, case.request)
-    except BadReply as error:
-        return Attempt(case, None, Verdict("fail", note=str(error)), port.stderr, isinstance(error, NoReply))
-    return Attempt(case, reply, judge(operation, case.request, reply, profile), port.stderr)
-
-
-def _shrink(port: Port, operation: Operation, failed: Attempt, profile: Profile) -> Attempt:
-    """Take smaller requests while the port fails them in the same way: by a check, or with no answer."""
-    deadline, candidates = time.monotonic() + SHRINK_SECONDS, operation.smaller(failed.case.request)
-    while not failed.timed_out and time.monotonic() < deadline:
-        request = next(candidates, None)
-        if request is None:
-            break
-        try:
-            operation.answer(request)
-        except RefalError:
-            continue
-        again = _attempt(port, operation, failed.case._replace(request=request), profile)
-        if again.verdict.status == "fail" and bool(again.verdict.checks) == bool(failed.verdict.checks):
-            failed, candidates = again, operation.smaller(request)
-    return failed
-
-
-def _run(port: Port, name: str, cases: Iterable[Case], profile: Profile, shrink: bool) -> Result:
-    operation, result = OPERATIONS[name], Result()
-    for case in cases:
-        attempt = _attempt(port, operation, case, profile)
-        if attempt.verdict.status == "fail":
-            result.failure = _shrink(port, operation, attempt, profile) if shrink else attempt
-            break
-        result.passed += attempt.verdict.ok
-        result.inconclusive += not attempt.verdict.ok
-    return result
+def _plan(seed: int, quick: bool, data: Any) -> Callable[[str], list[Case]]:
+    """Return the function that gives an operation's cases."""
+    table = None if data is None else prepared_table(data)
+    return lambda name: [
+        *cases_for(name, seed),
+        *([] if quick else large_cases(name, seed)),
+        *([] if table is None else data_cases(name, seed, table)),
+    ]
 
 
 def _profile(name: str) -> Profile:
@@ -116,7 +51,11 @@ def _known(names: Collection[str]) -> list[str]:
 
 
 def check(
-    port: Mapping[str, Callable[[Message], Any]], profile: str = "float64", seed: int | None = None
+    port: Mapping[str, Callable[[Message], Any]],
+    profile: str = "float64",
+    seed: int | None = None,
+    quick: bool = False,
+    data: Any = None,
 ) -> Report:
     """Judge a port that can be called from Python, on named and fresh cases.
 
@@ -129,6 +68,10 @@ def check(
         How exact the port claims to be: see `PROFILES`. "practical" suits LIBSVM's defaults.
     seed : int, optional
         Fixes the fresh cases. Without it they are new on each call, and the report gives their seed.
+    quick : bool
+        Leave out the cases of real size, which alone show most bugs of fast ports.
+    data : pair of a table and its labels, optional
+        Adds cases on samples of these rows, scaled, with the commonest class against the rest.
 
     Returns
     -------
@@ -138,16 +81,15 @@ def check(
     Examples
     --------
     >>> my_svm = OPERATIONS["svm"].answer  # refal's own stands in for yours.
-    >>> check({"svm": my_svm}, seed=0).status
+    >>> check({"svm": my_svm}, seed=0, quick=True).status
     'pass'
     """
     if not isinstance(port, Mapping) or not all(map(callable, port.values())):
         raise InputError('port must map operations to functions, such as {"svm": my_svm}.')
-    limits, seed = _profile(profile), _seed(seed)
-    results = {
-        name: _run(Functions(port), name, cases_for(name, seed), limits, True) for name in _known(port)
-    }
-    return Report(profile, seed, results)
+    session, seed = Session(Functions(port), _profile(profile), shrink=True), _seed(seed)
+    cases = _plan(seed, quick, data)
+    results = {name: session.run(name, cases(name), lambda: None) for name in _known(port)}
+    return Report(profile, seed, results, [LEFT_OUT] if quick else [], quick)
 
 
 def check_model(operation: str, /, *, profile: str = "float64", **fields: Any) -> Verdict:
@@ -159,8 +101,8 @@ def check_model(operation: str, /, *, profile: str = "float64", **fields: Any) -
         One of `OPERATIONS`.
     profile : {"float64", "float32", "practical"}
         As for `check`.
-    **fields : numbers, lists or dense arrays
-        Those of the operation's request and of its reply, together.
+    **fields : numbers, lists or arrays
+        Those of the operation's request and of its reply, together. Any other is an error.
 
     Returns
     -------
@@ -172,6 +114,15 @@ def check_model(operation: str, /, *, profile: str = "float64", **fields: Any) -
     'pass'
     """
     _known([operation])
+    known = OPERATIONS[operation].fields.split()
+    for name in sorted(fields.keys() - {*known, "id", "op"}):
+        weighted = f' "fit_{operation}" takes X and weights.' if f"fit_{operation}" in OPERATIONS else ""
+        raise InputError(
+            f"{name} is no field of {operation}, and would be ignored. Its fields are {', '.join(known)}."
+            f"{weighted} refal.oracle.certify takes a fitted model with its sample_weight."
+        )
+    if "X" in fields and hasattr(fields["X"], "tocsr"):
+        fields["X"] = table_field(check_matrix(fields["X"], "X"))
     try:
         both = message(**fields)
     except TypeError as error:
@@ -186,6 +137,10 @@ def check_command(
     only: Collection[str] | None = None,
     timeout: float = TIMEOUT,
     replay: Mapping[str, list[Case]] | None = None,
+    quick: bool = False,
+    data: Any = None,
+    shrink: bool = True,
+    progress: Callable[[int, int], object] = lambda done, total: None,
 ) -> Report:
     """Start a port in any language and judge it, as `refal check` does. It needs a POSIX system.
 
@@ -203,6 +158,12 @@ def check_command(
         The seconds allowed for each reply.
     replay : mapping from operation to list of Case, optional
         The cases to run in place of the usual ones. A failure among them is not shrunk.
+    quick, data
+        As for `check`.
+    shrink : bool
+        Whether to shrink a failure, and find the earlier requests that it needs.
+    progress : function
+        It is called with the number of cases done, and of all cases.
 
     Returns
     -------
@@ -212,7 +173,7 @@ def check_command(
     --------
     >>> import sys
     >>> port = [sys.executable, "-m", "refal", "serve"]  # refal's own stands in for yours.
-    >>> check_command(port, only=["kernel"], seed=0).status
+    >>> check_command(port, only=["kernel"], seed=0, quick=True).status
     'pass'
     """
     if isinstance(command, str) or not command:
@@ -222,6 +183,10 @@ def check_command(
         name for name in _known(OPERATIONS if only is None else only) if replay is None or name in replay
     ]
     report = Report(profile, seed if replay is None else None, {name: Result() for name in names})
+    if replay is not None and (quick or data is not None):
+        raise InputError("a replay runs the cases in its file and no others; leave out quick and data")
+    report.quick, report.notes = quick, [LEFT_OUT] if quick else []
+    cases_of = _plan(seed, quick, data) if replay is None else replay.__getitem__
     port = Process(command, check_number(timeout, "timeout"))
     try:
         try:
@@ -234,10 +199,15 @@ def check_command(
             return report
         if unknown := [name for name in offered if name not in OPERATIONS]:
             report.notes.append(f"The port offers operations that refal lacks: {reprlib.repr(unknown)}")
-        for name in names:
-            if name in offered:
-                cases = cases_for(name, seed) if replay is None else replay[name]
-                report.results[name] = _run(port, name, cases, limits, shrink=replay is None)
+        cases = {name: cases_of(name) for name in names if name in offered}
+        session, total = Session(port, limits, shrink and replay is None), sum(map(len, cases.values()))
+        done = itertools.count(1)
+        for name in cases:
+            report.results[name] = session.run(name, cases[name], lambda: progress(next(done), total))
+        if not port.greets_again:
+            report.notes.append(
+                "The port did not answer a second hello, so its times include reading the requests."
+            )
     finally:
         port.stop()
     return report

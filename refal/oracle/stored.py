@@ -5,23 +5,24 @@ from pathlib import Path
 
 from ..errors import InputError, RefalError
 from .base import PROFILES, Case
-from .messages import VERSION, Message, decode, encode
+from .cases import cases_for, large_cases
+from .messages import VERSION, Message, decode, encode, message
 from .operations import OPERATIONS
 from .report import Attempt
-from .runner import cases_for
 from .traces import traces
 
 FORMAT = "refal-cases"
 FRESH_STORED = 3
-LARGEST_FILE = 1_000_000
+LARGEST_FILE = 200_000_000  # To replay. An editor may have indented it.
 
 
 def _entry(name: str, case: Case) -> Message:
     operation = OPERATIONS[name]
-    reply = operation.answer(case.request)
+    problem = operation.read(case.request)
+    reply = message(**operation.solve(problem))
     tolerances: Message = {}
     for profile in PROFILES.values():
-        verdict = operation.judge(case.request, reply, profile)
+        verdict = operation.verify(problem, reply, profile)
         widest = {check.name: check.limit for check in sorted(verdict.made, key=lambda check: check.limit)}
         tolerances[profile.name] = widest if verdict.ok else None
     return {"op": name, **case._asdict(), "reply": reply, "tolerances": tolerances}
@@ -32,9 +33,13 @@ def _document(entries: list[Message]) -> Message:
     return {"format": FORMAT, "version": VERSION, "profiles": profiles, "cases": entries}
 
 
-def stored_cases(seed: int = 0) -> Message:
-    """Return every operation's named cases and a few fresh ones, with answers, tolerances and traces."""
-    entries = [_entry(name, case) for name in OPERATIONS for case in cases_for(name, seed, FRESH_STORED)]
+def stored_cases(seed: int = 0, quick: bool = False) -> Message:
+    """Return every operation's cases, with answers, tolerances and traces. `quick` leaves out the large."""
+    entries = [
+        _entry(name, case)
+        for name in OPERATIONS
+        for case in cases_for(name, seed, FRESH_STORED) + ([] if quick else large_cases(name, seed))
+    ]
     return _document(entries) | {"traces": traces()}
 
 
@@ -51,8 +56,9 @@ def write_new(path: Path, document: Message) -> None:
 
 
 def save_failure(folder: Path, name: str, failure: Attempt) -> Path:
-    """Write an operation's failing case under the first free name, and return that."""
-    document = _document([_entry(name, failure.case) | {"port_reply": failure.reply}])
+    """Write a failing case, after those that it needs, under the first free name, and return that."""
+    earlier = [_entry(*asked) for asked in failure.earlier]
+    document = _document([*earlier, _entry(name, failure.case) | {"port_reply": failure.reply}])
     folder.mkdir(parents=True, exist_ok=True)
     numbers = itertools.count(1)
     while True:
@@ -68,9 +74,9 @@ def load(path: Path) -> dict[str, list[Case]]:
     """Return a file's cases by operation, each checked to be one that refal can answer."""
     try:
         with path.open("rb") as file:
-            text = file.read(16 * LARGEST_FILE + 1)  # An editor may have indented it.
-        if len(text) > 16 * LARGEST_FILE:
-            raise InputError(f"it has more than {16 * LARGEST_FILE:,} bytes")
+            text = file.read(LARGEST_FILE + 1)
+        if len(text) > LARGEST_FILE:
+            raise InputError(f"it has more than {LARGEST_FILE:,} bytes; keep only the cases that you need")
         document = decode(text)
     except (OSError, InputError) as error:
         raise InputError(f"cannot read {path}: {error}") from None
@@ -88,5 +94,5 @@ def load(path: Path) -> dict[str, list[Case]]:
         except RefalError as error:
             raise InputError(f"{path}, case {number}: {error}") from None
         case = Case(str(entry.get("name", number)), str(entry.get("seeks", "any bug")), entry["request"])
-        cases.setdefault(name, []).append(case)
+        cases.setdefault(name, []).append(case._replace(large=entry.get("large") is True))
     return cases

@@ -45,6 +45,9 @@ def test_refal_passes_as_its_own_port(capsys):
     operations = json.loads(capsys.readouterr().out)["operations"]
     assert {name: entry["status"] for name, entry in operations.items()} == dict.fromkeys(OPERATIONS, "pass")
     assert not list(Path().iterdir())
+    times = {timing["rows"]: timing for timing in operations["svm"]["timings"]}
+    assert sum(timing["cases"] for timing in times.values()) == operations["svm"]["passed"]
+    assert min(times[1000]["refal_seconds"], times[1000]["passing_seconds"]) > 0
 
 
 @pytest.mark.parametrize(
@@ -63,7 +66,7 @@ def test_refal_passes_as_its_own_port(capsys):
         ("say(id=1, coef=[[-2], [2]], bias=0)", "of length 2"),
         ("say(id=7, coef=[-2, 2], bias=-3)", '"id" must be 1'),
         ("say(id=1, error='not written')", "gave up: not written"),
-        ("while True: os.write(1, b'1' * 9999)", "more than 1,000,000 bytes"),
+        ("while True: os.write(1, b'1' * 9999)", "more than 4,000,000 bytes"),
     ],
 )
 def test_a_broken_port_gets_a_verdict(body, said, capsys):
@@ -156,14 +159,14 @@ def test_serve_survives_any_value_in_any_field(name):
 
 
 def test_stored_cases_are_small_right_and_never_overwritten():
-    assert main(["cases", "cases.json"]) == 0
+    assert main(["cases", "cases.json", "--quick"]) == 0
     text = Path("cases.json").read_bytes()
     assert len(text) < 1_000_000
     document = json.loads(text, parse_constant=pytest.fail)
     assert document["traces"]
     assert list(stored.load(Path("cases.json"))) == list(OPERATIONS)
     assert all(case["tolerances"]["float64"] for case in document["cases"])
-    assert main(["cases", "cases.json", "--seed", "1"]) == 2
+    assert main(["cases", "cases.json", "--quick", "--seed", "1"]) == 2
     assert Path("cases.json").read_bytes() == text
 
 

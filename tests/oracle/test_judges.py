@@ -21,6 +21,9 @@ NAMES = [
     "greedy_surrogate",
     "greedy_trace",
     "iwal",
+    "fit_svm",
+    "fit_tsvm",
+    "fit_klr",
 ]
 AXES = {"Z": [[1, 0], [0, 1]], "w": [0.25, 0.25], "ridge": 0.25}
 
@@ -54,9 +57,9 @@ def test_klr_takes_any_coefficients_that_give_the_optimal_f():
 
 def test_the_values_on_two_axes():
     # Ip = diag(3/8, 3/8) and Iq = diag(1/2, 1/4).
-    for name, value in ("fisher_trace", 2.25), ("fisher_surrogate", 1.0):
-        assert oracle.check_model(name, **AXES, batch=[0], k=1, value=value)
-        assert first_failure(name, **AXES, batch=[0], k=1, value=value + 1e-9).name == "value"
+    for name, more, value in ("fisher_trace", {"k": 1}, 2.25), ("fisher_surrogate", {}, 1.0):
+        assert oracle.check_model(name, **AXES, batch=[0], **more, value=value)
+        assert first_failure(name, **AXES, batch=[0], **more, value=value + 1e-9).name == "value"
 
 
 @pytest.mark.parametrize(("name", "gain"), [("greedy_surrogate", 1), ("greedy_trace", 0.5)])

@@ -5,8 +5,8 @@ import pytest
 
 from refal import SVM, HintSVM, oracle
 from refal.errors import InputError
+from refal.oracle.cases import cases_for
 from refal.oracle.problems import gram, two_clouds
-from refal.oracle.runner import cases_for
 from validation.ports import correct_ports, wrong_ports
 from validation.ports.hinted import SMO
 
@@ -19,7 +19,7 @@ def label(port):
 
 @pytest.mark.parametrize("port", wrong_ports(), ids=label)
 def test_a_wrong_port_is_caught_by_a_check(port):
-    report = oracle.check({port.operation: port.function}, seed=0)
+    report = oracle.check({port.operation: port.function}, seed=0, quick=True)
     assert list(report.failures) == [port.operation]
     assert "raised" not in report.failures[port.operation].verdict.note
     with pytest.raises(AssertionError, match=f"{port.operation} FAILED"):
@@ -29,11 +29,11 @@ def test_a_wrong_port_is_caught_by_a_check(port):
 @pytest.mark.parametrize("port", [port for port in correct_ports() if not port.needs], ids=label)
 def test_a_correct_port_passes(port):
     for seed in range(2):
-        assert oracle.check({port.operation: port.function}, port.profile, seed).require()
+        assert oracle.check({port.operation: port.function}, port.profile, seed, quick=True).require()
 
 
 def test_only_the_faulty_operation_is_named_and_its_case_is_small():
-    report = oracle.check({"svm": SMO(), "hintsvm": SMO(epsilon_signs=(0, 0))}, seed=0)
+    report = oracle.check({"svm": SMO(), "hintsvm": SMO(epsilon_signs=(0, 0))}, seed=0, quick=True)
     assert [result.status for result in report.results.values()] == ["pass", "fail"]
     failure = report.failures["hintsvm"]
     assert len(failure.case.request["K"]) <= 4

@@ -8,7 +8,7 @@ from importlib.metadata import version
 from statistics import geometric_mean
 from typing import NamedTuple
 
-from refal.cli.terminal import align
+from refal._text import align
 
 from . import scale
 from .measure import MAX_RUNS, SECONDS_PER_SIDE, Measurement, Suite, Timing

@@ -1,13 +1,17 @@
 """`python -m validation ports`: the oracle must catch every wrong port and pass every correct one."""
 
 import argparse
+import json
+from collections.abc import Callable
+from functools import cache
 from importlib import import_module
 from importlib.util import find_spec
 
-from refal.cli.terminal import align
+from refal._text import align
 from refal.errors import InputError
 from refal.inputs import check_count
 from refal.oracle import OPERATIONS, check
+from refal.oracle.messages import Message
 
 from .kinds import Correct, Wrong
 
@@ -34,6 +38,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--only", nargs="+", choices=OPERATIONS, default=OPERATIONS, metavar="OP")
 
 
+def _remembering(function: Callable[[Message], Message]) -> Callable[[Message], Message]:
+    """Most large cases are the same for every seed, and these ports keep no state."""
+    on_text = cache(lambda text: function(json.loads(text)))
+    return lambda request: on_text(json.dumps(request))
+
+
 def run(args: argparse.Namespace) -> int:
     seeds = range(check_count(args.seeds, "--seeds"))
     correct = [port for port in correct_ports() if port.operation in args.only]
@@ -50,7 +60,8 @@ def run(args: argparse.Namespace) -> int:
     print(align(rows, 3), end="\n\n", flush=True)
     rows = [["operation", "correct port", "profile", "passed", "inconclusive", "seeds failed"]]
     for port in correct:
-        reports = [check({port.operation: port.function}, port.profile, seed) for seed in seeds]
+        function = _remembering(port.function)
+        reports = [check({port.operation: function}, port.profile, seed) for seed in seeds]
         results, failed = [r.results[port.operation] for r in reports], [r for r in reports if not r.ok]
         counts = sum(r.passed for r in results), sum(r.inconclusive for r in results), len(failed)
         rows.append([port.operation, port.name, port.profile, *map(str, counts)])

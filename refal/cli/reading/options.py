@@ -5,21 +5,28 @@ from pathlib import Path
 
 
 def add_table_arguments(
-    parser: argparse.ArgumentParser, *, without_file: str | None = None, fully_labelled: bool = False
+    parser: argparse.ArgumentParser,
+    *,
+    without_file: str | None = None,
+    fully_labelled: bool = False,
+    option: str | None = None,
 ) -> None:
     """Add FILE, as `args.file`, and its options. `without_file` says what is read if FILE is left out.
 
+    With `option`, FILE follows that option.
     Only in a `fully_labelled` table is the last column taken for the labels: in others it may be a feature.
     """
     parser.set_defaults(last_is_label=fully_labelled)
-    parser.add_argument(
-        "file",
-        nargs="?" if without_file else None,
-        type=Path,
-        metavar="FILE",
-        help="a CSV, TSV or LIBSVM file, or - for standard input"
-        + (f" (default: {without_file})" if without_file else ""),
-    )
+    kinds = "a CSV, TSV or LIBSVM file, or - for standard input"
+    if option:
+        parser.add_argument(
+            option, dest="file", type=Path, metavar="FILE", help=f"a table of your own: {kinds}"
+        )
+    else:
+        default = f" (default: {without_file})" if without_file else ""
+        parser.add_argument(
+            "file", nargs="?" if default else None, type=Path, metavar="FILE", help=kinds + default
+        )
     add = parser.add_argument_group("reading the table", "Separate several names by commas.").add_argument
     fallback = ", or else the last" if fully_labelled else ""
     add("--label", metavar="COLUMN", help=f'the column of labels (default: "label"{fallback})')

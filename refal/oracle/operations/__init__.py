@@ -3,6 +3,7 @@
 from ..base import Operation
 from .alhs import ALHSOperation
 from .fisher import GreedyOperation, SurrogateOperation, TraceOperation
+from .fit import FitOperation
 from .iwal import IWALOperation
 from .kernel import KernelOperation
 from .klr import KLROperation
@@ -22,5 +23,9 @@ _ALL: list[Operation] = [
     GreedyOperation("surrogate"),
     GreedyOperation("trace"),
     IWALOperation(),
+    FitOperation(SVMOperation(), 4099),
+    FitOperation(HintSVMOperation(), 2053),
+    FitOperation(TSVMOperation(), 2053),
+    FitOperation(KLROperation(), 2053),
 ]
 OPERATIONS = {operation.name: operation for operation in _ALL}

@@ -9,14 +9,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..._numerics.arrays import Array, product
+from ..._numerics.arrays import Array, Matrix, product
 from ..._numerics.ranking import lowest_first
 from ...certificates import Check
 from ...kernels.gram import DenseGram
 from ..base import Case, Operation, Profile, Verdict, decide, subsets
 from ..hinge import EQUATION, Problem
 from ..messages import Fields, Message, ReplyFields, message
-from ..problems import any_gram, gram, log_uniform, on_rows, two_clouds
+from ..problems import any_gram, gram, log_uniform, on_rows, short_gram, two_clouds, usual_gamma
 
 ALGORITHM = "Algorithm 2 of Li et al. 2015"
 
@@ -45,25 +45,36 @@ class Sampling(NamedTuple):
         return problem, rows, [row for row in range(len(self.y)) if row not in labelled]
 
 
-def _read(request: Message) -> Sampling:
-    fields = Fields(request)
-    K = fields.gram().array
-    y, labelled, hints = fields.signs("y", len(K)), fields.rows("labelled", len(K)), request.get("hints")
-    if len(set(y[labelled])) < 2:
-        raise fields.refuse("labelled", "rows of both classes")
-    if not isinstance(hints, list) or not 0 < len(hints) <= len(K) - len(labelled):
-        raise fields.refuse(
-            "hints", "a list of rows for each round, with no more rounds than unlabelled rows"
-        )
-    rounds = [Fields({"hints": rows}).rows("hints", len(K)).tolist() for rows in hints]
-    C, hint_cost, decay = map(fields.positive, ["C", "hint_cost", "hint_decay"])
-    if decay > 1:
-        raise fields.refuse("hint_decay", "at most 1")
-    return Sampling(K, y, labelled.tolist(), rounds, C, hint_cost, decay, fields.number("epsilon", 0))
-
-
 class ALHSOperation(Operation):
-    name = "alhs"
+    name, fields = "alhs", "K y labelled hints C hint_cost hint_decay epsilon rounds"
+    shapes = ((17, 3), (67, 3), (263, 5), (331, 5))
+
+    def read(self, request: Message) -> Sampling:
+        fields = Fields(request)
+        K = fields.gram().array
+        y, labelled, hints = fields.signs("y", len(K)), fields.rows("labelled", len(K)), request.get("hints")
+        if len(set(y[labelled])) < 2:
+            raise fields.refuse("labelled", "rows of both classes")
+        if not isinstance(hints, list) or not 0 < len(hints) <= len(K) - len(labelled):
+            raise fields.refuse(
+                "hints", "a list of rows for each round, with no more rounds than unlabelled rows"
+            )
+        rounds = [Fields({"hints": rows}).rows("hints", len(K)).tolist() for rows in hints]
+        C, hint_cost, decay = map(fields.positive, ["C", "hint_cost", "hint_decay"])
+        if decay > 1:
+            raise fields.refuse("hint_decay", "at most 1")
+        return Sampling(K, y, labelled.tolist(), rounds, C, hint_cost, decay, fields.number("epsilon", 0))
+
+    def on_table(self, random: np.random.Generator, X: Matrix, y: Array) -> Message:
+        """Ten rounds or fewer. Each keeps half of the last one's hints, where a warm start could go stale."""
+        labelled = max(2, len(y) * 2 // 3)
+        others, C = random.permutation(np.arange(labelled, len(y))), log_uniform(random, 2, 10)
+        count = max(2, len(others) // 3)
+        hints = [np.roll(others, -turn * (count // 2))[:count] for turn in range(min(10, len(others)))]
+        pool = message(
+            K=short_gram(X, usual_gamma(random, X)), y=y, labelled=np.arange(labelled), hints=hints
+        )
+        return pool | message(C=C, hint_cost=C / 2, hint_decay=0.75, epsilon=0.1)
 
     def named_cases(self) -> list[Case]:
         X, y = two_clouds(np.random.default_rng(4), 16)
@@ -96,8 +107,7 @@ class ALHSOperation(Operation):
             epsilon=log_uniform(random, 0.03, 0.3),
         )
 
-    def answer(self, request: Message) -> Message:
-        sampling = _read(request)
+    def solve(self, sampling: Sampling) -> Message:
         asked: list[int] = []
         rounds = []
         for _ in sampling.hints:
@@ -106,10 +116,10 @@ class ALHSOperation(Operation):
             distance = np.abs(product(sampling.K[np.ix_(unlabelled, rows)], fit.coef) + fit.bias)
             asked.append(unlabelled[lowest_first(distance, 1, fit.certificate.resolution)[0]])
             rounds.append({"coef": fit.coef, "bias": fit.bias, "query": asked[-1]})
-        return message(rounds=rounds)
+        return {"rounds": rounds}
 
-    def judge(self, request: Message, reply: Message, profile: Profile) -> Verdict:
-        sampling, rounds = _read(request), reply.get("rounds")
+    def verify(self, sampling: Sampling, reply: Message, profile: Profile) -> Verdict:
+        rounds = reply.get("rounds")
         count = len(sampling.hints)
         if not isinstance(rounds, list) or [type(entry) for entry in rounds] != [dict] * count:
             raise ReplyFields(reply).refuse("rounds", f"a list of {count} objects")

@@ -1,18 +1,21 @@
 """The Fisher trace, f(S) and greedy selection, judged by the definitions, with nothing from `fisher`."""
 
+from abc import abstractmethod
 from collections.abc import Iterator
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import scipy
 
 from ... import fisher
-from ..._numerics.arrays import Array
+from ..._numerics.arrays import Array, Indices, Matrix
 from ..._numerics.ranking import TIE
 from ...certificates import Check
+from ...inputs import dense
+from ...solver import LAZY
 from ..base import Case, Operation, Profile, Verdict, decide, subsets
 from ..messages import Fields, Message, ReplyFields, message
-from ..problems import log_uniform
+from ..problems import leading_columns, log_uniform, noisy_table, sparse_table
 
 TRACE, SURROGATE = "(12) of Hoi et al. 2006", "f(S) of Hoi et al. 2006"
 THREE_ROWS = message(Z=[[1, 0], [0.8, 0.6], [0.6, 0.8]], w=[0.25, 0.16, 0.16], ridge=0.01)
@@ -80,16 +83,56 @@ def _fresh(random: np.random.Generator) -> Message:
     return _pool(random, rows, columns, log_uniform(random, 3e-3, 0.3), unit=random.random() < 0.5)
 
 
-def _smaller(request: Message) -> Iterator[Message]:
-    """Yield the request with fewer rows, and then with fewer columns."""
-    Z, w = request["Z"], request["w"]
-    for rows in subsets(len(Z)):
-        cut = request | {"Z": [Z[row] for row in rows], "w": [w[row] for row in rows]}
-        if "batch" in request:
-            cut["batch"] = [rows.index(row) for row in request["batch"] if row in rows]
-        yield cut
-    for columns in subsets(len(Z[0])):
-        yield request | {"Z": [[x[column] for column in columns] for x in Z]}
+class PoolOperation(Operation):
+    """An operation on the rows "Z"."""
+
+    shapes = ((9, 9), (17, 17), (37, 67), (67, 9), (263, 17), (523, 5))
+    most_columns = 263
+
+    @abstractmethod
+    def settings(self, random: np.random.Generator, rows: int) -> Message:
+        """Return the rest of a request on so many rows."""
+
+    def on_table(self, random: np.random.Generator, X: Matrix, y: Array) -> Message:
+        Z = leading_columns(X, self.most_columns)
+        Z = np.round(Z / np.sqrt((Z**2).sum(axis=1).mean() or 1.0), 4)
+        w = np.round(random.uniform(0.01, 0.25, len(Z)), 3)
+        return message(Z=Z, w=w, ridge=0.05) | self.settings(random, len(Z))
+
+    def designed_cases(self) -> list[Case]:
+        random = np.random.default_rng(16)
+        tables = [
+            (
+                "wide",
+                "a dropped tail in a dot product, or a narrow index",
+                noisy_table(random, 9, 263)[0] / 16,
+            ),
+            ("sparse", "indices ignored, or a tail skipped", dense(sparse_table(random, 13, 263)[0])),
+        ]
+        return [
+            Case(
+                name,
+                seeks,
+                message(Z=Z, w=np.linspace(0.1, 0.25, len(Z)), ridge=0.05) | self.settings(random, len(Z)),
+            )
+            for name, seeks, Z in tables
+        ]
+
+    def smaller(self, request: Message) -> Iterator[Message]:
+        """Yield the request with fewer rows, and then with fewer columns."""
+        Z, w = request["Z"], request["w"]
+        for rows in subsets(len(Z)):
+            cut = request | {"Z": [Z[row] for row in rows], "w": [w[row] for row in rows]}
+            if "batch" in request:
+                cut["batch"] = [rows.index(row) for row in request["batch"] if row in rows]
+            yield cut
+        for columns in subsets(len(Z[0])):
+            yield request | {"Z": [[x[column] for column in columns] for x in Z]}
+
+
+def _batch(random: np.random.Generator, rows: int) -> Indices:
+    """Return about half of the rows, with the last but one among them and the last left out."""
+    return np.append(random.permutation(rows - 2)[: rows // 2], rows - 2)
 
 
 def _judge_value(equation: str, exact: Value, usual: float, reply: Message, profile: Profile) -> Verdict:
@@ -98,8 +141,11 @@ def _judge_value(equation: str, exact: Value, usual: float, reply: Message, prof
     return decide(equation, [check], doubt=limit / usual if limit else 0.0)
 
 
-class TraceOperation(Operation):
-    name = "fisher_trace"
+class TraceOperation(PoolOperation):
+    name, fields = "fisher_trace", "Z w ridge batch k value"
+
+    def settings(self, random: np.random.Generator, rows: int) -> Message:
+        return message(batch=_batch(random, rows), k=rows // 2 + 1)
 
     def read(self, request: Message) -> tuple[Pool, list[int], int]:
         fields = Fields(request)
@@ -121,21 +167,21 @@ class TraceOperation(Operation):
         pool, size = _fresh(random), random.integers(1, 8)
         return pool | message(batch=random.permutation(len(pool["w"]))[:size], k=size + random.integers(3))
 
-    def answer(self, request: Message) -> Message:
-        (Z, w, ridge), batch, k = self.read(request)
-        return message(value=fisher.trace_objective(Z, w, batch, ridge, k))
+    def solve(self, problem: Any) -> Message:
+        (Z, w, ridge), batch, k = problem
+        return {"value": fisher.trace_objective(Z, w, batch, ridge, k)}
 
-    def judge(self, request: Message, reply: Message, profile: Profile) -> Verdict:
-        pool, batch, k = self.read(request)
+    def verify(self, problem: Any, reply: Message, profile: Profile) -> Verdict:
+        pool, batch, k = problem
         exact = pool.trace(batch, k)
         return _judge_value(TRACE, exact, exact.value, reply, profile)
 
-    def smaller(self, request: Message) -> Iterator[Message]:
-        return _smaller(request)
 
+class SurrogateOperation(PoolOperation):
+    name, fields = "fisher_surrogate", "Z w ridge batch value"
 
-class SurrogateOperation(Operation):
-    name = "fisher_surrogate"
+    def settings(self, random: np.random.Generator, rows: int) -> Message:
+        return message(batch=_batch(random, rows))
 
     def read(self, request: Message) -> tuple[Pool, list[int]]:
         fields = Fields(request)
@@ -156,26 +202,38 @@ class SurrogateOperation(Operation):
         pool = _fresh(random)
         return pool | message(batch=random.permutation(len(pool["w"]))[: random.integers(1, 7)])
 
-    def answer(self, request: Message) -> Message:
-        (Z, w, ridge), batch = self.read(request)
-        return message(value=fisher.surrogate(Z, w, batch, ridge))
+    def solve(self, problem: Any) -> Message:
+        (Z, w, ridge), batch = problem
+        return {"value": fisher.surrogate(Z, w, batch, ridge)}
 
-    def judge(self, request: Message, reply: Message, profile: Profile) -> Verdict:
-        pool, batch = self.read(request)
+    def verify(self, problem: Any, reply: Message, profile: Profile) -> Verdict:
+        pool, batch = problem
         exact = pool.surrogate(batch)
         usual = max(exact.value, float(pool.w.max()) / pool.ridge)  # f(∅) is 0, which is no measure.
         return _judge_value(SURROGATE, exact, usual, reply, profile)
 
-    def smaller(self, request: Message) -> Iterator[Message]:
-        return _smaller(request)
 
-
-class GreedyOperation(Operation):
+class GreedyOperation(PoolOperation):
     """Each pick must be the best after the port's own earlier picks, so ties may go either way."""
 
     def __init__(self, objective: Literal["surrogate", "trace"]) -> None:
         self.name, self.objective = f"greedy_{objective}", objective
         self.equation = f"greedy on {TRACE if objective == 'trace' else SURROGATE}"
+        self.fields, self.most_columns = "Z w ridge k rows gains", 33 if objective == "trace" else 263
+
+    def settings(self, random: np.random.Generator, rows: int) -> Message:
+        return {"k": min(rows // 4, 9)}
+
+    def designed_cases(self) -> list[Case]:
+        """A pick takes the gain from its whole cluster, whose stale bounds all stay above the best row's."""
+        random, seeks = np.random.default_rng(17), "too few bounds refreshed by a lazy greedy"
+        cluster = random.permutation(np.repeat(np.arange(5), [601, 271, 97, 41, 21]))
+        cases = super().designed_cases()
+        for name, noise, rows in ("clusters", 0.01, 1031), ("near-equal", 0.15, 523):
+            Z = np.round(np.eye(5)[cluster[:rows]] + noise * random.normal(size=(rows, 5)), 4)
+            w = np.round(0.25 - noise * random.random(rows) / 2, 5)
+            cases.append(Case(name, seeks, message(Z=Z, w=w, ridge=0.01, k=7)))
+        return cases
 
     def worth(self, pool: Pool, batch: list[int], k: int) -> Value:
         """Return what the picks are to raise."""
@@ -205,13 +263,13 @@ class GreedyOperation(Operation):
     def fresh(self, random: np.random.Generator) -> Message:
         return _fresh(random) | message(k=random.integers(2, 7))
 
-    def answer(self, request: Message) -> Message:
-        (Z, w, ridge), k = self.read(request)
-        selection = fisher.greedy(Z, w, k, ridge, self.objective)
-        return message(rows=selection.rows, gains=selection.gains)
+    def solve(self, problem: Any) -> Message:
+        (Z, w, ridge), k = problem
+        selection = fisher.greedy(Z, w, k, ridge, self.objective, using=LAZY)
+        return {"rows": selection.rows, "gains": selection.gains}
 
-    def judge(self, request: Message, reply: Message, profile: Profile) -> Verdict:
-        (pool, k), told = self.read(request), ReplyFields(reply)
+    def verify(self, problem: Any, reply: Message, profile: Profile) -> Verdict:
+        (pool, k), told = problem, ReplyFields(reply)
         picks, gains = told.rows("rows", len(pool.w), k).tolist(), told.array("gains", k).tolist()
         before, doubt = self.worth(pool, [], k), 0.0
         checks: list[Check] = []
@@ -234,4 +292,4 @@ class GreedyOperation(Operation):
 
     def smaller(self, request: Message) -> Iterator[Message]:
         yield from (request | {"k": k} for k in range(1, int(request["k"])))
-        yield from (cut | {"k": min(cut["k"], len(cut["w"]))} for cut in _smaller(request))
+        yield from (cut | {"k": min(cut["k"], len(cut["w"]))} for cut in super().smaller(request))

@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..._numerics.arrays import Array
+from ..._numerics.arrays import Array, Matrix
 from ...certificates import Check
 from ...inputs import LARGEST
 from ...iwal import Stream, Stumps
 from ..base import Case, Operation, Profile, Verdict, decide, subsets
 from ..messages import Fields, Message, ReplyFields, message
-from ..problems import log_uniform, two_clouds
+from ..problems import leading_columns, log_uniform, two_clouds
 
 EQUATION = "IWAL of Beygelzimer et al. 2010"
 C1, C2 = 5 + 2 * math.sqrt(2), 5.0
@@ -39,14 +39,22 @@ def probability_error(P: float, gap: float, k: int, c0: float) -> float:
 
 
 def _stream(random: np.random.Generator, rows: int, c0: float, apart: float = 1.0) -> Message:
-    """Return a request whose rows, cuts and draws are exact in float32, so that comparisons are too."""
     X, y = two_clouds(random, rows, apart)
-    draws = random.integers(1, 1024, rows) / 1024
-    return message(X=np.round(4 * X[:, :2]) / 4, y=y, draws=draws, cuts=[-0.375, 0.625, 1.375], c0=c0)
+    return _offers(random, X[:, :2], y, c0)
+
+
+def _offers(random: np.random.Generator, X: Array, y: Array, c0: float) -> Message:
+    """Return a request whose rows, cuts and draws are exact in float32, so that comparisons are too."""
+    draws = random.integers(1, 1024, len(y)) / 1024
+    return message(X=np.round(4 * X) / 4, y=y, draws=draws, cuts=[-0.375, 0.625, 1.375], c0=c0)
 
 
 class IWALOperation(Operation):
-    name = "iwal"
+    name, fields = "iwal", "X y draws cuts c0 gaps probabilities asked"
+    shapes = ((67, 9), (263, 17), (523, 3))
+
+    def on_table(self, random: np.random.Generator, X: Matrix, y: Array) -> Message:
+        return _offers(random, leading_columns(X, 17), y, 0.05)
 
     def read(self, request: Message) -> Offers:
         fields = Fields(request)
@@ -74,18 +82,18 @@ class IWALOperation(Operation):
     def fresh(self, random: np.random.Generator) -> Message:
         return _stream(random, int(random.integers(30, 70)), log_uniform(random, 0.005, 0.3))
 
-    def answer(self, request: Message) -> Message:
-        X, y, draws, cuts, c0 = self.read(request)
+    def solve(self, problem: Offers) -> Message:
+        X, y, draws, cuts, c0 = problem
         stream, decisions = Stream(Stumps(cuts), c0), []
         for x, label, draw in zip(X, y.tolist(), draws.tolist(), strict=True):
             decisions.append(stream.offer(x, draw))
             if decisions[-1].ask:
                 stream.tell(label)
         asks, probabilities, gaps, _ = zip(*decisions, strict=True)
-        return message(gaps=gaps, probabilities=probabilities, asked=np.flatnonzero(asks))
+        return {"gaps": gaps, "probabilities": probabilities, "asked": np.flatnonzero(asks)}
 
-    def judge(self, request: Message, reply: Message, profile: Profile) -> Verdict:
-        (X, y, draws, cuts, c0), told = self.read(request), ReplyFields(reply)
+    def verify(self, problem: Offers, reply: Message, profile: Profile) -> Verdict:
+        (X, y, draws, cuts, c0), told = problem, ReplyFields(reply)
         gaps, probabilities = (told.array(key, len(y)).tolist() for key in ("gaps", "probabilities"))
         if not all(1 / LARGEST <= P <= 1 for P in probabilities):
             raise told.refuse("probabilities", f"numbers from {1 / LARGEST:g} to 1")

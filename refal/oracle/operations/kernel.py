@@ -4,21 +4,22 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..._numerics.arrays import Array
+from ..._numerics.arrays import Array, Matrix
 from ...certificates import Check
+from ...inputs import dense
 from ...kernels import RBF, Kernel, Linear, Polynomial
 from ...kernels.scaling import Scaling, centre
 from ..base import Case, Operation, Profile, Verdict, decide, subsets
 from ..messages import Fields, Message, ReplyFields, message
-from ..problems import log_uniform
+from ..problems import leading_columns, log_uniform, noisy_table, sparse_table, usual_gamma
 
 
-def _read(fields: Fields) -> tuple[Array, Array, str]:
-    X = fields.array("X", None, None)
-    Z = fields.array("Z", None, X.shape[1])
-    if not X.size or not Z.size:
-        raise fields.refuse("Z" if X.size else "X", "a table of at least one row and one column")
-    return X, Z, fields.choice("kernel", "rbf", "linear", "poly")
+def read_kernel(fields: Fields, X: Matrix) -> Kernel:
+    """Return the kernel that a request names, on the columns as they are."""
+    kind, unscaled = fields.choice("kernel", "rbf", "linear", "poly"), Scaling(np.zeros(X.shape[1]), 1.0)
+    if kind == "rbf":
+        return RBF(Scaling(centre(X), 1.0), fields.positive("gamma"))
+    return Polynomial(unscaled, *_polynomial(fields)) if kind == "poly" else Linear(unscaled)
 
 
 def _polynomial(fields: Fields) -> tuple[float, int, float]:
@@ -26,7 +27,43 @@ def _polynomial(fields: Fields) -> tuple[float, int, float]:
 
 
 class KernelOperation(Operation):
-    name = "kernel"
+    name, fields = "kernel", "kernel gamma degree coef0 X Z K"
+    shapes = ((9, 9), (17, 17), (33, 33), (67, 67), (19, 263), (263, 5))
+
+    def read(self, request: Message) -> tuple[Array, Array, Fields]:
+        fields = Fields(request)
+        X = fields.array("X", None, None)
+        Z = fields.array("Z", None, X.shape[1])
+        if not X.size or not Z.size:
+            raise fields.refuse("Z" if X.size else "X", "a table of at least one row and one column")
+        return X, Z, fields
+
+    def on_table(self, random: np.random.Generator, X: Matrix, y: Array) -> Message:
+        X = leading_columns(X, 263)
+        return message(
+            kernel="rbf", gamma=usual_gamma(random, X), X=X, Z=X[::-1] if len(X) * X.size < 2**22 else X[:33]
+        )
+
+    def designed_cases(self) -> list[Case]:
+        random = np.random.default_rng(15)
+        tables = [
+            ("wide", "a dropped tail in a dot product", noisy_table(random, 30, 263)[0] / 16),
+            (
+                "sparse",
+                "indices ignored, or unmatched entries or a tail skipped",
+                sparse_table(random, 30, 1031)[0],
+            ),
+        ]
+        kernels: list[Message] = [
+            {"kernel": "linear"},
+            {"kernel": "rbf", "gamma": 0.3},
+            {"kernel": "poly", "gamma": 0.7, "degree": 3, "coef0": 2},
+        ]
+        return [
+            Case(f"{name}-{kernel['kernel']}", seeks, message(**kernel, X=dense(X[:19]), Z=dense(X[13:])))
+            for name, seeks, X in tables
+            for kernel in kernels
+        ]
 
     def named_cases(self) -> list[Case]:
         random = np.random.default_rng(3)
@@ -57,20 +94,14 @@ class KernelOperation(Operation):
         X, Z = (np.round(random.normal(size=(rows, columns)), 3) for rows in (m, n))
         return message(**kernels[random.integers(3)], X=X, Z=Z)
 
-    def answer(self, request: Message) -> Message:
-        fields = Fields(request)
-        X, Z, kind = _read(fields)
-        unscaled = Scaling(np.zeros(X.shape[1]), 1.0)
-        kernel: Kernel = Linear(unscaled)
-        if kind == "rbf":
-            kernel = RBF(Scaling(centre(X), 1.0), fields.positive("gamma"))
-        elif kind == "poly":
-            kernel = Polynomial(unscaled, *_polynomial(fields))
-        return message(K=kernel.between(kernel.transform(X), kernel.transform(Z)))
+    def solve(self, problem: tuple[Array, Array, Fields]) -> Message:
+        X, Z, fields = problem
+        kernel = read_kernel(fields, X)
+        return {"K": kernel.between(kernel.transform(X), kernel.transform(Z))}
 
-    def judge(self, request: Message, reply: Message, profile: Profile) -> Verdict:
-        fields = Fields(request)
-        X, Z, kind = _read(fields)
+    def verify(self, problem: tuple[Array, Array, Fields], reply: Message, profile: Profile) -> Verdict:
+        X, Z, fields = problem
+        kind = fields.choice("kernel", "rbf", "linear", "poly")
         x, z = X[:, None], Z[None]
         # `size` is what rounding is relative to, and `growth` is how far the formula magnifies it.
         size, growth = float(np.abs(x * z).sum(axis=2).max()), 1.0

@@ -4,7 +4,7 @@
 """
 
 import math
-from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 import scipy
@@ -13,22 +13,44 @@ from ..._numerics.arrays import Array
 from ...certificates import UNIT_ROUNDOFF, Check, rounding_scale, worst
 from ...kernels.gram import Gram
 from ...klr import klr, probabilities
-from ...solver import NewtonSystems
-from ..base import Case, Operation, Profile, Verdict, decide, subsets
+from ...solver.newton import NewtonSystems, prepared
+from ..base import Case, Profile, Verdict, decide
 from ..messages import Fields, Message, ReplyFields, message
-from ..problems import any_gram, gram, log_uniform, on_rows, two_clouds
-from .svm import two_classes
+from ..problems import any_gram, gram, log_uniform, two_clouds
+from .models import ModelOperation, two_classes
 
 
-class KLROperation(Operation):
-    name = "klr"
+class Logistic(NamedTuple):
+    """The first arguments of `klr`."""
 
-    def read(self, request: Message) -> tuple[Gram, Array, float, bool]:
-        """Return K, y, λ and whether there is an intercept."""
-        fields = Fields(request)
-        K, fit_intercept = fields.gram(), fields.flag("fit_intercept")
+    K: Gram
+    y: Array
+    weights: Array
+    penalty: float
+    fit_intercept: bool
+
+
+class KLROperation(ModelOperation):
+    name, fields, cost = "klr", "K y penalty fit_intercept coef bias probabilities", "penalty"
+    shapes = (*ModelOperation.shapes, (523, 9))
+
+    def problem(self, fields: Fields, K: Gram, weights: Array | float) -> Logistic:
+        fit_intercept = fields.flag("fit_intercept")
         y = two_classes(fields, len(K)) if fit_intercept else fields.signs("y", len(K))
-        return K, y, fields.positive("penalty"), fit_intercept
+        return Logistic(K, y, np.ones(len(y)) * weights, fields.positive("penalty"), fit_intercept)
+
+    def settings(self, random: np.random.Generator, y: Array) -> Message:
+        return message(y=y, penalty=log_uniform(random, 1e-3, 1e-2), fit_intercept=random.random() < 0.7)
+
+    def designed_cases(self) -> list[Case]:
+        """On separable rows, a Newton step adds about 1 to the margins, which must reach about −ln λ."""
+        X, y = two_clouds(np.random.default_rng(14), 67, apart=5)
+        far = [
+            message(K=np.round(gram(scale * X), 4), y=y, penalty=1e-7, fit_intercept=True)
+            for scale in (1, 10)
+        ]
+        seeks = "a silent cap on Newton steps"
+        return [*super().designed_cases(), Case("separable", seeks, far[0]), Case("far-apart", seeks, far[1])]
 
     def named_cases(self) -> list[Case]:
         X, y = two_clouds(np.random.default_rng(7), 16, apart=0.6)
@@ -52,17 +74,17 @@ class KLROperation(Operation):
         K, penalty = any_gram(random, X), log_uniform(random, 0.003, 0.3)
         return message(K=K, y=y, penalty=penalty, fit_intercept=random.random() < 0.5)
 
-    def answer(self, request: Message) -> Message:
-        K, y, penalty, fit_intercept = self.read(request)
-        coef, bias, _ = klr(K, y, np.ones(len(y)), penalty, fit_intercept, solve=NewtonSystems())
-        return message(coef=coef, bias=bias, probabilities=probabilities(K @ coef + bias)[:, 1])
+    def solve(self, problem: Logistic) -> Message:
+        K = prepared(problem.K)
+        coef, bias, _ = klr(K, *problem[1:], solve=NewtonSystems())
+        return {"coef": coef, "bias": bias, "probabilities": probabilities(K @ coef + bias)[:, 1]}
 
-    def judge(self, request: Message, reply: Message, profile: Profile) -> Verdict:
-        (K, y, penalty, fit_intercept), told = self.read(request), ReplyFields(reply)
+    def verify(self, problem: Logistic, reply: Message, profile: Profile) -> Verdict:
+        (K, y, weights, penalty, fit_intercept), told = problem, ReplyFields(reply)
         coef, bias = told.array("coef", len(y)), told.number("bias")
         f, lengths = K @ coef + bias, np.sqrt(np.abs(K.diagonal()))
-        pull = y * scipy.special.expit(-y * f) / len(y)
-        r = 2 * penalty * coef - pull  # The gradient in w is Σ r_i·φ(x_i), and in b it is −Σ pull.
+        e = y * scipy.special.expit(-y * f) * weights / weights.sum()
+        r = 2 * penalty * coef - e  # The gradient in w is Σ r_i·φ(x_i), and in b it is −Σ e.
         own_rounding = 8 * math.sqrt(UNIT_ROUNDOFF) * float(lengths @ np.abs(r))
         norm = _norm(K, r) - own_rounding  # The root of a rounded square has only half the digits.
         rounding = 32 * profile.roundoff * (rounding_scale(K, coef) + abs(bias))  # In f.
@@ -70,7 +92,7 @@ class KLROperation(Operation):
         limit = profile.tolerance / 2 + longest * rounding / 4  # σ′ ≤ ¼.
         misses = np.abs(told.array("probabilities", len(y)) - scipy.special.expit(f))
         checks = [
-            Check("gradient in the bias", abs(float(pull.sum())), limit)
+            Check("gradient in the bias", abs(float(e.sum())), limit)
             if fit_intercept
             else Check("no intercept", abs(bias), 0.0),
             worst("gradient along a row", np.abs(K @ r) / longest, limit),
@@ -80,9 +102,6 @@ class KLROperation(Operation):
         # The penalty gives a curvature of 2λ, so a gradient at the limit can leave w this far off.
         doubt = max(limit / (2 * penalty) / (1 + _norm(K, coef)), rounding)
         return decide("(13)–(16) of Hoi et al. 2006", checks, doubt)
-
-    def smaller(self, request: Message) -> Iterator[Message]:
-        return (on_rows(request, rows) for rows in subsets(len(request["K"])))
 
 
 def _norm(K: Gram, coef: Array) -> float:

@@ -1,32 +1,45 @@
 """The SVM and HintSVM on a given Gram matrix, judged by the certificate of (3.1) of Li et al. 2015."""
 
-from collections.abc import Iterator
-
 import numpy as np
 
 from ..._numerics.arrays import Array
-from ..base import Case, Operation, Profile, Verdict, decide, subsets
+from ...kernels.gram import Gram
+from ..base import Case, Profile, Verdict, decide
 from ..hinge import EQUATION, Problem
 from ..messages import Fields, Message, ReplyFields, message
-from ..problems import any_gram, gram, log_uniform, on_rows, two_clouds
+from ..problems import any_gram, gram, log_uniform, noisy_table, short_gram, two_clouds
+from .models import ModelOperation, two_classes
+
+SHRINKING = "no last pass over the rows that were shrunk, or their gradient left stale"
 
 
-def two_classes(fields: Fields, length: int | None = None) -> Array:
-    """Return the labels "y". Without both classes the bias would have no bound."""
-    y = fields.signs("y", length)
-    if len(set(y)) < 2:
-        raise fields.refuse("y", "labels of both classes")
-    return y
-
-
-class SVMOperation(Operation):
-    name = "svm"
+class SVMOperation(ModelOperation):
+    name, fields = "svm", "K y C coef bias objective"
     equation = f"{EQUATION}, without hints"
+    # Name, bug, seed, shape, γ and C. The climbs take 130,000 to 350,000 steps of SMO. At a larger C, the
+    # rounding of so many steps would fail a correct port that never recomputes its gradient.
+    hard: tuple[tuple[str, str, int, tuple[int, int], float | None, float], ...] = (
+        ("rows-return", SHRINKING, 0, (131, 3), None, 30),
+        ("rows-return-rbf", SHRINKING, 1, (263, 3), 0.1, 300),
+        ("long-climb", "a silent cap on steps", 0, (131, 9), None, 200),
+        ("longer-climb", "a silent cap on steps", 3, (131, 9), None, 200),
+        ("all-in-use", "a stale cache row, or a narrow index", 0, (523, 9), 0.3, 5),
+    )
 
-    def read(self, request: Message) -> Problem:
-        fields = Fields(request)
-        K = fields.gram()
-        return Problem(K, two_classes(fields, len(K)), np.full(len(K), fields.positive("C")))
+    def problem(self, fields: Fields, K: Gram, weights: Array | float) -> Problem:
+        return Problem(K, two_classes(fields, len(K)), np.full(len(K), fields.positive("C")) * weights)
+
+    def settings(self, random: np.random.Generator, y: Array) -> Message:
+        return message(y=y, C=log_uniform(random, 1, 10))
+
+    def designed_cases(self) -> list[Case]:
+        cases = super().designed_cases()
+        for name, seeks, seed, shape, gamma, C in self.hard:
+            random = np.random.default_rng(seed)
+            X, y = noisy_table(random, *shape)
+            K = np.round(gram(X), 4) if gamma is None else short_gram(X, gamma)
+            cases.append(Case(name, seeks, self.settings(random, y) | message(K=K, C=C)))
+        return cases
 
     def named_cases(self) -> list[Case]:
         X, y = two_clouds(np.random.default_rng(1), 24, apart=0.6)
@@ -48,30 +61,30 @@ class SVMOperation(Operation):
         X, y = two_clouds(random, int(random.integers(6, 31)))
         return message(K=any_gram(random, X), y=y, C=log_uniform(random, 0.05, 20))
 
-    def answer(self, request: Message) -> Message:
-        fit = self.read(request).solve()
-        return message(coef=fit.coef, bias=fit.bias, objective=fit.certificate.primal)
+    def solve(self, problem: Problem) -> Message:
+        fit = problem.solve()
+        return {"coef": fit.coef, "bias": fit.bias, "objective": fit.certificate.primal}
 
-    def judge(self, request: Message, reply: Message, profile: Profile) -> Verdict:
-        problem, fields = self.read(request), ReplyFields(reply)
+    def verify(self, problem: Problem, reply: Message, profile: Profile) -> Verdict:
+        fields = ReplyFields(reply)
         checks, limit = problem.checks(fields.array("coef", len(problem.K)), fields.number("bias"), profile)
         return decide(self.equation, checks, doubt=limit)
 
-    def smaller(self, request: Message) -> Iterator[Message]:
-        return (on_rows(request, rows) for rows in subsets(len(request["K"]), 2))
-
 
 class HintSVMOperation(SVMOperation):
-    name = "hintsvm"
+    name, fields = "hintsvm", "K y C hint_cost epsilon coef bias objective"
     equation = EQUATION
 
-    def read(self, request: Message) -> Problem:
-        fields = Fields(request)
-        K, y = fields.gram(), two_classes(fields)
+    def problem(self, fields: Fields, K: Gram, weights: Array | float) -> Problem:
+        y = two_classes(fields)
         if len(y) > len(K):
-            raise fields.refuse("y", f'no longer than "K", which has {len(K)} rows')
-        costs = np.full(len(y), fields.positive("C"))
+            raise fields.refuse("y", f"no longer than the table, which has {len(K)} rows")
+        costs = np.full(len(y), fields.positive("C")) * weights
         return Problem(K, y, costs, fields.positive("hint_cost"), fields.number("epsilon", 0))
+
+    def settings(self, random: np.random.Generator, y: Array) -> Message:
+        request = super().settings(random, y[: len(y) - len(y) // 4])
+        return request | message(hint_cost=request["C"] / 4, epsilon=log_uniform(random, 0.05, 0.3))
 
     def named_cases(self) -> list[Case]:
         X, y = two_clouds(np.random.default_rng(2), 20)

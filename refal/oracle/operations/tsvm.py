@@ -1,20 +1,20 @@
 """The TSVM and HintTSVM. (4.1) has many local optima, so each reply is judged under its own labels."""
 
-from collections.abc import Iterator
-from typing import NamedTuple
+from math import isqrt
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..._numerics.arrays import Array
 from ...certificates import Check, tsvm_certificate
-from ...kernels.gram import Gram
+from ...kernels.gram import CACHE_BYTES, Gram
 from ...solver import Resuming
 from ...tsvm import hinttsvm, tsvm
-from ..base import Case, Operation, Profile, Verdict, decide, subsets
+from ..base import Case, Profile, Verdict, decide
 from ..hinge import Problem
 from ..messages import Fields, Message, ReplyFields, message
-from ..problems import any_gram, gram, log_uniform, on_rows, two_clouds
-from .svm import two_classes
+from ..problems import any_gram, gram, log_uniform, on_rows, row_count, two_clouds
+from .models import ModelOperation, two_classes
 
 
 class Transduction(NamedTuple):
@@ -31,7 +31,7 @@ class Transduction(NamedTuple):
         return len(self.K) - len(self.y)
 
     def under(self, labels: Array) -> Problem:
-        """Return the SVM that takes the guesses for true."""
+        """Return the SVM that takes the pseudo-labels for true."""
         costs = np.append(self.costs, np.full(len(labels), self.unlabeled_cost))
         return Problem(self.K, np.append(self.y, labels), costs)
 
@@ -42,12 +42,12 @@ class Transduction(NamedTuple):
         return [balance, *optimal, switch._replace(limit=2 * limit)], limit
 
 
-def _read(fields: Fields, K: Gram) -> Transduction:
+def _read(fields: Fields, K: Gram, weights: Array | float) -> Transduction:
     y = two_classes(fields)
     if len(y) > len(K):
-        raise fields.refuse("y", f'no longer than the {len(K)} rows of "K" that are not hints')
+        raise fields.refuse("y", f"no longer than the {len(K)} rows that are not hints")
     costs, positives = np.full(len(y), fields.positive("C")), fields.integer("positives", 0, len(K) - len(y))
-    return Transduction(K, y, costs, fields.positive("unlabeled_cost"), positives)
+    return Transduction(K, y, costs * weights, fields.positive("unlabeled_cost"), positives)
 
 
 def _misled(seed: int) -> tuple[Array, Array]:
@@ -56,8 +56,22 @@ def _misled(seed: int) -> tuple[Array, Array]:
     return gram(X, 0.4), y[:4]
 
 
-class TSVMOperation(Operation):
-    name = "tsvm"
+class TSVMOperation(ModelOperation):
+    name, fields = "tsvm", "K y C unlabeled_cost positives labels coef bias"
+    shapes = ((9, 3), (17, 3), (67, 5), (263, 9))
+
+    def problem(self, fields: Fields, K: Gram, weights: Array | float) -> Any:
+        return _read(fields, K, weights)
+
+    def settings(self, random: np.random.Generator, y: Array) -> Message:
+        labelled, C = max(5, len(y) // 5), log_uniform(random, 1, 10)
+        return message(y=y[:labelled], C=C, unlabeled_cost=C / 4, positives=(len(y) - labelled) * 2 // 5)
+
+    def cut(self, request: Message, rows: list[int]) -> Message:
+        """Keep about the same share of positive pseudo-labels."""
+        first, end = len(request["y"]), row_count(request) - request.get("hints", 0)
+        share = sum(first <= row < end for row in rows) / max(end - first, 1)
+        return on_rows(request, rows) | {"positives": round(share * request["positives"])}
 
     def named_cases(self) -> list[Case]:
         K, y = _misled(4)
@@ -79,35 +93,40 @@ class TSVMOperation(Operation):
     def fresh(self, random: np.random.Generator) -> Message:
         return _fresh(random, hints=0)
 
-    def answer(self, request: Message) -> Message:
-        fields = Fields(request)
-        fit = tsvm(*_read(fields, fields.gram()), solve=Resuming())
-        return message(labels=fit.labels, coef=fit.coef, bias=fit.bias)
+    def solve(self, problem: Any) -> Message:
+        stage: Transduction = problem._replace(K=problem.K.dense_if_small(isqrt(CACHE_BYTES // 8)))
+        fit = tsvm(*stage, solve=Resuming())
+        return {"labels": fit.labels, "coef": fit.coef, "bias": fit.bias}
 
-    def judge(self, request: Message, reply: Message, profile: Profile) -> Verdict:
-        fields, told = Fields(request), ReplyFields(reply)
-        problem = _read(fields, fields.gram())
+    def verify(self, problem: Any, reply: Message, profile: Profile) -> Verdict:
+        told = ReplyFields(reply)
         labels, coef = told.signs("labels", problem.unlabeled), told.array("coef", len(problem.K))
         return decide("(4.1) of Li et al. 2015", *problem.checks(labels, coef, told.number("bias"), profile))
 
-    def smaller(self, request: Message) -> Iterator[Message]:
-        return (_cut(request, rows, hints=0) for rows in subsets(len(request["K"]), 2))
 
+class HintTSVMOperation(TSVMOperation):
+    name, fields = "hinttsvm", f"{TSVMOperation.fields} hints hint_cost epsilon first_coef first_bias"
 
-class HintTSVMOperation(Operation):
-    name = "hinttsvm"
-
-    def read(self, request: Message) -> tuple[Transduction, Gram, float, float]:
+    def problem(
+        self, fields: Fields, K: Gram, weights: Array | float
+    ) -> tuple[Transduction, Gram, float, float]:
         """Return the first stage, the whole of K, Ch and ε."""
-        fields = Fields(request)
-        K = fields.gram()
-        rows = len(K) - fields.integer("hints", 0, len(K))
+        rows = np.arange(len(K) - fields.integer("hints", 0, len(K)))
         return (
-            _read(fields, K.on(np.arange(rows))),
+            _read(fields, K.on(rows), weights),
             K,
             fields.positive("hint_cost"),
             fields.number("epsilon", 0),
         )
+
+    def settings(self, random: np.random.Generator, y: Array) -> Message:
+        hints = len(y) // 5
+        request = super().settings(random, y[: len(y) - hints])
+        return request | message(hints=hints, hint_cost=request["C"] / 2, epsilon=0.1)
+
+    def cut(self, request: Message, rows: list[int]) -> Message:
+        first_hint = row_count(request) - request["hints"]
+        return super().cut(request, rows) | {"hints": sum(row >= first_hint for row in rows)}
 
     def named_cases(self) -> list[Case]:
         K, y = _misled(16)
@@ -133,29 +152,23 @@ class HintTSVMOperation(Operation):
         hint_cost = request["C"] * float(random.choice([0.0625, 0.4, 3]))  # Neither Cl nor Cu.
         return request | message(hints=hints, hint_cost=hint_cost, epsilon=log_uniform(random, 0.03, 0.5))
 
-    def answer(self, request: Message) -> Message:
-        stage, K, hint_cost, epsilon = self.read(request)
+    def solve(self, problem: tuple[Transduction, Gram, float, float]) -> Message:
+        stage, K, hint_cost, epsilon = problem
         first = tsvm(*stage, solve=Resuming())
         fit = hinttsvm(
             *stage._replace(K=K), np.full(len(K) - len(stage.K), hint_cost), epsilon, solve=Resuming()
         )
-        return message(
-            labels=fit.labels, first_coef=first.coef, first_bias=first.bias, coef=fit.coef, bias=fit.bias
-        )
+        first_stage = {"labels": fit.labels, "first_coef": first.coef, "first_bias": first.bias}
+        return first_stage | {"coef": fit.coef, "bias": fit.bias}
 
-    def judge(self, request: Message, reply: Message, profile: Profile) -> Verdict:
-        (stage, K, hint_cost, epsilon), told = self.read(request), ReplyFields(reply)
+    def verify(self, problem: Any, reply: Message, profile: Profile) -> Verdict:
+        (stage, K, hint_cost, epsilon), told = problem, ReplyFields(reply)
         labels, first_coef = told.signs("labels", stage.unlabeled), told.array("first_coef", len(stage.K))
         first, first_limit = stage.checks(labels, first_coef, told.number("first_bias"), profile)
         hinted = stage.under(labels)._replace(K=K, hint_cost=hint_cost, epsilon=epsilon)
         second, limit = hinted.checks(told.array("coef", len(K)), told.number("bias"), profile)
         checks = [check._replace(name=f"stage 1 {check.name}") for check in first] + second
         return decide("(4.2) of Li et al. 2015", checks, doubt=max(first_limit, limit))
-
-    def smaller(self, request: Message) -> Iterator[Message]:
-        size, hints = len(request["K"]), request["hints"]
-        for rows in subsets(size, 2):
-            yield _cut(request, rows, hints) | {"hints": sum(row >= size - hints for row in rows)}
 
 
 def _fresh(random: np.random.Generator, hints: int) -> Message:
@@ -165,10 +178,3 @@ def _fresh(random: np.random.Generator, hints: int) -> Message:
     cost = C * float(random.choice([0.125, 0.25, 0.5, 2]))  # Never Cl, so that a swap shows.
     positives = random.integers(1, unlabeled)
     return message(K=any_gram(random, X), y=y[:labelled], C=C, unlabeled_cost=cost, positives=positives)
-
-
-def _cut(request: Message, rows: list[int], hints: int) -> Message:
-    """Return the request on `rows`, with about the same share of guessed positives."""
-    first, end = len(request["y"]), len(request["K"]) - hints
-    share = sum(first <= row < end for row in rows) / max(end - first, 1)
-    return on_rows(request, rows) | {"positives": round(share * request["positives"])}
