@@ -123,7 +123,7 @@ def _newton(
 ) -> tuple[Array, float]:
     """Step until the next step would be lost in rounding. The certificate judges the result."""
     least_curvature = 1e-50 / (1 + float(K.diagonal().max()))  # Changes no step, and keeps 1/W finite.
-    g, size, bias_step = K @ theta, 0.0, 0.0
+    g, size, bias_step = K @ theta, np.inf, 0.0
     for _ in range(MAX_STEPS):
         margin = y * (g + bias)
         loss = _loss(margin)
@@ -150,11 +150,10 @@ def _newton(
             t /= 2
         theta, bias, g = theta + t * step, bias + t * bias_step, g_next if t == 1 else g + t * (g_next - g)
 
-        # Near the optimum, steps shrink at least as fast as the last one did.
+        # Near the optimum each step is far shorter than the last, until rounding is all that is left.
         if not size > NEAR:
             rounding = UNIT_ROUNDOFF * (rounding_scale(K, theta) + abs(bias))
-            moves_f = size * size > rounding * max(min(last_size, NEAR), 16 * size)
-            if not (moves_f or np.abs(step).max() > 1e-3 * np.abs(theta).max()):
+            if not (16 * rounding < size < last_size or np.abs(step).max() > 1e-3 * np.abs(theta).max()):
                 break
     return theta, bias
 

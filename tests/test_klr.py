@@ -202,3 +202,12 @@ def test_f_is_carried_rightly_past_a_halved_step(monkeypatch):
                 point = module._newton(rbf(X, X), y, np.full(6, 10.0), *point, True, module.plain_solve)
             ends.append(np.append(*point))
         close(*ends, 1e-7)
+
+
+def test_a_reused_factor_does_not_end_the_steps_early():
+    """A step's length says little of the next one's, once W is up to 2% off."""
+    for seed in range(100):
+        X, y = blobs(seed, 4, apart=0.3)
+        K, weights = linear(X, X), np.random.default_rng(seed).uniform(0.1, 3, 4)
+        start = fitted(NewtonSystems, K[:3, :3], y[:3], weights[:3], 1.0, True)
+        assert fitted(NewtonSystems, K, y, weights, 0.01, True, start).certificate.ok
