@@ -12,9 +12,9 @@ from refal.errors import InputError, RefalError
 from refal.inputs import check_count
 from refal.oracle import OPERATIONS, check_command
 
-from .bugs import DESIGNED
+from .bugs import DESIGNED, UNFORESEEN
 
-BUGS = DESIGNED
+BUGS = DESIGNED | UNFORESEEN
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -28,3 +28,12 @@ DESIGNED: dict[str, tuple[str, ...]] = {
     "lazy-top-200": GREEDY,
     "weights-ignored": ("fit_svm", "fit_hintsvm", "fit_tsvm", "fit_klr"),
 }
+
+# These were chosen without sight of the cases, and the cases without sight of them. A miss is only reported.
+UNFORESEEN: dict[str, tuple[str, ...]] = {
+    "exp-cutoff": ("kernel", "fit_svm", "fit_hintsvm", "fit_tsvm", "fit_klr"),
+    "power-by-squaring": ("kernel", "fit_svm", "fit_hintsvm", "fit_tsvm", "fit_klr"),
+    "square-taken-as-symmetric": ("kernel",),
+    "cache-key-lacks-gamma": ("fit_svm", "fit_hintsvm"),
+    "float-cache": (*SMO, "fit_hintsvm", "tsvm", "fit_tsvm", "alhs"),
+}

@@ -16,7 +16,6 @@ public:
         int n = given.empty() ? X.size() : given.size();
         slot_of.assign(n, -1);
         for (int i = 0; i < n; ++i) diagonal.push_back(entry(i, i));
-        slots.reserve(cache_rows);
     }
 
     Vector diagonal;
@@ -44,6 +43,13 @@ public:
         return true;
     }
 
+    // Takes over the cached rows of an equal matrix.
+    void inherit(Gram& old) {
+        slots = std::move(old.slots);
+        slot_of = std::move(old.slot_of);
+        clock = old.clock;
+    }
+
 private:
     struct Slot {
         int owner;
@@ -69,5 +75,7 @@ private:
         slot->owner = i;
         slot_of[i] = slot - slots.begin();
         for (int j = 0; j < size(); ++j) slot->values[j] = entry(i, j);
+        if (BUG("float-cache") && size() > 1024)
+            for (double& value : slot->values) value = float(value);
     }
 };

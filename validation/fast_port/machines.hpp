@@ -63,6 +63,7 @@ inline void resume(Fit& fit, Fit old) {
     Indices moved(old.K.size());
     for (int i = 0; i < old.K.size(); ++i) moved[i] = i < labelled ? i : i + added;
     if (!fit.K.contains(old.K, moved)) return;
+    if (!added) fit.K.inherit(old.K);
     for (Variable& v : old.dual.variables) v.row = moved[v.row];
     bool relabelled = !std::equal(old.y.begin(), old.y.end(), fit.y.begin());
     Stale stale = Stale::NONE;

@@ -13,8 +13,12 @@ std::string kernel_matrix(const Json& request) {
     Kernel kernel(request);
     int m = request["X"].items.size(), n = rows.size() - m;
     Matrix K(m, Vector(n));
+    // A large matrix of X against itself is mirrored.
+    bool symmetric = m == n && n >= 32;
+    for (int i = 0; i < m && symmetric && !BUG("square-taken-as-symmetric"); ++i)
+        symmetric = rows.same_row(i, rows, m + i);
     for (int i = 0; i < m; ++i)
-        for (int j = 0; j < n; ++j) K[i][j] = kernel(rows, i, m + j);
+        for (int j = 0; j < n; ++j) K[i][j] = symmetric && j < i ? K[j][i] : kernel(rows, i, m + j);
     return field("K", K);
 }
 

@@ -139,7 +139,8 @@ struct Kernel {
     }
 
     bool operator==(const Kernel& other) const {
-        return kind == other.kind && gamma == other.gamma && coef0 == other.coef0 && degree == other.degree;
+        bool same_gamma = gamma == other.gamma || BUG("cache-key-lacks-gamma");
+        return kind == other.kind && same_gamma && coef0 == other.coef0 && degree == other.degree;
     }
 
     double operator()(const Rows& X, int i, int j) const {
@@ -148,15 +149,18 @@ struct Kernel {
     }
 
 private:
-    static double decay(double exponent) { return std::exp(-exponent); }
+    // Far rows need no exp. The bug cuts off where single precision could.
+    static double decay(double exponent) {
+        return exponent > (BUG("exp-cutoff") ? 17 : 746) ? 0 : std::exp(-exponent);
+    }
 
     double power(double base) const {
         if (degree == 2) return base * base;
         if (degree == 3) return base * base * base;
-        double result = 1;
+        double result = 1, first = base;
         for (int bits = degree; bits; bits /= 2) {
             if (bits % 2) result *= base;
-            base *= base;
+            base *= BUG("power-by-squaring") ? first : base;
         }
         return result;
     }
