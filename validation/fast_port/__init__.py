@@ -7,10 +7,10 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 
-from refal.cli.terminal import align
+from refal._text import align
 from refal.errors import InputError, RefalError
 from refal.inputs import check_count
-from refal.oracle import OPERATIONS, check_command
+from refal.oracle import check_command
 
 from .bugs import DESIGNED, UNFORESEEN
 
@@ -38,9 +38,7 @@ def compile_port(folder: Path) -> str:
 def catching_case(program: str, bug: str, seed: int) -> str | None:
     """Name the first case that the port fails with `bug` planted, if there is one."""
     for operation in BUGS[bug]:
-        if operation not in OPERATIONS:
-            continue
-        report = check_command([program, "--bug", bug], seed=seed, only=[operation])
+        report = check_command([program, "--bug", bug], seed=seed, only=[operation], shrink=False)
         if failure := report.failures.get(operation):
             return f"{operation}: {failure.case.name}"
     return None
@@ -51,7 +49,9 @@ def run(args: argparse.Namespace) -> int:
     rows, missed = [["bug", "caught by", "seeds missed", "seeds caught"]], 0
     with tempfile.TemporaryDirectory() as folder:
         program = compile_port(Path(folder))
-        failed = [report for seed in seeds if not (report := check_command([program], seed=seed))]
+        # The long timeout is for a busy machine: here every case must be judged.
+        reports = [check_command([program], seed=seed, timeout=60) for seed in seeds]
+        failed = [report for report in reports if not report.ok or report.unjudged]
         for report in failed:
             print(report, end="\n\n")
         print(f"The correct port passed {len(seeds) - len(failed)} of {len(seeds)} seeds.\n", flush=True)
