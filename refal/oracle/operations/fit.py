@@ -75,10 +75,24 @@ class FitOperation(Operation):
         return self.on_table(random, X, y, str(random.choice(["rbf", "rbf", "linear", "poly"])))
 
     def designed_cases(self) -> list[Case]:
-        random = np.random.default_rng(13)
-        table = sparse_table(random, 523, 70_001)
-        seeks = "a sparse tail skipped, or a column's index in 16 bits"
-        return [
-            Case(f"wide-{kernel}", seeks, self.on_table(random, *table, kernel))
-            for kernel in ("linear", "rbf")
+        def as_table(X: Array, gamma: float | None) -> Message:
+            return message(X=X, kernel="linear") if gamma is None else message(X=X, kernel="rbf", gamma=gamma)
+
+        cases = [
+            case._replace(request=case.request | {"weights": [1] * len(case.request["y"])})
+            for case in self.model.designed_cases(as_table)
         ]
+        random = np.random.default_rng(13)
+        for name, seeks, (X, y) in [
+            ("wide", "a dropped tail in a dot product", noisy_table(random, 67, 263)),
+            (
+                "sparse",
+                "a sparse tail skipped, or a column's index in 16 bits",
+                sparse_table(random, 523, 70_001),
+            ),
+        ]:
+            cases += [
+                Case(f"{name}-{kind}-large", seeks, self.on_table(random, X, y, kind))
+                for kind in ("linear", "rbf")
+            ]
+        return cases

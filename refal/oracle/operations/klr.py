@@ -17,7 +17,7 @@ from ...solver.newton import NewtonSystems, prepared
 from ..base import Case, Profile, Verdict, decide
 from ..messages import Fields, Message, ReplyFields, message
 from ..problems import any_gram, gram, log_uniform, two_clouds
-from .models import ModelOperation, two_classes
+from .models import ModelOperation, Pose, as_gram, two_classes
 
 
 class Logistic(NamedTuple):
@@ -42,15 +42,16 @@ class KLROperation(ModelOperation):
     def settings(self, random: np.random.Generator, y: Array) -> Message:
         return message(y=y, penalty=log_uniform(random, 1e-3, 1e-2), fit_intercept=random.random() < 0.7)
 
-    def designed_cases(self) -> list[Case]:
+    def designed_cases(self, pose: Pose = as_gram) -> list[Case]:
         """On separable rows, a Newton step adds about 1 to the margins, which must reach about −ln λ."""
         X, y = two_clouds(np.random.default_rng(14), 67, apart=5)
-        far = [
-            message(K=np.round(gram(scale * X), 4), y=y, penalty=1e-7, fit_intercept=True)
-            for scale in (1, 10)
-        ]
+        far = [pose(scale * X, None) | message(y=y, penalty=1e-7, fit_intercept=True) for scale in (1, 10)]
         seeks = "a silent cap on Newton steps"
-        return [*super().designed_cases(), Case("separable", seeks, far[0]), Case("far-apart", seeks, far[1])]
+        return [
+            *super().designed_cases(pose),
+            Case("separable", seeks, far[0]),
+            Case("far-apart", seeks, far[1]),
+        ]
 
     def named_cases(self) -> list[Case]:
         X, y = two_clouds(np.random.default_rng(7), 16, apart=0.6)

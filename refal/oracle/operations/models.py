@@ -1,7 +1,7 @@
 """What the operations that fit a model share: K, large tables, and runs of related requests."""
 
 from abc import abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,14 @@ from ..._numerics.arrays import Array, Matrix
 from ...kernels.gram import Gram
 from ..base import Case, Operation, subsets
 from ..messages import Fields, Message, message
-from ..problems import noisy_table, on_rows, row_count, short_gram, usual_gamma
+from ..problems import gram, noisy_table, on_rows, row_count, short_gram, usual_gamma
+
+Pose = Callable[[Array, float | None], Message]  # A request's fields for a table and γ. None is linear.
+
+
+def as_gram(X: Array, gamma: float | None) -> Message:
+    """Return "K" for rows of two decimals."""
+    return message(K=np.round(gram(X), 4) if gamma is None else short_gram(X, gamma))
 
 
 def two_classes(fields: Fields, length: int | None = None) -> Array:
@@ -49,27 +56,26 @@ class ModelOperation(Operation):
         """Return the request on some of its rows."""
         return on_rows(request, rows)
 
-    def designed_cases(self) -> list[Case]:
+    def designed_cases(self, pose: Pose = as_gram) -> list[Case]:
         """Return a run in which each request differs from the last in one way, as warm starts expect."""
         random = np.random.default_rng(20)
         X, y = noisy_table(random, 73, 3)
-        whole, other = self.on_table(random, X, y), short_gram(X, 1.0)
+        whole = pose(X, 0.3) | self.settings(random, y)
         rows, labelled = list(range(len(y))), len(whole["y"])
-        # Flipped, the labels that join are surely violators, and move the model.
-        whole["y"][-2:] = [-label for label in whole["y"][-2:]]
-        dearer = whole | {self.cost: 4 * whole[self.cost]}
-        cheaper = whole | {self.cost: whole[self.cost] / 4}
+        # Several labels join in turn, since a stale gradient is harmless on one that ends at its cost anyway.
+        growing = [
+            self.cut(whole, rows[:count] + rows[labelled:]) for count in range(labelled - 5, labelled + 1)
+        ]
+        dearer, cheaper = (whole | {self.cost: factor * whole[self.cost]} for factor in (4, 0.25))
         changed = cheaper | {"y": [*whole["y"][:2], -whole["y"][2], *whole["y"][3:]]}
         steps = [
-            ("start", self.cut(whole, rows[: labelled - 2] + rows[labelled:-1])),
-            ("last-row", self.cut(whole, rows[: labelled - 2] + rows[labelled:])),
-            ("one-more-label", self.cut(whole, rows[: labelled - 1] + rows[labelled:])),
-            ("another-label", whole),
+            ("start", self.cut(growing[0], rows[: row_count(growing[0]) - 1])),
+            *((f"one-more-row-{number}", request) for number, request in enumerate(growing, 1)),
             ("larger-cost", dearer),
             ("the-same-again", dearer),
             ("smaller-cost", cheaper),
             ("changed-label", changed),
-            ("another-kernel", changed | message(K=other)),
-            ("one-row-fewer", self.cut(changed | message(K=other), rows[:-1])),
+            ("another-kernel", changed | pose(X, 1.0)),
+            ("one-row-fewer", self.cut(changed | pose(X, 1.0), rows[:-1])),
         ]
         return [Case(f"run-{name}", "a stale warm start or cache", request) for name, request in steps]

@@ -7,8 +7,8 @@ from ...kernels.gram import Gram
 from ..base import Case, Profile, Verdict, decide
 from ..hinge import EQUATION, Problem
 from ..messages import Fields, Message, ReplyFields, message
-from ..problems import any_gram, gram, log_uniform, noisy_table, short_gram, two_clouds
-from .models import ModelOperation, two_classes
+from ..problems import any_gram, gram, log_uniform, noisy_table, two_clouds
+from .models import ModelOperation, Pose, as_gram, two_classes
 
 SHRINKING = "no last pass over the rows that were shrunk, or their gradient left stale"
 
@@ -23,7 +23,7 @@ class SVMOperation(ModelOperation):
         ("rows-return-rbf", SHRINKING, 1, (263, 3), 0.1, 300),
         ("long-climb", "a silent cap on steps", 0, (131, 9), None, 200),
         ("longer-climb", "a silent cap on steps", 3, (131, 9), None, 200),
-        ("all-in-use", "a stale cache row, or a narrow index", 0, (523, 9), 0.3, 5),
+        ("all-in-use", "a stale cache row, or a narrow index", 0, (787, 9), 0.3, 5),
     )
 
     def problem(self, fields: Fields, K: Gram, weights: Array | float) -> Problem:
@@ -32,13 +32,12 @@ class SVMOperation(ModelOperation):
     def settings(self, random: np.random.Generator, y: Array) -> Message:
         return message(y=y, C=log_uniform(random, 1, 10))
 
-    def designed_cases(self) -> list[Case]:
-        cases = super().designed_cases()
+    def designed_cases(self, pose: Pose = as_gram) -> list[Case]:
+        cases = super().designed_cases(pose)
         for name, seeks, seed, shape, gamma, C in self.hard:
             random = np.random.default_rng(seed)
             X, y = noisy_table(random, *shape)
-            K = np.round(gram(X), 4) if gamma is None else short_gram(X, gamma)
-            cases.append(Case(name, seeks, self.settings(random, y) | message(K=K, C=C)))
+            cases.append(Case(name, seeks, self.settings(random, y) | pose(X, gamma) | {"C": C}))
         return cases
 
     def named_cases(self) -> list[Case]:
