@@ -12,6 +12,7 @@ COMMANDS = {
     "savings": "measure the labels that the default strategy saves, against other ways to ask",
     "estimate": "check the estimate of accuracy that suggest and predict print, against test sets",
     "agreement": "check refal's fits on the shipped tables against scikit-learn",
+    "certifying": "judge real fits of scikit-learn's SVC with certify, and time it",
     "ports": "check that the oracle catches wrong ports and passes correct ones",
     "fast_port": "check that the oracle passes a fast port in C++, and catches each bug planted in it",
     "conventions": "run scikit-learn's estimator checks on SVM and KLR",

@@ -11,6 +11,7 @@ COMMANDS = {
     "selftest": "check this copy of refal against known answers on this machine",
     "vendor": "copy one method, or all of refal, into a new package that checks itself",
     "check": "judge a port of refal's solvers, written in any language",
+    "certify": "judge whether a LIBSVM model file is optimal for its training data",
     "serve": "answer the requests of refal check, as a port does",
     "cases": "write the cases of refal check, with answers and tolerances, as JSON",
 }

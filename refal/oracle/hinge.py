@@ -5,13 +5,19 @@ from typing import NamedTuple
 import numpy as np
 
 from .. import solver
-from .._numerics.arrays import Array
+from .._numerics.arrays import Array, product, tiles
 from ..certificates import UNIT_ROUNDOFF, Check, hintsvm_certificate, rounding_scale
 from ..hintsvm import Fit, hintsvm, svm
 from ..kernels.gram import Gram
-from .base import Profile
+from .base import MAX_DOUBT, Profile
 
 EQUATION = "(3.1) of Li et al. 2015"
+
+
+def in_float32(K: Array) -> Array:
+    """Return K as LIBSVM's cache holds it."""
+    with np.errstate(over="ignore"):
+        return K.astype(np.float32).astype(np.float64)
 
 
 class Problem(NamedTuple):
@@ -34,7 +40,28 @@ class Problem(NamedTuple):
         return hintsvm(K, self.y, self.costs, self.hint_costs, self.epsilon, solve=solver.solve)
 
     def checks(self, coef: Array, bias: float, profile: Profile) -> tuple[list[Check], float]:
-        """Return the certificate's checks with the profile's limits, and the limit on an error in f."""
+        """Return the certificate's checks with the profile's limits, and the limit on an error in f.
+
+        The profile's limit is a worst case, which no right answer exceeds. Where it is too wide to prove
+        anything, an answer may still meet a narrow one: the tolerance alone, or with the change in f that
+        rounding K to float32 really makes. That is all the rounding of a solver such as LIBSVM.
+        """
+        wide, limit = self._checks(coef, bias, profile)
+        if limit > MAX_DOUBT and profile.roundoff > UNIT_ROUNDOFF:
+            for allowance in (0.0, self._float32_error(coef)):
+                exact = Profile(profile.name, UNIT_ROUNDOFF, profile.tolerance + allowance)
+                narrow, narrow_limit = self._checks(coef, bias, exact)
+                if narrow_limit <= MAX_DOUBT and all(check.ok for check in narrow):
+                    return narrow, narrow_limit
+        return wide, limit
+
+    def _float32_error(self, coef: Array) -> float:
+        """Return the largest change in f when K's entries are rounded to float32."""
+        rows, support = np.arange(len(coef)), np.flatnonzero(coef)
+        blocks = (self.K.block(rows[tile], support) for tile in tiles(len(rows), len(support)))
+        return max(float(np.abs(product(in_float32(K) - K, coef[support])).max()) for K in blocks)
+
+    def _checks(self, coef: Array, bias: float, profile: Profile) -> tuple[list[Check], float]:
         K, y, costs, _, epsilon = self
         u, size = profile.roundoff, float(np.abs(coef).sum())
         bounds = np.append(costs, self.hint_costs)

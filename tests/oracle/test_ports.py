@@ -56,10 +56,11 @@ def test_a_verdict_gives_the_residual(coef, bias, name, residual):
     assert verdict.checks[0][:2] == (name, residual)
 
 
-def test_a_case_beyond_the_profile_is_inconclusive():
+def test_a_case_beyond_the_profile_is_inconclusive_unless_the_answer_is_exact():
     far = {"K": gram(np.array([[1000.0], [1001.0]])), "y": [-1, 1], "C": 10, "coef": [-2, 2], "bias": -2001}
     assert oracle.check_model("svm", **far).status == "pass"
-    assert oracle.check_model("svm", **far, profile="float32").status == "inconclusive"
+    assert oracle.check_model("svm", **far, profile="float32").status == "pass"
+    assert oracle.check_model("svm", **far | {"bias": -2001.01}, profile="float32").status == "inconclusive"
 
 
 def test_a_fitted_model_is_judged_from_its_numbers():

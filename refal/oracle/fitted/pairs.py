@@ -1,0 +1,153 @@
+"""The judge of LIBSVM's classifier: an SVM for each pair of classes, on shared support vectors.
+
+Write α[i, b] for the multiplier of row i in the SVM between its own class a and class b. Its margin there is
+
+    y·f(x_i) = Σ_{j in a} α[j, b]·K_ij − Σ_{j in b} α[j, a]·K_ij + bias[a, b],  where bias[b, a] = −bias[a, b]
+
+so one pass over a class's rows gives their margins in all of its pairs.
+
+LIBSVM rounds each K_ij to float32 and does all else in float64. That rounding is repeated here, and not
+bounded: a row fails if it is off by more than the tolerance both on K and on the rounded K. A pass also
+needs every row to be within `MAX_DOUBT` on K itself.
+"""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..._numerics.arrays import Array, Indices, Matrix, product, tiles
+from ...certificates import UNIT_ROUNDOFF, Check, _hinge_terms
+from ...kernels.functions import Kernel
+from ..base import Profile, Verdict, decide
+from ..hinge import EQUATION as HINTSVM
+from ..hinge import in_float32
+
+EQUATION = f"{HINTSVM}, without hints"
+
+
+class Finding(NamedTuple):
+    """A check at its worst over some pairs of classes, and that pair."""
+
+    check: Check
+    pair: tuple[int, int]
+
+    @property
+    def excess(self) -> float:
+        return float(np.nan_to_num(self.check.residual - self.check.limit, nan=np.inf))
+
+
+class Pairs(NamedTuple):
+    """A model in LIBSVM's layout and signs, with its training rows.
+
+    `dual_coef` has a column for each row in `support`, and a row for each class but that row's own. The pairs
+    run (0, 1), (0, 2), …, (1, 2), …, and the earlier class is the positive one.
+    """
+
+    kernel: Kernel
+    points: Matrix
+    classes: Sequence[Any]
+    codes: Indices
+    costs: Array
+    support: Indices
+    dual_coef: Array
+    intercepts: Array
+    intercept_error: float = 0.0  # Relative, where they were printed with few digits.
+
+    def judge(self, profile: Profile) -> Verdict:
+        """Return the verdict on all the pairs. Its note names the pair of the first failed check."""
+        alpha, count = self._multipliers(), len(self.classes)
+        bias = np.zeros((count, count))
+        bias[~np.tri(count, dtype=bool)] = self.intercepts
+        bias -= bias.T
+        # As in `rounding_scale`, for each pair.
+        lengths = np.sqrt(np.abs(self.kernel.diagonal(self.points)))
+        half = self._by_class(np.abs(alpha) * lengths[self.support, None])
+        S = 1 + self.kernel.growth(self.points) * lengths.max() * (half + half.T)
+        rounding = 32 * UNIT_ROUNDOFF * (S + np.abs(bias)) + self.intercept_error * np.abs(bias)
+
+        with np.errstate(all="ignore"):  # A NaN fails its check.
+            by_class = [self._optimality(a, alpha, bias[a], rounding[a], profile) for a in range(count)]
+        optimality, unrounded = (max(same, key=lambda f: f.excess) for same in zip(*by_class, strict=True))
+        findings = [self._box(alpha, profile), self._equality(alpha, profile), optimality]
+        verdict = decide(EQUATION, [finding.check for finding in findings], unrounded.excess)
+        if verdict.status == "fail":
+            return verdict._replace(note=self._name(next(f for f in findings if not f.check.ok)))
+        if verdict.status == "inconclusive":
+            note = (
+                f"rounding may leave f off by {unrounded.excess:.2g} at row {unrounded.check.row}, "
+                f"{self._name(unrounded)}. Scale the columns, or lower C"
+            )
+            return verdict._replace(note=note)
+        return verdict
+
+    def _name(self, finding: Finding) -> str:
+        first, second = (self.classes[code] for code in sorted(finding.pair))
+        return f"between classes {first!r} and {second!r}"
+
+    def _multipliers(self) -> Array:
+        """Return α, with a row for each support vector. It is 0 in the column of its own class."""
+        side = np.sign(np.arange(len(self.classes)) - self.codes[self.support, None])
+        alpha = np.zeros(side.shape)
+        alpha[side != 0] = self.dual_coef.T.ravel()
+        return np.asarray(alpha * side)
+
+    def _by_class(self, values: Array) -> Array:
+        """Return the sums of `values` over each class's support vectors."""
+        codes, count = self.codes[self.support], len(self.classes)
+        return np.column_stack([np.bincount(codes, column, count) for column in values.T])
+
+    def _box(self, alpha: Array, profile: Profile) -> Finding:
+        if not len(alpha):
+            return Finding(Check("box", 0.0, 0.0), (0, 1))
+        outside = np.maximum(-alpha, alpha - self.costs[self.support, None] * (1 + _nearness(profile)))
+        vector, other = divmod(int(outside.argmax()), len(self.classes))
+        row = int(self.support[vector])
+        return Finding(Check("box", abs(outside.item(vector, other)), 0.0, row), (self.codes[row], other))
+
+    def _equality(self, alpha: Array, profile: Profile) -> Finding:
+        sums, sizes = self._by_class(alpha), self._by_class(np.abs(alpha))
+        residuals, limits = np.abs(sums - sums.T), 4 * _nearness(profile) * (sizes + sizes.T)
+        pair = divmod(int((residuals - limits).argmax()), len(self.classes))
+        return Finding(Check("equality", residuals.item(pair), limits.item(pair)), pair)
+
+    def _optimality(
+        self, a: int, alpha: Array, bias: Array, rounding: Array, profile: Profile
+    ) -> tuple[Finding, Finding]:
+        """Return the check on the rows of class a, and the most by which one may be off on K itself."""
+        rows, codes = np.flatnonzero(self.codes == a), self.codes[self.support]
+        own = codes == a
+        active = np.flatnonzero(own | (alpha[:, a] != 0))
+        coef = alpha[active] * own[active, None]  # Column b is the SVM of a against b, with a positive.
+        coef[np.arange(len(active)), codes[active]] -= alpha[active, a]
+        others = np.flatnonzero(np.arange(len(self.classes)) != a)
+        coef, bias, rounding = coef[:, others], bias[others], rounding[others]
+        multipliers = np.zeros((len(rows), len(others)))
+        multipliers[np.searchsorted(rows, self.support[own])] = alpha[own][:, others]
+        at_bound = self.costs[rows] * (1 - _nearness(profile))
+        points, vectors = self.points[rows], self.points[self.support[active]]
+
+        def residuals(sums: Array, among: Indices | slice) -> Array:
+            costs = np.repeat(at_bound[among], len(others))
+            slack = 1 - (sums + bias)
+            return _hinge_terms(multipliers[among].ravel(), slack.ravel(), costs)[1].reshape(slack.shape)
+
+        def worst(values: Array, limits: Array) -> Finding:
+            row, column = divmod(int((values - limits).argmax()), len(others))
+            check = Check("optimality", values.item(row, column), limits.item(column), int(rows[row]))
+            return Finding(check, (a, int(others[column])))
+
+        off = residuals(self.kernel.expand(points, vectors, coef), slice(None))
+        unrounded, limits = worst(off, -rounding), profile.tolerance + rounding
+        if profile.roundoff > UNIT_ROUNDOFF and len(active) and (off > limits).any():
+            suspects = np.flatnonzero((off > limits).any(axis=1))
+            for tile in tiles(len(suspects), len(active)):
+                some = suspects[tile]
+                rounded = in_float32(self.kernel.between(points[some], vectors))
+                off[some] = np.fmin(off[some], residuals(product(rounded, coef), some))
+        return worst(off, limits), unrounded
+
+
+def _nearness(profile: Profile) -> float:
+    """Return the share of its cost within which a multiplier is at its bound."""
+    return 16 * profile.roundoff + 1e-10
