@@ -15,13 +15,13 @@ import scipy
 from refal._numerics.arrays import Array
 from refal.errors import InputError
 from refal.kernels.scaling import fit_scaling
-from refal.oracle import certify
+from refal.oracle import PROFILES, certify
 
 from .datasets import TWO_CLASS, load
 
 COSTS = (0.1, 1.0, 10.0, 100.0, 1000.0)
 KERNELS = ("linear", "poly", "rbf")
-MOST_STEPS = 300_000  # Some unscaled fits would take hours. Those that reach it are counted apart.
+MOST_STEPS = 300_000  # Some linear fits take minutes. Those that run out of steps are counted apart.
 STATUSES = ("pass", "inconclusive", "fail")
 
 
@@ -33,6 +33,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     tables = (*TWO_CLASS, "segment")
     add("--datasets", nargs="+", choices=tables, default=tables, metavar="NAME", help="for verdicts")
+    add("--steps", type=int, default=MOST_STEPS, metavar="N", help="SVC's max_iter, for verdicts")
     add("--rows", nargs="+", type=int, default=(1500, 20_000), metavar="N", help="for cost")
 
 
@@ -42,7 +43,7 @@ def run(args: argparse.Namespace) -> int:
     warnings.filterwarnings("ignore", "Solver terminated early")
     if args.part == "options":
         return options()
-    return verdicts(args.datasets) if args.part == "verdicts" else cost(args.rows)
+    return verdicts(args.datasets, args.steps) if args.part == "verdicts" else cost(args.rows)
 
 
 def svc(**settings: Any) -> Any:
@@ -88,14 +89,14 @@ def options() -> int:
     return 1 if wrong else 0
 
 
-def verdicts(datasets: list[str]) -> int:
-    """No ordinary fit may fail. One that was stopped early may pass only if it is as good as that one."""
+def verdicts(datasets: list[str], steps: int) -> int:
+    """No ordinary fit may fail. One that was stopped early may pass only if it is optimal all the same."""
     counts: Counter[tuple[str, str, str, str]] = Counter()
     wrong = 0
     for name, scale, kernel, C in itertools.product(datasets, ("scaled", "unscaled"), KERNELS, COSTS):
         X, y = load(name)
         X = standardised(X) if scale == "scaled" else X
-        full = svc(kernel=kernel, C=C, max_iter=MOST_STEPS).fit(X, y)
+        full = svc(kernel=kernel, C=C, max_iter=steps).fit(X, y)
         fits = {"out of steps" if full.fit_status_ else "ordinary": full}
         if not full.fit_status_:
             fits["tol=0.1"] = svc(kernel=kernel, C=C, tol=0.1).fit(X, y)
@@ -109,11 +110,21 @@ def verdicts(datasets: list[str]) -> int:
             if kind == "ordinary":
                 wrong += verdict.status == "fail"
             elif verdict.ok:
-                wrong += not np.allclose(model.decision_function(X), full.decision_function(X), atol=0.05)
+                wrong += not is_optimal_by_its_own_values(model, X, y)
     print(f"\n{'fit':36}" + "".join(f"{status:>14}" for status in STATUSES))
     for row in sorted({key[:3] for key in counts}):
         print(f"{', '.join(row):36}" + "".join(f"{counts[(*row, status)]:14}" for status in STATUSES))
     return 1 if wrong else 0
+
+
+def is_optimal_by_its_own_values(model: Any, X: Array, y: Any) -> bool:
+    """Whether a two-class fit meets the optimality conditions on SVC's own decision values."""
+    if len(model.classes_) > 2:
+        return False
+    multipliers, slack = np.zeros(len(y)), 1 - y * model.decision_function(X)
+    multipliers[model.support_] = np.abs(model.dual_coef_[0])
+    unexplained = np.append(slack[multipliers < model.C], -slack[multipliers > 0])
+    return bool(unexplained.max() <= PROFILES["practical"].tolerance)
 
 
 def timed_tables(rows: int) -> Iterator[tuple[str, Any, Any]]:

@@ -75,7 +75,7 @@ class Pairs(NamedTuple):
             return verdict._replace(note=self._name(next(f for f in findings if not f.check.ok)))
         if verdict.status == "inconclusive":
             note = (
-                f"rounding may leave f off by {unrounded.excess:.2g} at row {unrounded.check.row}, "
+                f"rounding leaves f off by up to {unrounded.excess:.2g} at row {unrounded.check.row}, "
                 f"{self._name(unrounded)}. Scale the columns, or lower C"
             )
             return verdict._replace(note=note)
