@@ -75,7 +75,7 @@ class Session:
             done()
             if attempt.timed_out and case.large:
                 result.unjudged += 1
-            elif attempt.verdict.status == "fail":
+            elif attempt.verdict.status == "fail" and not self._is_excused(OPERATIONS[name], attempt):
                 result.failure = self._explain(name, attempt) if self.shrink else attempt
                 return result
             else:
@@ -97,6 +97,13 @@ class Session:
         return Attempt(
             case, reply, judge(OPERATIONS[name], case.request, reply, self.profile), self.port.stderr
         )
+
+    def _is_excused(self, operation: Operation, failed: Attempt) -> bool:
+        """Return whether the port gave no answer to a large case that is beyond its profile's arithmetic."""
+        request = failed.case.request
+        if not failed.case.large or failed.verdict.checks:
+            return False
+        return judge(operation, request, operation.answer(request), self.profile).status == "inconclusive"
 
     def _timings(self, operation: Operation, answered: Sequence[tuple[Message, float]]) -> list[Timing]:
         """Time refal on the same requests. This follows the cases, so that it interrupts no run."""

@@ -227,3 +227,13 @@ def test_a_replayed_file_past_the_limit_is_refused(tmp_path, monkeypatch):
     (tmp_path / "big.json").write_text(" " * 100)
     with pytest.raises(InputError, match="more than 99 bytes"):
         stored.load(tmp_path / "big.json")
+
+
+@pytest.mark.parametrize(("profile", "status"), [("float32", "inconclusive"), ("float64", "fail")])
+def test_giving_up_is_excused_only_on_a_large_case_beyond_the_profile(profile, status):
+    (case,) = [case for case in OPERATIONS["klr"].designed_cases() if case.name == "far-apart"]
+    port = session.Session(
+        session.Functions({"klr": lambda _: {"error": "singular"}}), PROFILES[profile], False
+    )
+    assert port.run("klr", [case._replace(large=True)], lambda: None).status == status
+    assert port.run("klr", [case], lambda: None).status == "fail"
