@@ -69,20 +69,6 @@ def squared_norms(X: Matrix) -> Array:
     return np.asarray(np.einsum("ij,ij->i", X, X) if isinstance(X, np.ndarray) else (X * X).sum(axis=1))
 
 
-def manhattan(A: Matrix, B: Matrix) -> Array:
-    """Return ‖a − b‖₁ for each pair of rows."""
-    if isinstance(A, np.ndarray) or isinstance(B, np.ndarray):
-        return np.asarray(scipy.spatial.distance.cdist(dense(A), dense(B), "cityblock"))
-    # It is ‖a‖₁ + ‖b‖₁, less a correction in the columns where both rows have an entry.
-    distance, by_column = np.add.outer(abs(A).sum(axis=1), abs(B).sum(axis=1)), A.tocsc()
-    for row in range(B.shape[0]):
-        entries = slice(B.indptr[row], B.indptr[row + 1])
-        shared = by_column[:, B.indices[entries]]
-        a, b = shared.data, np.repeat(B.data[entries], np.diff(shared.indptr))
-        distance[:, row] -= np.bincount(shared.indices, abs(a) + abs(b) - abs(a - b), A.shape[0])
-    return np.asarray(distance)
-
-
 def stack_rows(parts: Sequence[Matrix]) -> Matrix:
     if all(isinstance(part, np.ndarray) for part in parts):
         return np.concatenate(parts)

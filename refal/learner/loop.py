@@ -11,7 +11,8 @@ from .. import strategies
 from .._numerics.arrays import Array, Indices
 from ..errors import InputError, NotFittedError
 from ..estimators.checks import check_column_names, check_matrix, check_rows, column_names
-from ..inputs import check_count
+from ..inputs import check_choice, check_count
+from ..kernels.scaling import SCALES
 from ..labels import Label, as_labels, sorted_classes
 from ..multiclass import encode, refuse_continuous, too_many_classes, winners
 from ..strategies import Query, Strategy
@@ -72,9 +73,12 @@ class ActiveLearner:
         X, seed = check_matrix(X, "X"), check_count(seed, "seed", minimum=0)
         labels = [] if y is None else as_labels(y, X.shape[0])
         refuse_continuous(sorted_classes(labels))
-        kernel = self.strategy.kernel.build(X, scale, free_bias=self.strategy.free_bias)
-        self._pool = Pool(X, kernel, seed)
-        self._skipped: set[int] = set()
+        check_choice(scale, "scale", SCALES)
+        maker = self.strategy.kernel
+        self._pool = Pool(
+            X, maker.build(X, scale, free_bias=self.strategy.free_bias) if maker else None, seed, scale
+        )
+        self._skipped = self._pool.skipped
         self._history: list[Event] = []
         self._add({row: label for row, label in enumerate(labels) if label is not None})
 

@@ -29,7 +29,7 @@ from ..kernel_settings import PER_FEATURE, KernelSettings
 from ..multiclass import margins, one_against_rest
 from .bmal import FisherBatch
 from .compose import Strategy
-from .default.model import BlendedKLR, BlendSettings
+from .default.model import BlendedLeastSquares
 from .default.rule import VarianceReduction
 from .dual import ClusterLogistic, Columns, Dual
 from .hinted import HintSVMModel, SVMModel
@@ -95,7 +95,7 @@ _TABLE = {
         Strategy("klr-al", _RBF, Margin(KLRModel()), KLRModel()),  # Entropy falls as |f| grows.
         Strategy("klr-bmal", _RBF, FisherBatch(), KLRModel()),
         # refal's own
-        Strategy("fisher", BlendSettings(), VarianceReduction(), BlendedKLR()),
+        Strategy("fisher", None, VarianceReduction(), BlendedLeastSquares()),
     ]
 }
 NAMES = tuple(_TABLE)

@@ -28,8 +28,8 @@ class Strategy:
     ----------
     name : str
         For tables and messages.
-    kernel : KernelSettings
-        The kernel that the rule and the learner share.
+    kernel : KernelSettings or None
+        The kernel that the rule and the learner share, if they need one.
     rule : Rule
         Chooses the rows to label.
     learner : Model
@@ -44,7 +44,7 @@ class Strategy:
     """
 
     name: str
-    kernel: KernelMaker
+    kernel: KernelMaker | None
     rule: Rule
     learner: Model
 
@@ -95,8 +95,10 @@ class Strategy:
         """
         for name in settings:
             check_choice(name, f"A setting of {self.name}", self.settings)
-        parts = (_configured(part, settings) for part in (self.kernel, self.rule, self.learner))
-        return Strategy(self.name, *parts)
+        kernel = _configured(self.kernel, settings) if self.kernel else None
+        return Strategy(
+            self.name, kernel, _configured(self.rule, settings), _configured(self.learner, settings)
+        )
 
     def __repr__(self) -> str:
         return f"strategy({', '.join([repr(self.name), *(f'{k}={v!r}' for k, v in self.settings.items())])})"
@@ -108,7 +110,7 @@ def _is_part(value: Any) -> bool:
 
 def _settings(part: Any) -> dict[str, Any]:
     settings: dict[str, Any] = {}
-    for field in fields(part):
+    for field in fields(part) if part else ():
         value = getattr(part, field.name)
         settings |= _settings(value) if _is_part(value) else {field.name: value}
     return settings

@@ -1,5 +1,6 @@
 """What a strategy sees: the rows, their kernel, and the labels so far."""
 
+from collections.abc import Callable
 from typing import Any, Protocol, TypeVar
 
 import numpy as np
@@ -28,10 +29,12 @@ class Pool:
     ----------
     X : ndarray or CSR matrix of shape (size, columns)
         The table, unscaled.
-    kernel : refal.kernels.Kernel
-        From `KernelSettings.build`.
+    kernel : refal.kernels.Kernel or None
+        From `KernelSettings.build`. Without one there is no `gram`.
     seed : int
         With the number of labels, it fixes `random()`.
+    scale : "standard", "unit" or None
+        The learner's, for a model that scales the columns itself.
 
     Attributes
     ----------
@@ -47,6 +50,8 @@ class Pool:
         The labelled rows, and each one's position in `classes`.
     is_unlabelled : ndarray of shape (size,)
         A mask.
+    skipped : set of int
+        The rows that are not to be asked.
     memory, pending : dict
         JSON values, for a rule that needs history: see `Rule.remember`.
 
@@ -62,12 +67,14 @@ class Pool:
     [-1.0, 0.5, 1.0]
     """
 
-    def __init__(self, X: Matrix, kernel: Kernel, seed: int) -> None:
-        self.X = (
-            X.copy() if X.size <= TRANSFORMED_ENTRIES else X
-        )  # Later changes by the caller do not reach it.
-        self.seed, self.size = seed, int(X.shape[0])
-        self.gram = CachedGram(kernel, transformed(kernel, self.X))
+    def __init__(self, X: Matrix, kernel: Kernel | None, seed: int, scale: str | None = "standard") -> None:
+        # Later changes by the caller do not reach a copy.
+        self.X = X.copy() if X.size <= TRANSFORMED_ENTRIES else X
+        self.seed, self.size, self.scale = seed, int(X.shape[0]), scale
+        if kernel is not None:
+            self.gram = CachedGram(kernel, transformed(kernel, self.X))
+        self.skipped: set[int] = set()
+        self._once: dict[object, Any] = {}
         self.fits = 0
         # For a rule that needs history. Both hold only what JSON can, so that a learner can be saved.
         self.memory: dict[str, Any] = {}  # Changed by `Rule.remember` alone.
@@ -147,6 +154,18 @@ class Pool:
             K[:known, :known], K[:known, known:] = self._K, new[:, :known].T
             self._K = K
         return DenseGram(self._K, self.gram.growth)
+
+    def once(self, build: Callable[["Pool"], Result]) -> Result:
+        """Return something that depends on the table and not on the labels. It is built when first needed.
+
+        Parameters
+        ----------
+        build : function of the pool
+        """
+        if build not in self._once:
+            self._once[build] = build(self)
+        result: Result = self._once[build]
+        return result
 
     def fitted(self, model: Fittable[Result]) -> Result:
         """Return a model fitted to the labels so far. Equal models share one fit.

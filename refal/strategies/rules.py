@@ -76,6 +76,8 @@ class Rule(ABC):
         If so, as by default, rows are drawn at random until two classes have been seen.
     needs_history : bool
         Whether the labels alone do not determine the next query: see `remember`.
+    explores : bool
+        Whether it asks some rows at random, and so checks where the model is sure.
     needs_columns : bool
         Whether a precomputed kernel is not enough.
 
@@ -97,6 +99,7 @@ class Rule(ABC):
 
     needs_two_classes: ClassVar[bool] = True
     needs_history: ClassVar[bool] = False
+    explores: ClassVar[bool] = False
     needs_columns: ClassVar[bool] = False
 
     @property
@@ -214,6 +217,7 @@ class Random(RowByRow):
     """
 
     needs_two_classes = False
+    explores = True
 
     def score(self, pool: Pool) -> Scored:
         return Scored(pool.random().random(pool.size))

@@ -1,97 +1,46 @@
-"""The rows as the `fisher` strategy sees them. Everything here is learnt from the pool, without labels."""
-
-from typing import NamedTuple
+"""All that the default strategy learns from the pool, without labels."""
 
 import numpy as np
-import scipy
 
-from ..._numerics.arrays import (
-    Array,
-    Matrix,
-    append_columns,
-    dense,
-    product,
-    spaced,
-    squared_norms,
-    stored_width,
-    tiles,
-)
-from ...kernels.scaling import Scaling, centre, fit_scaling, moments
+from ..._numerics.arrays import Indices, Matrix, stack_rows, stored_width, tiles
+from ..pool import Pool
+from .copies import row_keys
+from .numbers import Numbers
+from .points import Points, View
 
-SAMPLE_ROWS, COMPONENTS = 2000, 48
-
-
-class Point(NamedTuple):
-    """The pieces of transformed rows."""
-
-    columns: Matrix  # x. About the mean, its squared norm averages 1.
-    norms: Array  # ‖x‖²
-    along_mean: Array  # xᵀmean − ‖mean‖²/2, with which sparse rows need not be centred.
-    radius: Array  # How far the row lies from the middle of the pool, as a standard score.
-    components: Array  # The leading principal components.
+SAMPLE_ROWS = 2000
+KEPT_ROWS, KEPT_ENTRIES = 20_000, 2**24  # The points of a pool up to this size are made once.
 
 
 class Features:
-    """Transforms rows. With `scale="standard"`, asinh also pulls in each column's long tails."""
+    """The views of a pool's table, and the points of its rows. Get it with `pool.once(Features)`."""
 
-    def __init__(self, X: Matrix, scale: str | None) -> None:
-        rows, width = X.shape
-        middle = centre(X, None, max(31, min(1001, 2**22 // width)))
-        mean, variance = moments(X)
-        self.varying = max(1, int(np.count_nonzero(variance)))
-        factor = fit_scaling(X, scale, (mean, variance)).factor
-        self._scaling = Scaling(middle, factor / np.sqrt((variance * factor**2).sum() or 1.0))
-        self._softening = None
-        if scale == "standard":
-            # 1.25 mean absolute deviations is the standard deviation of a Gaussian, and less with long tails.
-            spread = sum(abs(self._scaling(X[tile])).sum(axis=0) for tile in tiles(rows, stored_width(X)))
-            self._softening = Scaling(np.zeros(width), rows / 1.25 / np.where(spread, spread, np.inf))
+    def __init__(self, pool: Pool) -> None:
+        self._X = X = pool.X
+        sample = X[np.random.default_rng(0).permutation(pool.size)[:SAMPLE_ROWS]]
+        _, firsts, counts = np.unique(row_keys(sample), return_index=True, return_counts=True)
+        numbers = Numbers(sample, np.sort(firsts), pool.scale)
+        self.views: list[View] = [numbers]
+        self.recipes = {name: recipe for view in self.views for name, recipe in view.recipes.items()}
+        # Where most rows have several copies, as in a table of a few categories, each is an item of its own.
+        self.copies_are_items = bool(counts[counts > 2].sum() > counts.sum() / 2)
+        self.turn = np.random.default_rng(pool.seed).random(pool.size)  # Each row's place in a seeded order.
+        self.notices: tuple[str, ...] = ()
+        if outlier := numbers.scaling.outlier(X):
+            self.notices = (
+                "Row {}, column {} (counted from 0) is {:g}, far from the column's other values. It counts "
+                "only as an extreme one. If it stands for a missing value, replace it.".format(*outlier),
+            )
+        self._kept = self.of_table(X) if pool.size <= KEPT_ROWS and X.size <= KEPT_ENTRIES else None
 
-        x, radius = self._columns(X[spaced(rows, SAMPLE_ROWS)])
-        mean, variance = moments(x)
-        self._unit = Scaling(np.zeros(width), float(variance.sum() or 1.0) ** -0.5)
-        self._radius = radius.mean(), 1 / radius.std() if radius.std() > 1e-6 else 0.0
-        self._mean = mean * self._unit.factor
-        self._axes, variances = _principal_axes(self._unit(x), self._mean)
-        # Two ways to weigh the components, each scaled to a kernel whose diagonal averages 1.
-        self.leading, self.whitening = (
-            weights / (weights.dot(variances) or 1.0)
-            for weights in (variances, 1 / (variances + 0.1 / self.varying))
-        )
+    def of_rows(self, rows: Indices | slice) -> Points:
+        """Return the points of some of the pool's rows."""
+        return self.of_table(self._X[rows]) if self._kept is None else self._kept.rows(rows)
 
-    def __call__(self, X: Matrix) -> Matrix:
-        """Return the rows of X with the other pieces of `Point` appended."""
-        x, radius = self._columns(X)
-        x = self._unit(x)
-        along_mean = product(x, self._mean) - self._mean.dot(self._mean) / 2
-        components = product(x, self._axes) - product(self._axes.T, self._mean)
-        radius = (radius - self._radius[0]) * self._radius[1]
-        return append_columns(x, np.column_stack([squared_norms(x), along_mean, radius, components]))
-
-    def split(self, points: Matrix) -> Point:
-        """Return the pieces of transformed rows."""
-        width = len(self._mean)
-        rest = dense(points[:, width:])
-        return Point(points[:, :width], rest[:, 0], rest[:, 1], rest[:, 2], rest[:, 3:])
-
-    def _columns(self, X: Matrix) -> tuple[Matrix, Array]:
-        x = self._scaling(X)
-        radius = np.log(squared_norms(x) + 0.1)
-        if self._softening is not None:
-            x = self._softening(x)
-            values = x if isinstance(x, np.ndarray) else x.data
-            np.arcsinh(values, out=values)
-        return x, radius
-
-
-def _principal_axes(x: Matrix, mean: Array) -> tuple[Array, Array]:
-    """Return the leading axes and their variances by subspace iteration, exact for narrow tables."""
-    rows, width = x.shape
-    scores = np.random.default_rng(0).normal(size=(min(COMPONENTS, width), rows)).T
-    for _ in range(1 if width <= COMPONENTS else 3):
-        spanning = product(x.T, scores) - np.outer(mean, scores.sum(axis=0))
-        axes = scipy.linalg.qr(spanning, mode="economic")[0]
-        scores = product(x, axes) - product(axes.T, mean)
-    variances, rotation = scipy.linalg.eigh(product(scores.T, scores) / rows)
-    kept = variances > 1e-12
-    return product(axes, rotation[:, kept]), variances[kept]
+    def of_table(self, Z: Matrix) -> Points:
+        """Return the points of rows that are given as the pool's were."""
+        parts = [
+            {name: block for view in self.views for name, block in view(Z[tile]).items()}
+            for tile in (tiles(Z.shape[0], max(256, stored_width(Z) // 8)) if Z.shape[0] else [slice(0)])
+        ]
+        return Points({name: stack_rows([part[name] for part in parts]) for name in parts[0]})

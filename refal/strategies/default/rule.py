@@ -1,8 +1,8 @@
-"""`fisher`, the default strategy. It is refal's own, and in neither source.
+"""The rule of `fisher`: ask for the rows whose labels most reduce the variance of f where it is in doubt.
 
 Two things keep the slides' criterion (12) from saving labels: Iq forgets the rows already labelled, and
-the features span only those rows. Here a greedy reduction of a trace runs in function space, on
-the Laplace posterior of KLR, in the manner of BAIT (Ash et al. 2021). It needs no labels to start.
+the features span only those rows. Here a greedy reduction of a trace runs in function space, on the
+model's posterior, in the manner of BAIT (Ash et al. 2021). It needs no labels to start.
 """
 
 from collections.abc import Callable
@@ -12,30 +12,30 @@ from typing import Any, NamedTuple
 import numpy as np
 import scipy
 
-from ..._numerics.arrays import Array, Indices, Matrix, product
-from ..._numerics.ranking import lowest_first
+from ..._numerics.arrays import Array, Indices, tiles
+from ..._numerics.linear import cholesky
 from ...errors import InputError
 from ...inputs import check_count
-from ...kernels.gram import CachedGram
 from ...multiclass import margins
-from ...solver.newton import prepared
 from ..pool import Pool
 from ..rules import Query, Rule
-from .model import BlendedKLR, Posterior, kept_parts, prior_of
+from .copies import row_keys
+from .model import WEIGHED_ROWS, BlendedLeastSquares, Posterior
+from .variance import reduce_variance
 
 MAX_BATCH = 1000
+AT_RANDOM = 5  # One row in so many. Those check the places where the model is sure, and would never look.
+SHARPNESS = 9.0  # The log-odds, per unit of the gap between a row's two best scores, by which to doubt it.
+NOISE = 0.1  # The variance of a label. With the fitted ridge, noisy tables would be asked in clumps.
 
 
 @dataclass(frozen=True)
 class VarianceReduction(Rule):
-    """Ask for the rows whose labels most reduce the variance of f where the class is in doubt.
-
-    The score is that reduction, given the batch's earlier rows. A round looks at `max_pool` rows at
-    most, and says so if that made it a sample.
-    """
+    """The score is the reduction, given the batch's earlier rows. A round looks at `max_pool` rows."""
 
     max_pool: int = 20_000
     needs_two_classes = False
+    explores = True
 
     def __post_init__(self) -> None:
         check_count(self.max_pool, "max_pool")
@@ -46,123 +46,110 @@ class VarianceReduction(Rule):
                 f"k={k}, but fisher asks for at most {min(MAX_BATCH, self.max_pool)} rows at a time. Ask for "
                 "fewer, or use a strategy that scores rows one by one, such as uncertain."
             )
-        fit: Posterior | None = pool.fitted(BlendedKLR()) if len(pool.classes) > 1 else None
-        kernel, points = fit.kernel if fit else prior_of(pool), pool.gram.points
-        labelled, parts = points[pool.labelled], kept_parts(pool) if fit else None
-        to_pool = None if parts is None else kernel.between(labelled, points, parts)
+        fit = pool.fitted(BlendedLeastSquares())
+        draws, m = 1 - pool.random().random(pool.size), len(pool.labels)
+        rows, copies, looked_at = novel_rows(pool, candidates, draws, self.max_pool, k)
 
-        def f(positions: Indices) -> Array:
-            if fit is None:
-                return np.zeros(len(positions))
-            rows = candidates[positions]
-            return (
-                fit.on_points(points[rows]) if to_pool is None else product(to_pool.T, fit.model.coef)[rows]
-            )
+        def doubt(positions: slice) -> Array:
+            some = rows[positions]
+            if len(pool.classes) < 2:
+                return np.ones(len(some))
+            parts = (fit.scores(fit.features.of_rows(some[tile])) for tile in tiles(len(some), m // 16))
+            log_odds = 2 * SHARPNESS * np.concatenate([margins(scores) for scores in parts])
+            return np.asarray(4 * scipy.special.expit(log_odds) * scipy.special.expit(-log_odds) + 1e-12)
 
-        draws = 1 - pool.random().random(len(candidates))
-        listed = shortlist(f, draws, min(100 + 5 * k, 2500), self.max_pool)
-        A = points[rows := candidates[listed.positions]]
-        K_Al = kernel.between(A, labelled) if to_pool is None else to_pool.take(rows, axis=1).T
-        Sigma = _covariance(pool, fit, A, K_Al, listed.scores)
-        picks, gains = reduce_variance(Sigma, _doubt(listed.scores), listed.omega, k)
-        notice = f"Looked at a sample of {self.max_pool:,} of the {len(candidates):,} rows left."
-        details: dict[str, Any] = dict(fit.model.details) if fit else {}
-        return Query(
-            rows[picks], gains, (notice,) if listed.cut_short else (), None, fit and fit.certificate, details
+        size = min(100 + 10 * k if len(pool.classes) > 1 else max(600, 100 + 10 * k), 2500)
+        listed = shortlist(doubt, draws[rows], size)
+        slots = [slot for slot in range(k) if m and (m + slot) % AT_RANDOM == AT_RANDOM - 1]
+        # The random rows are those whose turn it is among all the candidates, and not only those looked at.
+        drawn = novel_rows(pool, candidates, fit.features.turn, 2 * k, k)[0][:k] if slots else rows[:0]
+        listed_rows = rows[listed.positions]
+        offered = np.union1d(listed_rows, drawn)
+        omega = np.zeros(len(offered))
+        omega[offered.searchsorted(listed_rows)] = np.maximum(
+            listed.doubt * copies[listed.positions], listed.threshold
         )
+        tiers, queue = _repeats(pool, offered, drawn), offered.searchsorted(drawn)
+        picks, gains = reduce_variance(*_covariance(fit, offered), omega, tiers, k, slots, queue)
+        notices = list(fit.notices)
+        if looked_at < len(candidates) and listed.wants_more:
+            notices.append(f"Looked at a sample of {looked_at:,} of the {len(candidates):,} rows left.")
+        details = fit.details | ({"drawn_at_random": offered[picks[slots]]} if slots else {})
+        return Query(offered[picks], gains, tuple(notices), None, fit.certificate, details)
+
+
+def novel_rows(
+    pool: Pool, candidates: Indices, draws: Array, at_most: int, k: int
+) -> tuple[Indices, Indices, int]:
+    """Return rows by rising draw, each with its number of copies, and how many candidates were looked at.
+
+    No row is a copy of another, or of a labelled or skipped one, unless there would be fewer than k.
+    """
+    known, own = _known_keys(pool), draws[candidates]
+    while True:
+        first = np.argpartition(own, at_most)[:at_most] if at_most < len(own) else np.arange(len(own))
+        rows = candidates[first[own[first].argsort()]]
+        keys, firsts, counts = np.unique(row_keys(pool.X[rows]), return_index=True, return_counts=True)
+        is_novel = ~np.isin(keys, known)
+        if np.count_nonzero(is_novel) >= k or len(rows) == len(own):
+            break
+        at_most *= 8
+    copies = np.zeros(len(rows), np.intp)
+    copies[firsts[is_novel]] = counts[is_novel]
+    if np.count_nonzero(copies) < k:  # Then every row stands for itself.
+        novel_first = np.sort(np.argsort(copies == 0, kind="stable")[: 10 * k + 100])
+        return rows[novel_first], np.ones(len(novel_first), np.intp), len(rows)
+    return rows[copies > 0], copies[copies > 0], len(rows)
+
+
+def _known_keys(pool: Pool) -> Any:
+    return row_keys(pool.X[np.append(pool.labelled, np.fromiter(pool.skipped, np.intp))])
+
+
+def _repeats(pool: Pool, rows: Indices, preferred: Indices) -> Indices:
+    """Return 1 for each row that repeats a known row or another of these, and else 0."""
+    order = np.argsort(~np.isin(rows, preferred), kind="stable")
+    keys, firsts = np.unique(row_keys(pool.X[rows[order]]), return_index=True)
+    repeats = np.ones(len(rows), np.intp)
+    repeats[order[firsts[~np.isin(keys, _known_keys(pool))]]] = 0
+    return repeats
+
+
+def _covariance(fit: Posterior, rows: Indices) -> tuple[Array, float]:
+    """Return Σ = K_AA − K_Al·(K_ll + noise·I)⁻¹·K_lA on these rows, and the noise."""
+    A, m, blas = fit.blend.focused(fit.features.of_rows(rows)), fit.points.size, scipy.linalg.blas
+    Sigma = fit.blend.between(A, A)
+    if not m:
+        return Sigma, NOISE
+    if m > WEIGHED_ROWS and fit.certificate:  # A second factorisation would no longer repay its time.
+        L, noise = fit.solution.factor, fit.ridge
+    else:
+        L, noise = cholesky(lambda: fit.gram() + NOISE * np.eye(m)), NOISE
+    V = blas.dtrsm(1.0, L, fit.blend.between(A, fit.points).T, lower=True, overwrite_b=True)
+    return np.asarray(blas.dgemm(-1.0, V, V, 1.0, Sigma.T, trans_a=True, overwrite_c=True).T), noise
 
 
 class Shortlist(NamedTuple):
-    """Positions in rising order, with their f and their weights ω."""
+    """Positions, their doubt w, and the threshold τ. `wants_more` if rows with larger draws could enter."""
 
     positions: Indices
-    scores: Array
-    omega: Array
-    cut_short: bool
+    doubt: Array
+    threshold: float
+    wants_more: bool
 
 
-def shortlist(f: Callable[[Indices], Array], draws: Array, size: int, at_most: int) -> Shortlist:
-    """Return the rows of highest priority w²/v, for uniform draws v (Duffield et al. 2007).
+def shortlist(doubt: Callable[[slice], Array], draws: Array, size: int) -> Shortlist:
+    """Return the rows of highest priority w/v, for rising uniform draws v (Duffield et al. 2007).
 
-    With τ the next priority and ω = max(w², τ), Σ ω over them estimates Σ w² over all rows. As w ≤ ¼,
-    no row with v > 1/(16τ) can enter, so f is needed only for the smallest draws: `at_most` of them.
+    With τ the next priority, Σ max(w, τ) over them estimates Σ w over all rows. As w ≤ 1, no row with
+    v > 1/τ can enter, so w is needed only for the smallest draws.
     """
-    order = np.argpartition(draws, min(at_most, len(draws) - 1))[: at_most + 1]
-    order = order[np.argsort(draws[order])]
-    v, limit = draws[order], min(at_most, len(draws))
-    scores = f(order[: min(2 * size, limit)])
+    w = doubt(slice(2 * size))
     while True:
-        done = len(scores)
-        priority = _doubt(scores) ** 2 / v[:done]
+        priority = w / draws[: len(w)]
         ranked = np.argsort(-priority)
-        tau = priority[ranked[size]] if size < done else 0.0
-        needed = int(np.searchsorted(16 * tau * v, 1.0))
-        if needed <= done or done == limit:
-            break
-        scores = np.concatenate([scores, f(order[done : min(needed, 3 * done, limit)])])
-    best = ranked[:size][np.argsort(order[ranked[:size]])]
-    seen = v[limit] if needed > limit else 1.0  # The share of the rows that the sample stands for.
-    return Shortlist(
-        order[best], scores[best], np.maximum(_doubt(scores[best]) ** 2 / seen, tau), needed > limit
-    )
-
-
-def reduce_variance(Sigma: Array, w: Array, omega: Array, k: int) -> tuple[Indices, Array]:
-    """Pick k rows, each to lower Σ_t ω_t·Σ_tt the most. A label at x has the information w(x).
-
-    That label turns Σ into Σ − uuᵀ, with u = Σ_·x·√(w/(1 + w·Σ_xx)), and so gains w·reach/(1 + w·Σ_xx), where
-    reach = Σ_t ω_t·Σ_xt². Expanding (Σ_xt − u_x·u_t)² updates every reach with one product.
-    """
-    picks, gains, open_rows = np.zeros(k, np.intp), np.zeros(k), np.arange(len(w))
-    U, applied, floor, gain = np.empty((k, len(w))), 0, np.inf, np.zeros(len(w))
-    for step in range(k):
-        if gain[open_rows].max() < floor:  # At first, and before the updates cancel too many digits
-            if step:
-                Sigma, applied = Sigma - product(U[applied:step].T, U[applied:step]), step
-            variance, reach = Sigma.diagonal(), product(Sigma * Sigma, omega)
-            gain, floor = w * reach / (1 + w * variance), 1e-5 * (w * reach)[open_rows].max()
-        x = picks[step] = open_rows[lowest_first(-gain[open_rows], 1)[0]]
-        gains[step], open_rows, pending = gain[x], open_rows[open_rows != x], U[applied:step]
-        u = U[step] = (Sigma[x] - product(pending.T, pending[:, x])) * np.sqrt(
-            w[x] / (1 + w[x] * variance[x])
-        )
-        weighted = omega * u
-        image = product(Sigma, weighted) - product(pending.T, product(pending, weighted))
-        variance, reach = variance - u * u, reach - u * (2 * image - u * u.dot(weighted))
-        gain = w * reach / (1 + w * variance)
-    return picks, gains
-
-
-def _contrasts(scores: Array) -> Array:
-    """Return for each row the unit vector of weights on the models' f along which its log-odds lie.
-
-    With more than two classes those are the odds of its best class against its second best, so rows
-    that lie between other classes tell little about it.
-    """
-    if scores.ndim == 1:
-        return np.ones((len(scores), 1))
-    best_two, contrasts = np.argpartition(-scores, 1, axis=1)[:, :2], np.zeros_like(scores)
-    np.put_along_axis(contrasts, best_two, np.array([1.0, -1.0]) / np.sqrt(2), axis=1)
-    return contrasts
-
-
-def _doubt(scores: Array) -> Array:
-    """Return w = π(1 − π) at those log-odds."""
-    log_odds = scores if scores.ndim == 1 else 2 * margins(scores)
-    return np.asarray(scipy.special.expit(log_odds) * scipy.special.expit(-log_odds))
-
-
-def _covariance(pool: Pool, fit: Posterior | None, A: Matrix, K_Al: Array, scores: Array) -> Array:
-    """Return the Laplace posterior's Σ = K_AA − K_Al·W^½·(I + W^½·K_ll·W^½)⁻¹·W^½·K_lA."""
-    kernel, on_A, blas = fit.kernel if fit else prior_of(pool), _contrasts(scores), scipy.linalg.blas
-    Sigma = kernel.between(A, A)
-    if scores.ndim > 1:
-        Sigma *= product(on_A, on_A.T)
-    if not len(pool.labelled):
-        return Sigma
-    K = fit.K if fit else prepared(CachedGram(kernel, pool.gram.points[pool.labelled])).whole().array
-    f = product(K, fit.model.coef) if fit else np.zeros(len(K))
-    root = _contrasts(f) * np.sqrt(_doubt(f))[:, None]  # W^½
-    L = scipy.linalg.cholesky(np.eye(len(K)) + K * product(root, root.T), lower=True, check_finite=False)
-    V = blas.dtrsm(1.0, L, (K_Al * product(on_A, root.T)).T, lower=True, overwrite_b=True)
-    return np.asarray(blas.dgemm(-1.0, V, V, 1.0, Sigma.T, trans_a=True, overwrite_c=True).T)
+        tau = priority.item(ranked[size]) if size < len(w) else 0.0
+        needed = int(np.searchsorted(tau * draws, 1.0))
+        if needed <= len(w):
+            return Shortlist(ranked[:size], w[ranked[:size]], tau, needed == len(draws))
+        w = np.concatenate([w, doubt(slice(len(w), min(needed, 3 * len(w))))])

@@ -1,4 +1,4 @@
-"""`fisher`, against literal forms of its kernel, its evidence and its criterion."""
+"""`fisher`, against literal forms of its kernel, its fit and its criterion."""
 
 import numpy as np
 import pytest
@@ -9,120 +9,244 @@ from scipy.special import expit, softmax
 from scipy.stats import multivariate_normal
 
 import refal
-from refal.strategies.default import blend
-from refal.strategies.default.features import Features
-from refal.strategies.default.rule import reduce_variance, shortlist
-
-seeds = st.integers(0, 10**6)
+from refal.strategies.default import blend, least_squares, model, numbers, rule
+from refal.strategies.default.calibration import likely_slope
+from refal.strategies.default.copies import row_keys
+from refal.strategies.default.graph import Graph
+from refal.strategies.default.least_squares import LeastSquares
+from refal.strategies.default.variance import reduce_variance
+from tests.reference import close, rbf, seeds
 
 
 def table(seed, rows=40, columns=4):
     rng = np.random.default_rng(seed)
-    X = np.exp(rng.normal(size=(rows, columns))) * (rng.random((rows, columns)) < 0.6)
-    return X, np.where(X[:, 0] + rng.normal(size=rows) > 1, 1.0, -1.0)
+    X = np.exp(rng.normal(size=(rows, columns))) * (rng.random((rows, columns)) < 0.9)
+    return X, np.argmax(X[:, :3] + rng.normal(size=(rows, 3)), axis=1)
 
 
-def literal_recipes(X):
-    """Return each recipe's kernel on the rows of X, straight from the definitions."""
-    d = X.shape[1]
-    x = (X - np.sort(X, axis=0)[len(X) // 2]) / X.std(axis=0)
-    radius = np.log((x**2).mean(axis=1) + 0.1)
-    radius = (radius - radius.mean()) / radius.std()
-    x = np.arcsinh(x / (1.25 * np.abs(x).mean(axis=0)))
+def partly(y, labels):
+    return np.where(np.arange(len(y)) < labels, y, np.nan)
+
+
+def fit_of(learner):
+    return learner._pool.fitted(learner.strategy.learner)
+
+
+def literal_graph(squared):
+    reach = np.sort(squared)[:, [10]]
+    W = np.exp(-2 * squared / reach) * (squared <= reach)
+    S = (W + W.T) / 2 - np.diag(W.diagonal())
+    values, U = np.linalg.eigh(S / np.sqrt(np.outer(S.sum(axis=1), S.sum(axis=1))))
+    V = (U / (1.05 - values))[:, -(len(S) // 2) :]
+    G = W @ (V / np.linalg.norm(V, axis=1, keepdims=True))
+    G /= np.linalg.norm(G, axis=1, keepdims=True)
+    return G @ G.T
+
+
+def literal_recipes(X, y):
+    """Return each recipe's kernel on the rows of X, of which the first have the labels y."""
+    ordered, d, m = np.sort(X, axis=0), X.shape[1], len(y)
+    x = np.arcsinh((X - ordered[len(X) // 2]) / X.clip(ordered[1], ordered[-2]).std(axis=0)).clip(-3, 3)
     x = (x - x.mean(axis=0)) / np.sqrt(x.var(axis=0).sum())
-    a, b = np.abs(x[:, None] - x).sum(axis=2) / np.sqrt(d), ((x[:, None] - x) ** 2).sum(axis=2)
-    covariance = x.T @ x / len(x)
+    z, classes = x / x.std(axis=0), np.unique(y)
+    means = np.array([z[:m][y == label].mean(axis=0) for label in y])
+    within = (((z[:m] - means) ** 2).sum(axis=0) + 3) / (m - len(classes) + 3)
+    chi_squared, degrees = ((means - z[:m].mean(axis=0)) ** 2).sum(axis=0) / within, len(classes) - 1
+    shares = (1 + np.maximum(chi_squared - degrees, 0) / np.sqrt(2 * degrees)) ** 1.5 * x.var(axis=0)
+    shares /= shares.sum()
+    radius, covariance = np.log((x**2).sum(axis=1) + 0.1), x.T @ x / len(x)
+    radius, squared = (radius - radius.mean()) / radius.std(), ((x[:, None] - x) ** 2).sum(axis=2)
     leading, whitened = x @ covariance @ x.T, x @ np.linalg.solve(covariance + 0.1 / d * np.eye(d), x.T)
-    linear = [x @ x.T, leading / leading.diagonal().mean(), whitened / whitened.diagonal().mean()]
-    parts = [np.exp(-a), np.exp(-2 * a), np.exp(-b), np.exp(-3 * b), *linear, np.outer(radius, radius)]
-    return np.array([1 + np.tensordot(weights, parts, 1) for weights in blend.RECIPES.values()])
+    along_axes = np.abs(x[:, None] - x).sum(axis=2) / np.sqrt(d)
+    parts = {
+        "laplace": np.exp(-along_axes if d <= numbers.NARROW else 0.8 * (0.01 - np.sqrt(squared + 1e-4))),
+        "gauss": np.exp(-squared),
+        "dot": x @ x.T,
+        "leading": leading / leading.diagonal().mean(),
+        "whitened": whitened / whitened.diagonal().mean(),
+        "radius": np.outer(radius, radius),
+        "graph": literal_graph(squared),
+        "relevant_laplace": np.exp(-2 * np.abs(z[:, None] - z) @ shares),
+        "relevant_gauss": np.exp(-((z[:, None] - z) ** 2) @ shares),
+    }
+    recipes = numbers.Numbers.recipes.values()
+    return np.array([1 + sum(w * parts[name] for name, w in recipe.weights.items()) for recipe in recipes])
 
 
-@given(seeds, st.sampled_from([np.asarray, sparse.csr_array]))
-def test_the_blend_is_its_definition(seed, container):
-    X, _ = table(seed, rows=150)
-    shares = np.random.default_rng(seed).dirichlet(np.ones(len(blend.RECIPES)))
-    kernel = blend.Blend(Features(container(X), "standard"), shares, 7.0)
-    points = kernel.transform(container(X))
-    expected = 7 * np.tensordot(shares, literal_recipes(X), 1)
-    assert kernel.between(points, points) == pytest.approx(expected, abs=1e-9)
+def literal_held_out(K, T, ridge):
+    others = [np.delete(np.arange(len(K)), row) for row in range(len(K))]
+    A = K + ridge * np.eye(len(K))
+    return np.array(
+        [K[row, rest] @ np.linalg.solve(A[np.ix_(rest, rest)], T[rest]) for row, rest in enumerate(others)]
+    )
 
 
-def test_recipes_count_in_proportion_to_their_evidence():
-    X, y = table(1)
-    signs = np.column_stack([y, np.where(X[:, 1] > 0, 1.0, -1.0)])
-    noise = blend.NOISE * np.eye(len(X))
-    evidence = [
-        [multivariate_normal(cov=s * K + noise).logpdf(blend.TARGET * signs.T).sum() for s in blend.STRENGTHS]
-        for K in literal_recipes(X)
+def literal_blend(X, y):
+    """Return the blended K on all rows, the ridge, and the chance of guessing."""
+    recipes, m, T = literal_recipes(X, y), len(y), np.eye(3)[y] - 1 / 3
+
+    def evidence(K, ridge):  # Per column of T, at the best scale, and less a constant
+        A = K + ridge * np.eye(m)
+        scale = np.trace(T.T @ np.linalg.solve(A, T)) / (3 * m)
+        return multivariate_normal(cov=scale * A).logpdf(T.T).mean()
+
+    def error(K, ridge):
+        return ((literal_held_out(K, T, ridge) - T) ** 2).sum()
+
+    evidences, errors = (
+        np.array([[score(K[:m, :m], ridge) for ridge in blend.RIDGES] for K in recipes])
+        for score in (evidence, error)
+    )
+    posterior = softmax(0.3 * evidences - 0.15 * m * np.log(errors) / 2 + np.array([[0, 0, 0, 0, -0.7]]).T)
+    odds = np.exp(2 * (evidences[:4] - evidence(np.ones((m, m)), 1.0))).mean()
+    ridge = np.prod(blend.RIDGES ** posterior.sum(axis=0))
+    return np.tensordot(posterior.sum(axis=1), recipes, 1), ridge, 1 / (1 + odds)
+
+
+@pytest.mark.parametrize("container", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize(("narrow", "weighed_rows"), [(128, 300), (2, 300), (128, 20)])
+def test_the_model_is_least_squares_under_the_blend_that_the_labels_favour(
+    container, narrow, weighed_rows, monkeypatch
+):
+    monkeypatch.setattr(numbers, "NARROW", narrow)
+    monkeypatch.setattr(model, "WEIGHED_ROWS", weighed_rows)
+    monkeypatch.setattr("refal._numerics.arrays.TILE_ENTRIES", 1)
+    X, y = table(1, rows=90)
+    fit = fit_of(refal.ActiveLearner(container(X), partly(y, 70)))
+    if weighed_rows > 70:
+        K, ridge, guessing = literal_blend(X, y[:70])
+        assert (fit.ridge, fit.guessing) == pytest.approx((ridge, guessing), rel=1e-6)
+    else:
+        K, ridge = np.tensordot(list(fit.blend.shares.values()), literal_recipes(X, y[:70]), 1), fit.ridge
+    T = np.eye(3)[y[:70]] - 1 / 3
+    close(
+        fit.scores(fit.features.of_table(container(X))),
+        K[:, :70] @ np.linalg.solve(K[:70, :70] + ridge * np.eye(70), T),
+        1e-6,
+    )
+    close(fit.held_out, fit.calibration(literal_held_out(K[:70, :70], T, ridge)), 1e-5)
+
+
+@given(seeds)
+def test_least_squares_closes_its_gap_and_its_certificate_can_fail(seed):
+    rng = np.random.default_rng(seed)
+    X, T = rng.normal(size=(12, 2)), rng.normal(size=(12, 3))
+    K = rbf(X, X)
+    fit, coef = LeastSquares(K.copy(), T, 0.3), np.linalg.solve(K + 0.3 * np.eye(12), T)
+    close(fit.coef, coef)
+    close([fit.certificate.primal, fit.certificate.dual], (coef * T).sum() / 2)
+    coef[5, 1] += 1e-9
+    assert least_squares.certificate(K @ coef, K.diagonal(), T, 0.3, coef).checks[-1][::3] == (
+        "optimality",
+        5,
+    )
+    assert not least_squares.certificate(K @ coef, K.diagonal(), T, 0.3, coef).ok
+
+
+@pytest.mark.parametrize("slope", [2, 10])
+def test_the_slope_that_made_the_labels_is_found(slope):
+    rng = np.random.default_rng(0)
+    f = rng.normal(size=(4000, 4)) / 4
+    assert likely_slope(f, np.argmax(slope * f + rng.gumbel(size=f.shape), axis=1)) == pytest.approx(
+        slope, rel=0.15
+    )
+
+
+@given(seeds, st.sampled_from([2, 3]))
+def test_probabilities_agree_with_the_prediction_and_with_f(seed, classes):
+    X, _ = table(seed)
+    y = np.r_[
+        :classes, np.random.default_rng(seed).choice(classes, 40 - classes, p=softmax([2, 0, 0][:classes]))
     ]
-    posterior = softmax(evidence + blend.LOG_PRIOR[:, None])
-    prior = blend.prior_blend(Features(X, "standard"))
-    weighed = prior.weighed(prior.transform(X), signs)
-    assert weighed.shares == pytest.approx(posterior.sum(axis=1), abs=1e-9)
-    assert weighed.strength == pytest.approx(np.prod(blend.STRENGTHS ** posterior.sum(axis=0)))
+    learner = refal.ActiveLearner(X, partly(y, 20))
+    fit, p = fit_of(learner), learner.predict_proba()
+    close(p.sum(axis=1), 1)
+    assert p.argmax(axis=1).tolist() == learner.predict().tolist()
+    assert p.argmax(axis=1).tolist() == fit.scores(fit.features.of_table(X)).argmax(axis=1).tolist()
+
+
+def test_probabilities_are_near_the_true_ones_on_a_noisy_table():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(3000, 2))
+    true = 0.15 + 0.7 * expit(3 * X[:, 0])
+    p = refal.ActiveLearner(X, partly(rng.random(3000) < true, 400)).predict_proba()[400:, 1]
+    assert np.abs(p - true[400:]).mean() < 0.07
 
 
 def weighted_variance(K, information, omega):
-    """Σ ω_t·Var f(t), for the prior K and a diagonal of Fisher information."""
+    """Σ ω_t·Var f(t), for the prior K and a diagonal of information."""
     return omega @ np.linalg.solve(np.eye(len(K)) + K * information, K).diagonal()
 
 
-def assert_greedy(K, information, w, omega, open_rows, picks, gains):
+def assert_greedy(K, information, noise, omega, open_rows, picks, gains, forced=()):
     information, open_rows = information.copy(), list(open_rows)
     for pick, gain in zip(picks, gains, strict=True):
         before = weighted_variance(K, information, omega)
         drops = {
-            x: before - weighted_variance(K, information + w * (np.arange(len(K)) == x), omega)
+            x: before - weighted_variance(K, information + (np.arange(len(K)) == x) / noise, omega)
             for x in open_rows
         }
-        assert gain == pytest.approx(drops[pick], rel=1e-7)
-        assert gain == pytest.approx(max(drops.values()), rel=1e-7)
-        information[pick] += w[pick]
+        assert gain == pytest.approx(drops[pick], rel=1e-5)
+        assert pick in forced or gain == pytest.approx(max(drops.values()), rel=1e-5)
+        information[pick] += 1 / noise
         open_rows.remove(pick)
 
 
 @given(seeds)
 def test_each_pick_lowers_the_weighted_variance_most(seed):
     rng = np.random.default_rng(seed)
-    Z, w, omega = rng.normal(size=(9, 4)), rng.uniform(0.01, 0.25, 9), rng.random(9)
-    assert_greedy(Z @ Z.T, np.zeros(9), w, omega, range(9), *reduce_variance(Z @ Z.T, w, omega, 5))
+    Z, omega = rng.normal(size=(9, 4)), rng.random(9)
+    assert_greedy(
+        Z @ Z.T, np.zeros(9), 0.3, omega, range(9), *reduce_variance(Z @ Z.T, 0.3, omega, np.zeros(9), 5)
+    )
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_a_round_is_greedy_on_the_laplace_posterior(seed):
-    X, y = table(seed)
-    labelled = np.arange(len(X)) < 15
-    learner = refal.ActiveLearner(X, np.where(labelled, y, np.nan))
-    prior = blend.prior_blend(Features(X, "standard"))
-    kernel = prior.weighed(prior.transform(X[labelled]), y[labelled, None])
-    K = kernel.strength * np.tensordot(kernel.shares, literal_recipes(X), 1)
-    f = learner.decision_function()
-    assert f == pytest.approx(K @ (labelled * y * expit(-y * f)), abs=1e-8)  # The posterior's mode.
-    w, query = expit(f) * expit(-f), learner.ask(4)
-    assert_greedy(K, w * labelled, w, w**2 * ~labelled, range(15, len(X)), query.rows, query.scores)
+def test_a_long_batch_among_equal_rows_has_the_closed_form():
+    """With Σ = s·11ᵀ, the variance after j picks is 1/(1/s + j/noise), and every row ties."""
+    n, s = 200, 240.0
+    picks, gains = reduce_variance(np.full((n, n), s), 4.0, np.ones(n), np.zeros(n), n)
+    assert picks.tolist() == list(range(n))
+    assert gains == pytest.approx(-n * np.diff(1 / (1 / s + np.arange(n + 1) / 4)), rel=1e-9)
+
+
+@pytest.mark.parametrize("many_labels", [False, True])
+def test_a_round_is_greedy_on_the_posterior_but_for_a_fifth_in_the_seeded_order(many_labels, monkeypatch):
+    monkeypatch.setattr(rule, "WEIGHED_ROWS", 0 if many_labels else 300)
+    X, y = table(2)
+    (K, ridge, _), labelled = literal_blend(X, y[:20]), np.arange(40) < 20
+    f = np.sort(K[:, :20] @ np.linalg.solve(K[:20, :20] + ridge * np.eye(20), np.eye(3)[y[:20]] - 1 / 3))
+    pi, noise = expit(9 * (f[:, -1] - f[:, -2])), ridge if many_labels else 0.1
+    query = refal.ActiveLearner(X, partly(y, 20), seed=7).ask(10)
+    rows, turns = query.rows.tolist(), (20 + np.random.default_rng(7).random(40)[20:].argsort()).tolist()
+    assert [rows[slot] for slot in (4, 9)] == [
+        next(r for r in turns if r not in rows[:slot]) for slot in (4, 9)
+    ]
+    omega = 4 * pi * (1 - pi) * ~labelled
+    assert_greedy(K, labelled / noise, noise, omega, range(20, 40), rows, query.scores, rows[4::5])
 
 
 @given(seeds, st.sampled_from([0.1, 3.0, 30.0]))
 def test_the_shortlist_is_the_one_from_scoring_every_row(seed, spread):
     rng = np.random.default_rng(seed)
-    f, v = spread * rng.normal(size=500), 1 - rng.random(500)
-    squares = (expit(f) * expit(-f)) ** 2
-    ranked = np.argsort(-squares / v)
-    listed = shortlist(lambda rows: f[rows], v, 20, 500)
-    assert listed.positions.tolist() == sorted(ranked[:20])
-    assert listed.omega == pytest.approx(np.maximum(squares[listed.positions], (squares / v)[ranked[20]]))
-    assert not listed.cut_short
+    w, v = np.exp(-spread * rng.random(500)), np.sort(1 - rng.random(500))
+    listed, ranked = rule.shortlist(w.__getitem__, v, 20), np.argsort(-w / v)
+    assert (listed.positions.tolist(), listed.threshold) == (ranked[:20].tolist(), (w / v)[ranked[20]])
 
 
-@pytest.mark.parametrize("at_most", [60, 400])
-def test_the_shortlists_weights_are_unbiased(at_most):
-    rng = np.random.default_rng(0)
-    f = 4 * rng.normal(size=400)
-    sums = [shortlist(lambda rows: f[rows], 1 - rng.random(400), 20, at_most).omega.sum() for _ in range(800)]
-    assert np.mean(sums) == pytest.approx(
-        ((expit(f) * expit(-f)) ** 2).sum(), abs=4 * np.std(sums) / 800**0.5
-    )
+def test_the_order_of_telling_does_not_matter():
+    X, y = table(3)
+    forward, backward = refal.ActiveLearner(X, partly(y, 20)), refal.ActiveLearner(X)
+    backward.tell(np.arange(20)[::-1], y[:20][::-1].astype(float))
+    close(forward.predict_proba(), backward.predict_proba(), 0)
+    close(fit_of(forward).held_out, fit_of(backward).held_out[::-1], 0)
+
+
+def test_the_graph_carries_a_label_along_its_own_ring():
+    angle, ring = np.random.default_rng(0).uniform(0, 2 * np.pi, 600), np.arange(600) % 2
+    X = (1 + 2 * ring)[:, None] * np.c_[np.cos(angle), np.sin(angle)]
+    squared = ((X[:, None] - X) ** 2).sum(axis=2)
+    G = Graph(squared)(squared)
+    close((G @ G.T)[ring[:, None] != ring], 0, 1e-9)
 
 
 def test_a_batch_does_not_repeat_itself():
@@ -155,15 +279,78 @@ def test_wide_sparse_input_gives_the_dense_answer():
     assert ours.scores == pytest.approx(dense.scores, rel=1e-7)
 
 
-def test_with_more_classes_a_round_is_greedy_on_the_log_odds_of_the_best_two():
-    X, _ = table(0)
-    labelled, y = np.arange(len(X)) < 15, np.argmax(X[:, :3], axis=1)
-    learner = refal.ActiveLearner(X, np.where(labelled, y, np.nan))
-    prior = blend.prior_blend(Features(X, "standard"))
-    kernel = prior.weighed(prior.transform(X[labelled]), np.where(y[labelled, None] == range(3), 1.0, -1.0))
-    f = learner.decision_function()
-    contrast = np.eye(3)[f.argsort()[:, -1]] - np.eye(3)[f.argsort()[:, -2]]
-    K = kernel.strength * np.tensordot(kernel.shares, literal_recipes(X), 1) * (contrast @ contrast.T / 2)
-    odds = (f * contrast).sum(axis=1)
-    w, query = expit(odds) * expit(-odds), learner.ask(4)
-    assert_greedy(K, w * labelled, w, w**2 * ~labelled, range(15, len(X)), query.rows, query.scores)
+@pytest.mark.parametrize(("rows", "cells"), [(2000, np.s_[7, 0]), (6000, np.s_[1]), (6000, np.s_[0])])
+def test_a_placeholder_costs_no_accuracy_and_is_named(rows, cells):
+    X = np.random.default_rng(0).normal(size=(rows, 5))
+    spoilt, y = X.copy(), X[:, 0] > 0
+    spoilt[cells] = 99999999
+    learner = refal.ActiveLearner(spoilt)
+    learner.tell([0, 1], y[:2])
+    for _ in range(10):
+        learner.tell(rows := (query := learner.ask(10)).rows, y[rows])
+    assert np.mean(learner.predict() == y) > 0.97
+    assert f"Row {np.ravel(cells)[0]}, column" in query.notices[0]
+
+
+@pytest.mark.parametrize("max_pool", [20_000, 12])
+def test_no_copy_is_asked_while_other_rows_remain(max_pool):
+    X = np.random.default_rng(0).normal(size=(16, 2))[np.r_[:16, np.arange(500) % 6, 6, 6, 7]]
+    learner = refal.ActiveLearner(
+        X, partly(np.arange(len(X)) % 2, 5), refal.strategy("fisher", max_pool=max_pool)
+    )
+    learner.skip([5])
+    asked = X[learner.ask(12).rows]
+    assert sorted(asked[:10].tolist()) == sorted(X[6:16].tolist())
+
+
+def test_a_labelled_row_listed_twice_counts_once():
+    X, y = table(4)
+    twice = refal.ActiveLearner(np.r_[X, X[:20]], np.r_[partly(y, 20), y[:20]])
+    assert fit_of(twice).points.size == 20
+    close(fit_of(twice).held_out[:20], fit_of(twice).held_out[20:], 0)
+
+
+def test_in_a_table_of_a_few_categories_each_copy_is_an_item():
+    X = np.arange(200)[:, None] % 4
+    fit = fit_of(refal.ActiveLearner(X, partly(X[:, 0] % 2, 40)))
+    assert ((fit.held_out > 0) == X[:40, 0] % 2).all()
+
+
+@given(seeds)
+def test_rows_have_equal_keys_exactly_if_they_are_equal(seed):
+    X = np.random.default_rng(seed).integers(-1, 2, size=(200, 4))
+    keys = row_keys(X)
+    assert ((keys[:, None] == keys) == (X[:, None] == X).all(axis=2)).all()
+    for same in (sparse.csr_array(X), np.asfortranarray(X, np.float32), -(0.0 - X), X * np.where(X, 1, -1.0)):
+        assert row_keys(same).tolist() == keys.tolist()
+
+
+EXTREMES = st.sampled_from(
+    [0.0, 1.0, -1.0, 3.0, 5e-324, 1e-200, 1e-160, 1e-30, 1 + 2**-52, 99999, 1e100, -1e100]
+)
+
+
+@given(
+    st.data(),
+    st.integers(2, 14),
+    st.integers(1, 3),
+    st.sampled_from(["standard", "unit", None]),
+    st.booleans(),
+)
+def test_any_finite_table_is_fitted_and_certified(data, rows, columns, scale, wide):
+    cells = EXTREMES | st.floats(-1e100, 1e100)
+    X = np.array(
+        data.draw(st.lists(st.lists(cells, min_size=columns, max_size=columns), min_size=rows, max_size=rows))
+    )
+    y = [0, 1, *data.draw(st.lists(st.sampled_from([0, 1, 2, None]), min_size=rows - 2, max_size=rows - 2))]
+    learner = refal.ActiveLearner(sparse.csr_array(np.tile(X, 130)) if wide else X, y, scale=scale)
+    assert np.isfinite(learner.ask(3).scores).all()
+    assert fit_of(learner).certificate.ok
+    close(learner.predict_proba(np.full((1, X.shape[1] * (130 if wide else 1)), -1e100)).sum(), 1)
+
+
+def test_too_many_labels_are_refused(monkeypatch):
+    monkeypatch.setattr(model, "MAX_LABELS", 10)
+    X, y = table(0)
+    with pytest.raises(refal.InputError, match="at most 10 labelled rows, and has 11.*uncertain"):
+        refal.ActiveLearner(X, partly(y, 11)).ask()

@@ -1,0 +1,29 @@
+"""Which rows are copies of each other."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..._numerics.arrays import Matrix, stored_width, tiles
+
+
+def row_keys(X: Matrix) -> NDArray[np.uint64]:
+    """Return a 64-bit hash of each row's values, whatever container or number type holds them."""
+    keys = np.zeros(X.shape[0], np.uint64)
+    for tile in tiles(len(keys), stored_width(X)):
+        part = X[tile]
+        if isinstance(part, np.ndarray):
+            keys[tile] = _cell_hashes(part, np.arange(X.shape[1])).sum(axis=1)
+        else:
+            totals = np.append(np.uint64(0), _cell_hashes(part.data, part.indices).cumsum())
+            keys[tile] = np.diff(totals[part.indptr])
+    return keys
+
+
+def _cell_hashes(values: Matrix, columns: NDArray[np.intp]) -> NDArray[np.uint64]:
+    """A zero hashes to 0, so that a sparse row sums to the same as its dense form."""
+    bits = np.add(values, 0.0, dtype=np.float64, order="C").view(np.uint64)  # Adding turns −0 into 0.
+    odd = (2 * columns.astype(np.uint64) + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15)
+    for multiplier in (odd, np.uint64(0xBF58476D1CE4E5B9)):
+        bits ^= bits >> np.uint64(31)
+        bits *= multiplier
+    return np.asarray(bits ^ (bits >> np.uint64(29)))

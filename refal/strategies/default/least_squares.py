@@ -1,0 +1,41 @@
+"""Kernel least squares: minimise ‖T − Ka‖²/(2σ) + ½·tr(aᵀKa). With A = K + σI, the answer is a = A⁻¹T.
+
+One factorisation serves every column of T, and gives each row's held-out prediction in closed form.
+"""
+
+import numpy as np
+import scipy
+
+from ..._numerics.arrays import Array, squared_norms
+from ...certificates import MAX_ROUNDING, UNIT_ROUNDOFF, Certificate, Check, worst
+
+
+class LeastSquares:
+    """The certified fit. K must be exactly symmetric, and is overwritten: the factor takes one triangle."""
+
+    def __init__(self, K: Array, targets: Array, ridge: float) -> None:
+        lapack, diagonal, n = scipy.linalg.lapack, K.diagonal().copy(), len(K)
+        K.ravel()[:: n + 1] += ridge
+        self.targets, self.ridge = targets, ridge
+        self.factor: Array = lapack.dpotrf(K.T, lower=True, clean=False, overwrite_a=True)[0]
+        self.coef: Array = np.ascontiguousarray(lapack.dpotrs(self.factor, targets, lower=True)[0])
+        # The other triangle still holds K, but for its diagonal.
+        fitted = scipy.linalg.blas.dsymm(1.0, self.factor, self.coef, lower=False)
+        fitted += (diagonal - self.factor.diagonal())[:, None] * self.coef
+        self.certificate = certificate(fitted, diagonal, targets, ridge, self.coef).require()
+
+    def held_out(self) -> Array:
+        """Return each row's prediction from all the others: T_i − a_i/(A⁻¹)_ii."""
+        inverse = scipy.linalg.lapack.dtrtri(np.tril(self.factor).T, lower=False, overwrite_c=True)[0]
+        return np.asarray(self.targets - self.coef / squared_norms(inverse)[:, None])
+
+
+def certificate(fitted: Array, diagonal: Array, targets: Array, ridge: float, coef: Array) -> Certificate:
+    """Check that Ka + σa = T to rounding, given Ka and K's diagonal. S is as in `refal.certificates`."""
+    lengths = np.sqrt(diagonal + ridge)
+    rounding = UNIT_ROUNDOFF * (1 + float(lengths.max() * (lengths @ np.abs(coef)).max()))
+    residual = np.abs(targets - fitted - ridge * coef).max(axis=1)
+    checks = Check("rounding", rounding, MAX_ROUNDING), worst("optimality", residual, 32 * rounding)
+    half_norm = float((coef * fitted).sum()) / 2
+    primal = float(((targets - fitted) ** 2).sum()) / (2 * ridge) + half_norm
+    return Certificate(checks, primal, float((coef * (targets - ridge * coef / 2)).sum()) - half_norm)

@@ -1,0 +1,67 @@
+"""Rows as the default strategy sees them, and what a view of a table must provide."""
+
+from typing import NamedTuple, Protocol, TypeAlias
+
+import numpy as np
+import scipy
+
+from ..._numerics.arrays import Array, Indices, Matrix, product
+
+COMPONENTS = 48
+Weights: TypeAlias = dict[str, float]  # Of a kernel's parts, by name.
+
+
+class Points(dict[str, Matrix]):
+    """Blocks of columns by name, on the same rows. A linear part of the kernel is its block's dot product."""
+
+    @property
+    def size(self) -> int:
+        return int(next(iter(self.values())).shape[0])
+
+    def rows(self, rows: Indices | slice) -> "Points":
+        return Points({name: block[rows] for name, block in self.items()})
+
+
+class Recipe(NamedTuple):
+    """A kernel whose diagonal averages 1, and its log prior."""
+
+    weights: Weights
+    log_prior: float = 0.0
+    fits_labels: bool = False  # Whether it was shaped by the labels that it will be judged on.
+
+
+def recipe(log_prior: float = 0.0, fits_labels: bool = False, **weights: float) -> Recipe:
+    return Recipe(
+        {name: weight / sum(weights.values()) for name, weight in weights.items()}, log_prior, fits_labels
+    )
+
+
+class View(Protocol):
+    """One way to see the rows, learnt from the pool alone."""
+
+    recipes: dict[str, Recipe]
+
+    def __call__(self, X: Matrix) -> Points:
+        """Return the blocks of these rows."""
+
+    def relevance(self, points: Points, one_hot: Array) -> object:
+        """Return what the labels say of the columns, for `focused`."""
+
+    def focused(self, points: Points, relevance: object) -> Points:
+        """Return the points with the blocks that depend on the labels."""
+
+    def parts(self, A: Points, B: Points) -> dict[str, Array]:
+        """Return the parts of the kernel that are not linear in a block, between focused points."""
+
+
+def principal_axes(x: Matrix, mean: Array, count: int = COMPONENTS) -> tuple[Array, Array]:
+    """Return the leading axes and their variances by subspace iteration, exact for narrow tables."""
+    rows, width = x.shape
+    scores = np.random.default_rng(0).normal(size=(min(count, width), rows)).T
+    for _ in range(1 if width <= count else 3):
+        spanning = product(x.T, scores) - np.outer(mean, scores.sum(axis=0))
+        axes = scipy.linalg.qr(spanning, mode="economic")[0]
+        scores = product(x, axes) - product(axes.T, mean)
+    variances, rotation = scipy.linalg.eigh(product(scores.T, scores) / rows)
+    kept = variances > 1e-12
+    return product(axes, rotation[:, kept]), variances[kept]
