@@ -8,6 +8,7 @@ import pytest
 
 import refal
 from refal.kernels import gram
+from refal.strategies.default import features
 from refal.strategies import pool
 
 ROWS, COLUMNS, LABELS = 20_000, 100, 12
@@ -29,6 +30,7 @@ def mapped(request, tmp_path_factory):
 
 
 def lower_limits(monkeypatch):
+    monkeypatch.setattr(features, "KEPT_ROWS", 0)
     monkeypatch.setattr(gram, "TRANSFORMED_ENTRIES", 0)
     monkeypatch.setattr(pool, "TRANSFORMED_ENTRIES", 0)
     monkeypatch.setattr(pool, "Gram", partial(gram.Gram, cache_bytes=2**19))

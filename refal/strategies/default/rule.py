@@ -47,8 +47,8 @@ class VarianceReduction(Rule):
                 "fewer, or use a strategy that scores rows one by one, such as uncertain."
             )
         fit = pool.fitted(BlendedLeastSquares())
-        draws, m = 1 - pool.random().random(pool.size), len(pool.labels)
-        rows, copies, looked_at = novel_rows(pool, candidates, draws, self.max_pool, k)
+        uniform, m = 1 - pool.random().random(pool.size), len(pool.labels)
+        rows, draws, copies, looked_at = novel_rows(pool, candidates, uniform, self.max_pool, k)
 
         def doubt(positions: slice) -> Array:
             some = rows[positions]
@@ -59,10 +59,10 @@ class VarianceReduction(Rule):
             return np.asarray(4 * scipy.special.expit(log_odds) * scipy.special.expit(-log_odds) + 1e-12)
 
         size = min(100 + 10 * k if len(pool.classes) > 1 else max(600, 100 + 10 * k), 2500)
-        listed = shortlist(doubt, draws[rows], size)
+        listed = shortlist(doubt, draws, size)
         slots = [slot for slot in range(k) if m and (m + slot) % AT_RANDOM == AT_RANDOM - 1]
         # The random rows are those whose turn it is among all the candidates, and not only those looked at.
-        drawn = novel_rows(pool, candidates, fit.features.turn, 2 * k, k)[0][:k] if slots else rows[:0]
+        drawn = novel_rows(pool, candidates, fit.features.turn, 2 * k, k).rows[:k] if slots else rows[:0]
         listed_rows = rows[listed.positions]
         offered = np.union1d(listed_rows, drawn)
         omega = np.zeros(len(offered))
@@ -78,28 +78,34 @@ class VarianceReduction(Rule):
         return Query(offered[picks], gains, tuple(notices), None, fit.certificate, details)
 
 
-def novel_rows(
-    pool: Pool, candidates: Indices, draws: Array, at_most: int, k: int
-) -> tuple[Indices, Indices, int]:
-    """Return rows by rising draw, each with its number of copies, and how many candidates were looked at.
+class Novel(NamedTuple):
+    """Rows by rising draw, each with its number of copies, and how many candidates were looked at."""
 
-    No row is a copy of another, or of a labelled or skipped one, unless there would be fewer than k.
+    rows: Indices
+    draws: Array
+    copies: Indices
+    looked_at: int
+
+
+def novel_rows(pool: Pool, candidates: Indices, draws: Array, at_most: int, k: int) -> Novel:
+    """Return no copy of another row, or of a labelled or skipped one, unless there would be fewer than k.
+
+    The lowest of some copies stands for them all, with their least draw.
     """
     known, own = _known_keys(pool), draws[candidates]
     while True:
         first = np.argpartition(own, at_most)[:at_most] if at_most < len(own) else np.arange(len(own))
         rows = candidates[first[own[first].argsort()]]
-        keys, firsts, counts = np.unique(row_keys(pool.X[rows]), return_index=True, return_counts=True)
-        is_novel = ~np.isin(keys, known)
-        if np.count_nonzero(is_novel) >= k or len(rows) == len(own):
-            break
+        keys, firsts, group, counts = np.unique(row_keys(pool.X[rows]), True, True, True)
+        places = np.sort(firsts[~np.isin(keys, known)])
+        if len(places) >= k:
+            lowest = np.full(len(keys), pool.size)
+            np.minimum.at(lowest, group, rows)
+            return Novel(lowest[group[places]], draws[rows[places]], counts[group[places]], len(rows))
+        if len(rows) == len(own):  # Copies must fill the batch, and then every row stands for itself.
+            rows = rows[np.union1d(places, np.arange(min(len(rows), 100 + 10 * k)))]
+            return Novel(rows, draws[rows], np.ones(len(rows), np.intp), len(own))
         at_most *= 8
-    copies = np.zeros(len(rows), np.intp)
-    copies[firsts[is_novel]] = counts[is_novel]
-    if np.count_nonzero(copies) < k:  # Then every row stands for itself.
-        novel_first = np.sort(np.argsort(copies == 0, kind="stable")[: 10 * k + 100])
-        return rows[novel_first], np.ones(len(novel_first), np.intp), len(rows)
-    return rows[copies > 0], copies[copies > 0], len(rows)
 
 
 def _known_keys(pool: Pool) -> Any:

@@ -352,5 +352,5 @@ def test_any_finite_table_is_fitted_and_certified(data, rows, columns, scale, wi
 def test_too_many_labels_are_refused(monkeypatch):
     monkeypatch.setattr(model, "MAX_LABELS", 10)
     X, y = table(0)
-    with pytest.raises(refal.InputError, match="at most 10 labelled rows, and has 11.*uncertain"):
+    with pytest.raises(refal.InputError, match=r"at most 10 labelled rows, and has 11.*uncertain"):
         refal.ActiveLearner(X, partly(y, 11)).ask()
