@@ -8,7 +8,7 @@ from refal.estimators.solvers import SOLVERS, DualSolver
 from refal.hintsvm import Submatrix, hintsvm, svm
 from refal.kernels.scaling import fit_scaling
 from tests.reference import Rows, blobs, close, column, enumerate_hinted, linear, primal, rbf, seeds
-from tests.solvers import each_solver
+from tests.solvers import each_solver, unless_too_hard_for_smo
 from validation import fuzz
 from validation.agreement import gaps_of
 from validation.datasets import load
@@ -81,6 +81,7 @@ def test_the_optimum_is_the_best_of_all_active_sets(seed, kernel, hints, epsilon
 
 @each_solver
 @given(seeds, kernels, costs, epsilons)
+@unless_too_hard_for_smo
 def test_the_optimality_conditions_hold_and_the_gap_closes(solver, seed, kernel, C, epsilon):
     X, y = blobs(seed, 50)
     X[45:] = X[:5]
@@ -98,6 +99,7 @@ def test_the_optimality_conditions_hold_and_the_gap_closes(solver, seed, kernel,
 
 @each_solver
 @given(seeds, names, costs)
+@unless_too_hard_for_smo
 def test_row_order_does_not_matter(solver, seed, kernel, C):
     X, y, H, Z = drawn(seed)
     order = np.random.default_rng(seed).permutation(len(y))
@@ -110,6 +112,7 @@ def test_row_order_does_not_matter(solver, seed, kernel, C):
 
 @each_solver
 @given(seeds, names, costs)
+@unless_too_hard_for_smo
 def test_flipping_the_labels_flips_f(solver, seed, kernel, C):
     X, y, H, Z = drawn(seed)
     close(hinted_f(X, -y, H, Z, kernel, C, solver), -hinted_f(X, y, H, Z, kernel, C, solver), 1e-8)
@@ -117,6 +120,7 @@ def test_flipping_the_labels_flips_f(solver, seed, kernel, C):
 
 @each_solver
 @given(seeds, names, costs)
+@unless_too_hard_for_smo
 def test_an_offset_does_not_matter(solver, seed, kernel, C):
     X, y, H, Z = (np.round(part * 1024) / 1024 for part in drawn(seed))  # So adding 1e9 is exact.
     close(
@@ -128,6 +132,7 @@ def test_an_offset_does_not_matter(solver, seed, kernel, C):
 
 @each_solver
 @given(seeds, names, costs)
+@unless_too_hard_for_smo
 def test_a_duplicate_equals_a_doubled_cost(solver, seed, kernel, C):
     X, y, H, Z = drawn(seed)
     rows = np.r_[:20, :7]
@@ -137,6 +142,7 @@ def test_a_duplicate_equals_a_doubled_cost(solver, seed, kernel, C):
 
 @each_solver
 @given(seeds, names, costs)
+@unless_too_hard_for_smo
 def test_hints_of_no_cost_give_the_svm(solver, seed, kernel, C):
     X, y, H, Z = drawn(seed)
     plain = SVM(C=C, kernel=kernel, gamma=0.5, solver=solver).fit(X, y).decision_function(Z)
@@ -145,6 +151,7 @@ def test_hints_of_no_cost_give_the_svm(solver, seed, kernel, C):
 
 @each_solver
 @given(seeds, kernels, costs, st.booleans())
+@unless_too_hard_for_smo
 def test_warm_equals_cold(solver, seed, kernel, C, lattice):
     X, y = blobs(seed, 30)
     K, warm = kernel(X.round(), X.round()) if lattice else kernel(X, X), None

@@ -103,7 +103,7 @@ def novel_rows(pool: Pool, candidates: Indices, draws: Array, at_most: int, k: i
             np.minimum.at(lowest, group, rows)
             return Novel(lowest[group[places]], draws[rows[places]], counts[group[places]], len(rows))
         if len(rows) == len(own):  # Copies must fill the batch, and then every row stands for itself.
-            rows = rows[np.union1d(places, np.arange(min(len(rows), 100 + 10 * k)))]
+            rows = rows[np.union1d(places, np.arange(k))]
             return Novel(rows, draws[rows], np.ones(len(rows), np.intp), len(own))
         at_most *= 8
 
