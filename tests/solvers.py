@@ -12,7 +12,7 @@ each_solver = pytest.mark.parametrize("solver", SOLVERS)
 
 
 def unless_too_hard_for_smo(test):
-    """About one linear problem in a thousand needs over a million steps at C = 100, and is rightly refused."""
+    """About one linear problem in a thousand needs over a million steps at C = 100, and is refused."""
 
     @wraps(test)
     def guarded(*given, **named):

@@ -12,7 +12,7 @@ LAYERS = [
     PAPERS,
     "_numerics _text kernels",
     "solver",
-    "kernel_settings multiclass estimators",
+    "kernel_settings multiclass estimators tables",
     "strategies",
     "learner",
     "experiment _selftest __init__",

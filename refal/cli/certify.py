@@ -15,9 +15,9 @@ from ..inputs import check_number
 from ..oracle import PROFILES
 from ..oracle.fitted.libsvm import SIX_DIGITS, Data, judge_file
 from ..oracle.fitted.model_file import ModelFile, parse_model
-from .reading.libsvm import read_libsvm
-from .reading.source import read_source
-from .reading.table import Layout
+from ..tables.libsvm import read_libsvm
+from ..tables.source import read_source
+from ..tables.table import Layout
 
 EXIT_STATUS = {"pass": 0, "fail": 1, "inconclusive": 2}
 

@@ -12,7 +12,8 @@ from typing import Any
 from ..oracle import OPERATIONS, PROFILES, Report, check_command, stored
 from ..oracle.messages import encode
 from ..oracle.runner import TIMEOUT
-from .reading import add_table_arguments, read
+from ..tables import read
+from .table_options import add_table_arguments
 from .terminal import progress_line
 
 EXIT_STATUS = {"pass": 0, "fail": 1, "nothing judged": 2}

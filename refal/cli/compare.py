@@ -18,8 +18,9 @@ from ..errors import InputError
 from ..experiment import Curves, Metric, Protocol
 from ..inputs import check_count
 from ..strategies import NAMES, Strategy, matched, strategy
+from ..tables import Table, read
 from .plot import check_plot_path, plot_curves
-from .reading import Table, add_table_arguments, read
+from .table_options import add_table_arguments
 from .terminal import progress_line
 from .workers import local_processes
 

@@ -11,7 +11,8 @@ from ..inputs import check_choice, check_count
 from ..labels import Label
 from ..learner import ActiveLearner
 from ..strategies import DEFAULT, NAMES, Strategy, strategy
-from .reading import Table, add_table_arguments, check_new_path, read
+from ..tables import Table, check_new_path, read
+from .table_options import add_table_arguments
 from .terminal import say
 
 WITHOUT_HISTORY = [name for name in NAMES if not strategy(name).rule.needs_history]

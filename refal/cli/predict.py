@@ -5,8 +5,8 @@ from pathlib import Path
 
 from ..errors import InputError
 from ..multiclass import winners
+from ..tables import Table, read_like, write_table
 from .labelling import add_labelling_arguments, model_report, names_a_file, remedies_as_options, start
-from .reading import Table, read_like, write_table
 from .terminal import say
 
 PREDICTED, PROBABILITY = "refal_predicted", "refal_probability"

@@ -7,6 +7,7 @@ import sys
 from ..inputs import check_count
 from ..labels import Label
 from ..learner import Query
+from ..tables import Table, as_text, write_table
 from .labelling import (
     add_labelling_arguments,
     as_option,
@@ -15,7 +16,6 @@ from .labelling import (
     remedies_as_options,
     start,
 )
-from .reading import Table, as_text, write_table
 from .terminal import say
 
 RANK = "refal_rank"

@@ -9,6 +9,7 @@ from .._numerics.arrays import Array, Indices, Matrix
 from ..kernels import Kernel
 from ..kernels.gram import TRANSFORMED_ENTRIES, CachedGram, DenseGram, Gram, transformed
 from ..labels import Label, sorted_classes
+from ..tables.blocks import TextBlocks
 
 DENSE_LABELS = 2000  # Up to here K between the labelled rows is kept whole.
 
@@ -35,6 +36,8 @@ class Pool:
         With the number of labels, it fixes `random()`.
     scale : "standard", "unit" or None
         The learner's, for a model that scales the columns itself.
+    text : TextBlocks, optional
+        Which columns of X stand for text. They are never scaled.
 
     Attributes
     ----------
@@ -67,10 +70,17 @@ class Pool:
     [-1.0, 0.5, 1.0]
     """
 
-    def __init__(self, X: Matrix, kernel: Kernel | None, seed: int, scale: str | None = "standard") -> None:
+    def __init__(
+        self,
+        X: Matrix,
+        kernel: Kernel | None,
+        seed: int,
+        scale: str | None = "standard",
+        text: TextBlocks | None = None,
+    ) -> None:
         # Later changes by the caller do not reach a copy.
         self.X = X.copy() if X.size <= TRANSFORMED_ENTRIES else X
-        self.seed, self.size, self.scale = seed, int(X.shape[0]), scale
+        self.seed, self.size, self.scale, self.text = seed, int(X.shape[0]), scale, text
         if kernel is not None:
             self.gram = CachedGram(kernel, transformed(kernel, self.X))
         self.skipped: set[int] = set()

@@ -8,8 +8,8 @@ import pytest
 
 import refal
 from refal.kernels import gram
-from refal.strategies.default import features
 from refal.strategies import pool
+from refal.strategies.default import features
 
 ROWS, COLUMNS, LABELS = 20_000, 100, 12
 SETTINGS = {

@@ -4,8 +4,8 @@ from argparse import Namespace
 from collections import Counter
 from dataclasses import dataclass, field
 
-from ..._numerics.arrays import Matrix
-from ...labels import Label
+from .._numerics.arrays import Matrix
+from ..labels import Label
 from .cells import meaning
 from .sheet import Sheet
 

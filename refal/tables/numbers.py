@@ -5,7 +5,7 @@ from contextlib import suppress
 
 import numpy as np
 
-from ..._numerics.arrays import Array, Mask
+from .._numerics.arrays import Array, Mask
 from .cells import MISSING, folded
 from .sheet import Sheet
 

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
 
-from ...errors import InputError
+from ..errors import InputError
 from .cells import folded, plain
 from .source import MOST_COLUMNS, MOST_NUMBERS, MOST_ROWS, SAVE_AS, Source, check_size
 

@@ -7,9 +7,9 @@ from itertools import islice
 import numpy as np
 import scipy
 
-from ..._numerics.arrays import Matrix
-from ...errors import InputError
-from ...inputs import LARGEST
+from .._numerics.arrays import Matrix
+from ..errors import InputError
+from ..inputs import LARGEST
 from .sheet import Sheet, text_lines
 from .source import MOST_ROWS, MOST_SPARSE_COLUMNS, Source, check_size
 from .table import Layout

@@ -7,8 +7,9 @@ import numpy as np
 import pytest
 import scipy.sparse
 
-from refal.cli.reading import add_table_arguments, read, read_like, sheet, source, write_table
+from refal.cli.table_options import add_table_arguments
 from refal.errors import InputError
+from refal.tables import read, read_like, sheet, source, write_table
 
 CLEAN = "a,b,label\n1.5,2,ham\n-3,4e1,spam\n0,7,\n"
 

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
-from ...errors import InputError
+from ..errors import InputError
 from .cells import as_text
 from .table import ROW_COLUMN, Table
 

@@ -1,6 +1,5 @@
 """The one reader and writer of users' tables.
 
-add_table_arguments(parser)                 FILE and the options that say how to read it
 table = read(args)                          a Table
 other = read_like(table, path, features)    a second file, turned into the same features
 write_table(table, {"refal_rank": cells}, path)
@@ -8,9 +7,8 @@ as_text(cell)                               a cell that a spreadsheet will not r
 """
 
 from .cells import as_text
-from .options import add_table_arguments
 from .reader import read, read_like
 from .table import Table
 from .writing import check_new_path, write_table
 
-__all__ = ["Table", "add_table_arguments", "as_text", "check_new_path", "read", "read_like", "write_table"]
+__all__ = ["Table", "as_text", "check_new_path", "read", "read_like", "write_table"]

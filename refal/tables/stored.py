@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 import scipy
 
-from ..._numerics.arrays import Matrix
-from ...errors import InputError
-from ...estimators.checks import check_matrix
+from .._numerics.arrays import Matrix
+from ..errors import InputError
+from ..estimators.checks import check_matrix
 from .columns import is_row_number
 from .libsvm import is_libsvm, read_libsvm
 from .numbers import NumberReader

@@ -3,8 +3,8 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from ...errors import InputError
-from ...labels import Label
+from ..errors import InputError
+from ..labels import Label
 from .cells import UNLABELLED, folded, meaning, plain
 from .columns import listed
 from .sheet import Sheet

@@ -4,7 +4,7 @@ import math
 import re
 import unicodedata
 
-from ...labels import Label
+from ..labels import Label
 
 UNLABELLED = frozenset({"", "?", "na", "n/a", "nan", "#n/a", "<na>"})
 MISSING = UNLABELLED | {"null", "none", "-", "–", "—", "."}  # Among numbers. Elsewhere these are words.

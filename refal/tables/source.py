@@ -4,7 +4,7 @@ import sys
 from pathlib import Path
 from typing import NamedTuple
 
-from ...errors import InputError
+from ..errors import InputError
 
 MOST_BYTES = 2**31
 MOST_ROWS = 5_000_000

@@ -7,17 +7,16 @@ from pathlib import Path
 
 import numpy as np
 
-from ..._numerics.arrays import Mask, Matrix
-from ...errors import InputError
+from ..errors import InputError
 from .cells import folded, meaning, plain
 from .classes import read_labels
-from .columns import IDENTIFIER, ROW_NUMBER, Numbers, classify, encode, listed
+from .columns import IDENTIFIER, ROW_NUMBER, listed
+from .encoder import like_first, own_features
 from .libsvm import is_libsvm, read_libsvm
-from .numbers import NumberReader
 from .sheet import Sheet, read_sheet
 from .source import Source, read_source
 from .stored import in_order_of, read_features
-from .table import Feature, Layout, Table
+from .table import Layout, Table
 
 TOTALS = {"total", "totals", "grand total", "sum", "average", "mean", "summe", "gesamt"}
 ROLES = ("id", "ignore", "categories", "numbers")
@@ -72,7 +71,7 @@ def _read(path: Path, features: Path | None, layout: Layout, first: Table | None
         named = [i for i in wanted if roles.get(i) == "id"] or wanted
     else:
         pool = np.array([label is None for label in labels])
-        X, notes = _like_first(sheet, layout) if first else _own_features(sheet, layout, others, roles, pool)
+        X, notes = like_first(sheet, layout) if first else own_features(sheet, layout, others, roles, pool)
         named = [i for i in others if layout.left_out.get(sheet.title(i)) in (IDENTIFIER, ROW_NUMBER)]
     if target is None and not first:
         notes.append(f"There is no column {label or 'label'!r} yet, so every row is unlabelled.")
@@ -147,43 +146,3 @@ def _roles(sheet: Sheet, options: Namespace, target: int | None, *, strict: bool
                 elif roles.setdefault(column, role) != role:
                     raise InputError(f"column {name!r} is both --{roles[column]} and --{role}; choose one")
     return roles
-
-
-def _own_features(
-    sheet: Sheet, layout: Layout, columns: list[int], roles: dict[int, str], pool: Mask
-) -> tuple[Matrix, list[str]]:
-    reasons = {"id": IDENTIFIER, "ignore": "--ignore"}
-    numeric = [i for i in columns if roles.get(i) in (None, "numbers")]
-    numbers = NumberReader(sheet, numeric, layout.options.decimal)
-    found: list[tuple[Feature, int, Numbers]] = []
-    for column in columns:
-        role = roles.get(column)
-        if role in reasons:
-            layout.left_out[sheet.title(column)] = reasons[role]
-        elif isinstance(feature := classify(sheet, column, values := numbers(column), role, pool), Feature):
-            found.append((feature, column, values))
-        elif feature != "empty" or sheet.header[column].strip():
-            layout.left_out[sheet.title(column)] = feature
-    layout.features, layout.decimal = [feature for feature, *_ in found], numbers.mark
-    left_out = listed([f"{name} ({reason})" for name, reason in layout.left_out.items()], 40)
-    if not found:
-        remedy = "separate its columns by commas, semicolons or tabs"
-        if left_out:
-            remedy = f"left out are {left_out}. Name one with --numbers or --categories"
-        raise InputError(f"{sheet.name} has no features; {remedy}, or give --features")
-    X, notes = encode(sheet, found)
-    return X, [*notes, f"Left out: {left_out}."] if left_out else notes
-
-
-def _like_first(sheet: Sheet, layout: Layout) -> tuple[Matrix, list[str]]:
-    columns = []
-    for feature in layout.features:
-        if (column := sheet.find(feature.name)) is None:
-            raise InputError(
-                f"{sheet.name} has no column {feature.name!r}; add it, or leave it out of both with --ignore"
-            )
-        columns.append((feature, column))
-    numeric = [column for feature, column in columns if feature.levels is None]
-    numbers = NumberReader(sheet, numeric, layout.options.decimal)
-    layout.decimal = numbers.mark
-    return encode(sheet, [(feature, column, numbers(column)) for feature, column in columns])

@@ -5,10 +5,10 @@ from collections import Counter
 
 import numpy as np
 
-from ..._numerics.arrays import Array, Mask
-from ...errors import InputError
-from ...inputs import LARGEST
-from ...labels import Label
+from .._numerics.arrays import Array, Mask
+from ..errors import InputError
+from ..inputs import LARGEST
+from ..labels import Label
 from .cells import UNLABELLED, folded, meaning
 from .sheet import Sheet
 from .source import MOST_CATEGORIES, MOST_NUMBERS, check_size
