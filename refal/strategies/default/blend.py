@@ -3,7 +3,7 @@
 No one kernel suits every table, and a few dozen labels are too few to tune one. They can weigh a few.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -31,38 +31,59 @@ class Blend(NamedTuple):
             points = view.focused(points, relevance)
         return points
 
-    def between(self, A: Points, B: Points) -> Array:
-        """Return K between focused points. If A is B, it is exactly symmetric."""
+    @property
+    def weights(self) -> Weights:
+        """The weight of each part."""
         weights: Weights = {}
         for name, share in self.shares.items():
             for part, weight in self.features.recipes[name].weights.items():
                 weights[part] = weights.get(part, 0.0) + share * weight
-        return self.mixtures(A, B, [weights])[0]
+        return weights
+
+    def between(self, A: Points, B: Points) -> Array:
+        """Return K between focused points. If A is B, it is exactly symmetric."""
+        return self.mixtures(A, B, [self.weights])[0]
+
+    def expansion(self, B: Points, coef: Array) -> Callable[[Points], Array]:
+        """Return A ↦ K(A, B)·coef. The linear parts then take one weight per column, and no K."""
+        weights = self.weights
+        linear = {name: product(B[name].T, weight * coef) for name, weight in weights.items() if name in B}
+
+        def evaluate(A: Points) -> Array:
+            f = coef.sum(axis=0) + sum(product(A[name], per_column) for name, per_column in linear.items())
+            for tile in tiles(A.size, 2 * B.size):
+                if parts := self._parts(A.rows(tile), B):
+                    f[tile] += product(sum(weights[name] * part for name, part in parts.items()), coef)
+            return np.asarray(f)
+
+        return evaluate
 
     def mixtures(self, A: Points, B: Points, mixtures: Sequence[Weights]) -> list[Array]:
         """Return 1 + Σ weight·part for each set of weights."""
-        results = []
-        for weights in mixtures:  # One product adds up the 1 and the linear parts.
-            linear = [name for name in weights if name in A]
-            left = np.hstack([np.ones((A.size, 1)), *(weights[name] * A[name] for name in linear)])
-            results.append(product(left, np.hstack([np.ones((B.size, 1)), *(B[name] for name in linear)]).T))
+        results = [np.ones((A.size, B.size)) for _ in mixtures]
+        linear = [name for name in self.weights if name in A]
         for tile in tiles(A.size, 2 * B.size):
             seen = slice(tile.stop if A is B else None)  # Half of a symmetric K is enough.
-            pair = A.rows(tile), B.rows(seen) if A is B else B
-            parts = {name: part for view in self.features.views for name, part in view.parts(*pair).items()}
+            a, b = A.rows(tile), B.rows(seen) if A is B else B
+            parts = self._parts(a, b) | {name: product(a[name], b[name].T) for name in linear}
             for K, weights in zip(results, mixtures, strict=True):
                 block = K[tile, seen]
-                for name in (name for name in weights if name in parts):
-                    block += weights[name] * parts[name]
+                for name, weight in weights.items():
+                    block += weight * parts[name]
                 if A is B:
                     K[: tile.start, tile] = K[tile, : tile.start].T
                     K[tile, tile] = (K[tile, tile] + K[tile, tile].T) / 2
         return results
 
+    def _parts(self, A: Points, B: Points) -> dict[str, Array]:
+        return {name: part for view in self.features.views for name, part in view.parts(A, B).items()}
+
 
 def prior_blend(features: Features, points: Points, one_hot: Array) -> Blend:
     """Return the blend before the recipes are weighed. The graph then counts most: it finds the clusters."""
-    counts = {name: 3.0 if name.endswith("graph") else 1.0 for name in features.recipes}
+    counts = {
+        name: np.exp(r.log_prior) * (3 if "graph" in name else 1) for name, r in features.recipes.items()
+    }
     shares = {name: count / sum(counts.values()) for name, count in counts.items()}
     return Blend(features, shares, [view.relevance(points, one_hot) for view in features.views])
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import scipy
 
-from ..._numerics.arrays import Array, Indices, Matrix, product, tiles
+from ..._numerics.arrays import Array, Indices, Matrix, tiles
 from ...certificates import Certificate
 from ...errors import InputError
 from ..models import Model
@@ -54,6 +54,7 @@ class Posterior:
         )
         self.solution = LeastSquares(self.gram(), targets, self.ridge)
         self.certificate = self.solution.certificate
+        self._expansion = self.blend.expansion(self.points, self.solution.coef)
         self.details = {
             "kernel_shares": {k: round(v, 3) for k, v in self.blend.shares.items()},
             "ridge": self.ridge,
@@ -70,7 +71,7 @@ class Posterior:
 
     def scores(self, points: Points) -> Array:
         """Return f, a column per class."""
-        return product(self.blend.between(self.blend.focused(points), self.points), self.solution.coef)
+        return self._expansion(self.blend.focused(points))
 
     def on_pool(self, pool: Pool) -> Array:
         """Return the calibrated log-odds of the pool's rows."""

@@ -57,11 +57,15 @@ class View(Protocol):
 def principal_axes(x: Matrix, mean: Array, count: int = COMPONENTS) -> tuple[Array, Array]:
     """Return the leading axes and their variances by subspace iteration, exact for narrow tables."""
     rows, width = x.shape
-    scores = np.random.default_rng(0).normal(size=(min(count, width), rows)).T
-    for _ in range(1 if width <= count else 3):
-        spanning = product(x.T, scores) - np.outer(mean, scores.sum(axis=0))
-        axes = scipy.linalg.qr(spanning, mode="economic")[0]
-        scores = product(x, axes) - product(axes.T, mean)
-    variances, rotation = scipy.linalg.eigh(product(scores.T, scores) / rows)
-    kept = variances > 1e-12
-    return product(axes, rotation[:, kept]), variances[kept]
+
+    def spanned(scores: Array) -> Array:
+        return np.asarray(product(x.T, scores) - np.outer(mean, scores.sum(axis=0)))
+
+    basis = np.random.default_rng(0).normal(size=(min(count, width, rows), rows)).T
+    for _ in range(1 if min(rows, width) <= count else 3):
+        spanning = spanned(basis)
+        basis = scipy.linalg.qr(product(x, spanning) - product(spanning.T, mean), mode="economic")[0]
+    spanning = spanned(basis)
+    variances, rotation = scipy.linalg.eigh(product(spanning.T, spanning) / rows)
+    kept = variances > 1e-12 * max(1.0, variances[-1])
+    return product(spanning, rotation[:, kept] / np.sqrt(rows * variances[kept])), variances[kept]
