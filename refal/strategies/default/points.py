@@ -61,7 +61,7 @@ def principal_axes(x: Matrix, mean: Array, count: int = COMPONENTS) -> tuple[Arr
     def spanned(scores: Array) -> Array:
         return np.asarray(product(x.T, scores) - np.outer(mean, scores.sum(axis=0)))
 
-    basis = np.random.default_rng(0).normal(size=(min(count, width, rows), rows)).T
+    basis: Matrix = np.random.default_rng(0).normal(size=(min(count, width, rows), rows)).T
     for _ in range(1 if min(rows, width) <= count else 3):
         spanning = spanned(basis)
         basis = scipy.linalg.qr(product(x, spanning) - product(spanning.T, mean), mode="economic")[0]
