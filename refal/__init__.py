@@ -4,7 +4,7 @@ from . import fisher, iwal, solver
 from ._selftest.report import selftest
 from .errors import ConvergenceError, InputError, NotFittedError, RefalError, RefalWarning
 from .estimators import KLR, SVM, TSVM, HintSVM, HintTSVM
-from .learner import ActiveLearner, Assessment, Query
+from .learner import ActiveLearner, Assessment, Doubts, Query
 from .strategies import Strategy, strategy
 
 __version__ = "0.1.0"
@@ -16,6 +16,7 @@ __all__ = [
     "ActiveLearner",
     "Assessment",
     "ConvergenceError",
+    "Doubts",
     "HintSVM",
     "HintTSVM",
     "InputError",

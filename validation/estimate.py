@@ -1,49 +1,51 @@
-"""`python -m validation estimate`: the accuracy that `ActiveLearner.assess` expects, against a test set's."""
+"""`python -m validation estimate`: what a learner says of itself, against a test set or planted slips."""
 
 import argparse
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 import refal
+from refal._numerics.arrays import Array
 from refal._text import align
 from refal.cli.terminal import progress_line
 from refal.inputs import check_choice, check_count
-from refal.learner.assessment import MOVING, SETTLED
+from refal.multiclass import margins
 
 from .datasets import load
 
-TUNED_ON = ("australian", "german", "heart", "ionosphere", "letter_MvN", "segment_binary", "segment")
-NOT_TUNED_ON = ("breast", "letter_VvY", "sonar", "splice", "wdbc", "letter")
-NOISE = (
-    "noise"  # Labels that are coin tosses: the worst case, since a strategy leaves chance patterns unchecked.
-)
+TUNED_ON = ("australian", "german", "heart", "ionosphere", "splice", "segment", "letter")
+NOT_TUNED_ON = ("breast", "letter_MvN", "letter_VvY", "segment_binary", "sonar", "wdbc")
+RARE = ("letter:A", "letter:H", "letter:R", "segment:window")  # One class against the rest.
+NOISE = "noise"  # Coin tosses: the worst case, since a strategy leaves chance patterns unchecked.
 STRATEGIES = ("fisher", "uncertain", "klr-al", "svm-rand")
-LABELS, BATCH, MOST_ROWS = (20, 40, 80, 160), 10, 2000
+LABELS, BATCH, MOST_ROWS = (20, 40, 80, 150), 10, 2000
+BINS, SLIPS = 10, 10
 ENOUGH_TO_HOLD = 0.8  # The range aims at 90%, and the test sets add noise of their own.
 
 
 class Trial(NamedTuple):
-    """One assessment, the test accuracy then, and its rise by twice the labels (NaN if not reached)."""
+    """One assessment and what the test set says. A figure that was not measured is NaN."""
 
     table: str
     strategy: str
     labels: int
-    accuracy: float
-    low: float
-    high: float
-    changed: float
-    cross_validated: float
+    told: Any
     truth: float
-    gain: float
+    calibration: float  # The expected calibration error of `predict_proba`.
+    recall_error: float  # Of the rare class, at the last count of labels.
+    slips_found: float  # At the last count of labels.
+    gain: float = np.nan  # In test accuracy, by the next count of labels.
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.epilog = "example:\n  python -m validation estimate --only wdbc --repeats 3"
     add = parser.add_argument
     add("--repeats", type=int, default=10, metavar="N", help="random splits (default: 10)")
-    add("--only", nargs="+", metavar="TABLE", default=NOT_TUNED_ON, help=f"or {NOISE} (default: untuned)")
+    tables = (*NOT_TUNED_ON, *RARE)
+    add("--only", nargs="+", metavar="TABLE", default=tables, help=f"or {NOISE} (default: untuned and rare)")
     add("--tuned", dest="only", action="store_const", const=TUNED_ON, help="use the tables tuned on")
     add(
         "--strategies", nargs="+", metavar="NAME", default=STRATEGIES, help=f"default: {' '.join(STRATEGIES)}"
@@ -53,24 +55,47 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     check_count(args.repeats, "--repeats")
     for table in args.only:
-        check_choice(table, "--only", (*TUNED_ON, *NOT_TUNED_ON, NOISE))
+        check_choice(table, "--only", (*TUNED_ON, *NOT_TUNED_ON, *RARE, NOISE))
     trials: list[Trial] = []
     with progress_line("assessing") as progress:
         for done, table in enumerate(args.only):
             progress(done, len(args.only))
             trials += _trials(table, args.strategies, args.repeats)
-    rows = [["", "trials", "bias", "error", "range", "holds", "CV bias", "CV error"]]
+    rows = [
+        [
+            "",
+            "trials",
+            "bias",
+            "error",
+            "range",
+            "holds",
+            "CV bias",
+            "CV error",
+            "calibration",
+            "recall",
+            "slips",
+        ]
+    ]
     for field in ("labels", "strategy", "table"):
         for value in dict.fromkeys(getattr(trial, field) for trial in trials):
             rows.append(_errors(f"{field} {value}", [t for t in trials if getattr(t, field) == value]))
     print("Estimate less test accuracy in points: mean (bias), mean size (error). CV is cross-validation.")
+    print(f"Then the errors of predict_proba and of a rare class's recall, and the slips found of {SLIPS}.")
     print(align([*rows, _errors("all", trials)]), align(_gains(trials)), sep="\n\n")
     return int(_holds(trials) < ENOUGH_TO_HOLD)
 
 
+def _table(name: str) -> tuple[Array, NDArray[Any]]:
+    if name == NOISE:
+        random = np.random.default_rng(0)
+        return random.normal(size=(2000, 5)), random.integers(2, size=2000)
+    table, _, rare = name.partition(":")
+    X, y = load(table)
+    return X, y == rare if rare else y
+
+
 def _trials(table: str, strategies: list[str], repeats: int) -> Iterator[Trial]:
-    random = np.random.default_rng(0)
-    X, y = (random.normal(size=(2000, 5)), random.integers(2, size=2000)) if table == NOISE else load(table)
+    X, y = _table(table)
     for seed in range(repeats):
         pool, test = np.array_split(np.random.default_rng(seed).permutation(len(X))[:MOST_ROWS], 2)
         for name in strategies:
@@ -81,27 +106,75 @@ def _trials(table: str, strategies: list[str], repeats: int) -> Iterator[Trial]:
                 while len(learner.labels) < labels:
                     rows = learner.ask(BATCH).rows
                     learner.tell(rows, y[pool[rows]])
-                if (assessment := learner.assess()).accuracy is not None:
-                    stages.append((assessment, float(np.mean(learner.predict(X[test]) == y[test]))))
-            later = [truth for _, truth in stages[1:]] + [np.nan]
-            for (assessment, truth), then in zip(stages, later, strict=False):
-                yield Trial._make([table, name, *assessment, truth, then - truth])
+                if learner.assess().accuracy is not None:
+                    stages.append(_trial(table, learner, X[test], y[test]))
+            later = [trial.truth for trial in stages[1:]] + [np.nan]
+            yield from (t._replace(gain=then - t.truth) for t, then in zip(stages, later, strict=False))
+
+
+def _trial(table: str, learner: refal.ActiveLearner, Z: Array, y: NDArray[Any]) -> Trial:
+    told, right = learner.assess(), learner.predict(Z) == y
+    probabilities = learner.strategy.learner.probabilities(learner.decision_function(Z))
+    calibration = np.nan if probabilities is None else calibration_error(probabilities.max(axis=1), right)
+    recall_error = slips_found = np.nan
+    if told.labels == LABELS[-1] and table in RARE:
+        if told.recall and (recall := told.recall[True]) is not None:
+            recall_error = abs(recall - right[y].mean())
+    elif told.labels == LABELS[-1]:
+        slips_found = _slips_found(learner)
+    return Trial(
+        table, learner.strategy.name, told.labels, told, right.mean(), calibration, recall_error, slips_found
+    )
+
+
+def calibration_error(confidence: Array, right: NDArray[np.bool_]) -> float:
+    """Return the mean gap between confidence and accuracy, over equally wide bins of confidence."""
+    bins = np.minimum(confidence * BINS, BINS - 1).astype(int)
+    return float(np.abs(np.bincount(bins, confidence - right)).sum() / len(right))
+
+
+def _slips_found(learner: refal.ActiveLearner) -> float:
+    """Spoil labels among the third furthest from the boundary, and count those that head `doubts`."""
+    rows, labels = np.array(list(learner.labels)), np.array(list(learner.labels.values()))
+    furthest = np.argsort(-margins(learner.decision_function()[rows]))[: len(rows) // 3]
+    random = np.random.default_rng(0)
+    spoilt = random.choice(furthest, SLIPS, replace=False)
+    learner.correct(rows[spoilt], [random.choice(np.setdiff1d(labels, [label])) for label in labels[spoilt]])
+    return float(np.isin(learner.doubts(SLIPS).rows, rows[spoilt]).sum())
 
 
 def _holds(trials: list[Trial]) -> float:
-    return float(np.mean([trial.low <= trial.truth <= trial.high for trial in trials]))
+    return float(np.mean([trial.told.low <= trial.truth <= trial.told.high for trial in trials]))
+
+
+def _mean(values: Sequence[float], factor: int = 100) -> str:
+    measured = [value for value in values if not np.isnan(value)]
+    return f"{factor * np.mean(measured):.1f}" if measured else "-"
 
 
 def _errors(name: str, trials: list[Trial]) -> list[str]:
-    ours, naive = 100 * np.array([[t.accuracy - t.truth, t.cross_validated - t.truth] for t in trials]).T
-    width = 100 * np.mean([trial.high - trial.low for trial in trials])
-    cells = [f"{ours.mean():+.1f}", f"{abs(ours).mean():.1f}", f"{width:.0f}", f"{_holds(trials):.0%}"]
-    return [name, str(len(trials)), *cells, f"{naive.mean():+.1f}", f"{abs(naive).mean():.1f}"]
+    ours, naive = (
+        100 * np.array([[t.told.accuracy - t.truth, t.told.cross_validated - t.truth] for t in trials]).T
+    )
+    width = 100 * np.mean([trial.told.high - trial.told.low for trial in trials])
+    return [
+        name,
+        str(len(trials)),
+        f"{ours.mean():+.1f}",
+        f"{abs(ours).mean():.1f}",
+        f"{width:.0f}",
+        f"{_holds(trials):.0%}",
+        f"{naive.mean():+.1f}",
+        f"{abs(naive).mean():.1f}",
+        _mean([trial.calibration for trial in trials]),
+        _mean([trial.recall_error for trial in trials]),
+        _mean([trial.slips_found for trial in trials], factor=1),
+    ]
 
 
 def _gains(trials: list[Trial]) -> list[list[str]]:
-    rows = [["labels move it", "trials", "points gained from twice the labels"]]
-    for verdict, low, high in [("hardly", 0, SETTLED), ("a little", SETTLED, MOVING), ("still", MOVING, 2)]:
-        if gains := [t.gain for t in trials if low <= t.changed < high and not np.isnan(t.gain)]:
-            rows.append([verdict, str(len(gains)), f"{100 * np.mean(gains):+.1f}"])
+    rows = [["", "trials", "points gained from about twice the labels"]]
+    for verdict, settled in [("settled", True), ("not settled", False)]:
+        gains = [t.gain for t in trials if t.told.settled == settled and not np.isnan(t.gain)]
+        rows.append([verdict, str(len(gains)), _mean(gains)])
     return rows

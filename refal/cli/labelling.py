@@ -2,20 +2,25 @@
 
 import argparse
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
+from .._text import align
 from ..errors import ConvergenceError, InputError
 from ..inputs import check_choice, check_count
 from ..labels import Label
 from ..learner import ActiveLearner
+from ..learner.confusion import spelt
+from ..learner.doubts import DISPUTED
 from ..strategies import DEFAULT, NAMES, Strategy, strategy
 from ..tables import Table, check_new_path, read
 from .table_options import add_table_arguments
 from .terminal import say
 
 WITHOUT_HISTORY = [name for name in NAMES if not strategy(name).rule.needs_history]
+DOUBT = "refal_doubt"
+ROWS_LISTED, IDENTIFIERS_LISTED = 10, 2
 
 
 def add_labelling_arguments(parser: argparse.ArgumentParser, output_help: str) -> None:
@@ -106,6 +111,37 @@ def model_report(learner: ActiveLearner) -> str:
     except ConvergenceError as error:  # The result itself rests on a certified fit, so it is kept.
         assessment = f"Its accuracy could not be estimated. {error}"
     return f"Strategy: {learner.strategy.name}. Model: {learner.strategy.model}.\n{assessment}"
+
+
+def doubted(learner: ActiveLearner) -> dict[int, Label]:
+    """Return the rows whose label the other labels dispute, worst first, each with the class they give it."""
+    labels = learner.labels
+    try:
+        doubts = learner.doubts(max(1, len(labels)))
+    except ConvergenceError as error:  # As in `model_report`.
+        say(f"The labels could not be checked. {error}")
+        return {}
+    entries = zip(doubts.rows.tolist(), doubts.scores, doubts.predicted.tolist(), strict=True)
+    return {row: other for row, score, other in entries if score > DISPUTED and other != labels[row]}
+
+
+def say_disputed(table: Table, disputed: dict[int, Label]) -> None:
+    """Name the worst rows by number and identifier, since an editor's line is not a spreadsheet's row."""
+    if not disputed:
+        return
+    names = list(table.identifiers)[:IDENTIFIERS_LISTED]
+    rows = [["row", *names, table.label_column, "model"]] + [
+        [row + 1, *(table.identifiers[name][row] for name in names), table.labels[row], other]
+        for row, other in list(disputed.items())[:ROWS_LISTED]
+    ]
+    say(f"Labels in {table.name} that the model disagrees with: {len(disputed)}. Worst first, as in {DOUBT}:")
+    say(align([list(map(spelt, cells)) for cells in rows], text_columns=len(rows[0])))
+
+
+def ranks(table: Table, rows: Sequence[int]) -> list[int | None]:
+    """Return a column with 1 at the first of these rows, 2 at the next, and empty cells elsewhere."""
+    rank = {row: place for place, row in enumerate(rows, 1)}
+    return [rank.get(row) for row in range(len(table.labels))]
 
 
 def names_a_file(output: Path | None) -> bool:

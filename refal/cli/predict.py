@@ -3,20 +3,38 @@
 import argparse
 from pathlib import Path
 
+import numpy as np
+
+from .._numerics.arrays import Array
+from .._text import align
 from ..errors import InputError
+from ..labels import Label
+from ..learner.confusion import CLASSES_SHOWN, Confusion, class_table, spelt
+from ..learner.held_out import as_logits
 from ..multiclass import winners
 from ..tables import Table, read_like, write_table
-from .labelling import add_labelling_arguments, model_report, names_a_file, remedies_as_options, start
+from .labelling import (
+    DOUBT,
+    add_labelling_arguments,
+    doubted,
+    model_report,
+    names_a_file,
+    ranks,
+    remedies_as_options,
+    say_disputed,
+    start,
+)
 from .terminal import say
 
 PREDICTED, PROBABILITY = "refal_predicted", "refal_probability"
-LINES_LISTED = 10
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.epilog = (
         f"The table is given back with {PREDICTED} and, if the model has probabilities,\n"
-        f"{PROBABILITY}: that of the predicted label. Your own labels are left as they are.\n\n"
+        f"{PROBABILITY}: that of the predicted label. Your own labels are left as they are,\n"
+        f"and {DOUBT} ranks those that the model disagrees with, worst first. If the file of --on\n"
+        "has labels, the accuracy, recall and precision are counted on them.\n\n"
         "examples:\n  refal predict mail.csv --label kind --output predicted.csv\n"
         "  refal predict mail.csv --label kind --on new-mail.csv"
     )
@@ -50,16 +68,56 @@ def run(args: argparse.Namespace) -> int:
         if (probabilities := learner.strategy.learner.probabilities(scores)) is not None:
             columns[PROBABILITY] = probabilities.max(axis=1).round(4).tolist()
         say(model_report(learner))
-    _say_disagreements(target, predicted, args.skip)
+    if args.on:
+        labels = _labels(target, args.skip)
+        say(*_counted_report(target.name, labels, predicted))
+        disputed = _mistaken(labels, predicted, as_logits(scores), learner.classes.tolist())
+    else:
+        disputed = doubted(learner)
+    say_disputed(target, disputed)
+    if not args.on or labels:
+        columns[DOUBT] = ranks(target, list(disputed))
     write_table(target, columns, args.output)
     if names_a_file(args.output):
         say(f"Wrote {args.output}.")
     return 0
 
 
-def _say_disagreements(table: Table, predicted: list[object], skip: str | None) -> None:
-    no_class = (None, table.find_label(skip) if skip else None)
-    rows = zip(table.lines, table.labels, predicted, strict=True)
-    if lines := [line for line, label, guess in rows if label not in no_class and label != guess]:
-        listed = ", ".join(map(str, lines[:LINES_LISTED])) + (", …" if len(lines) > LINES_LISTED else "")
-        say(f"Labels in {table.name} that the model disagrees with: {len(lines)} (line {listed}).")
+def _labels(table: Table, skip: str | None) -> dict[int, Label]:
+    skipped = table.find_label(skip) if skip else None
+    return {row: label for row, label in enumerate(table.labels) if label is not None and label != skipped}
+
+
+def _mistaken(
+    labels: dict[int, Label], predicted: list[Label], logits: Array, classes: list[Label]
+) -> dict[int, Label]:
+    """Return the prediction where it is not the label, first where the label's score is furthest behind."""
+    code = {label: index for index, label in enumerate(classes)}
+    wrong = [row for row, label in labels.items() if label != predicted[row]]
+    wrong.sort(key=lambda row: logits[row, code[labels[row]]] if labels[row] in code else -np.inf)
+    return {row: predicted[row] for row in wrong}
+
+
+def _counted_report(name: str, labels: dict[int, Label], predicted: list[Label]) -> list[str]:
+    if not labels:
+        return []
+    confusion = Confusion.counted(list(labels.values()), [predicted[row] for row in labels])
+    low, high = confusion.interval()
+    return [
+        f"\nCounted on the {len(labels)} labelled rows of {name}, accuracy is {confusion.accuracy:.1%} "
+        f"({low:.0%} to {high:.0%}). Always answering {spelt(confusion.commonest)} would score "
+        f"{confusion.baseline:.1%}.",
+        class_table(confusion.recall, confusion.precision),
+        _confusion_table(confusion),
+    ]
+
+
+def _confusion_table(confusion: Confusion) -> str:
+    """Lay out every count or, where that would be too wide to read, the commonest mistakes."""
+    names, counts = list(map(spelt, confusion.classes)), confusion.rows.astype(int)
+    if len(names) <= CLASSES_SHOWN:
+        rows = [[name, *map(str, row)] for name, row in zip(names, counts, strict=True)]
+        return align([["label \\ predicted", *names], *rows])
+    mistakes = sorted(((i, j) for i, j in np.argwhere(counts) if i != j), key=lambda cell: -counts[cell])
+    rows = [[names[i], names[j], str(counts[i, j])] for i, j in mistakes[:CLASSES_SHOWN]]
+    return "The commonest mistakes:\n" + align([["label", "predicted", "rows"], *rows], text_columns=2)

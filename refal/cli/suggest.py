@@ -9,10 +9,13 @@ from ..labels import Label
 from ..learner import Query
 from ..tables import Table, as_text, write_table
 from .labelling import (
+    DOUBT,
     add_labelling_arguments,
     as_option,
+    doubted,
     model_report,
     names_a_file,
+    ranks,
     remedies_as_options,
     start,
 )
@@ -31,7 +34,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "  refal suggest photos.csv --label animal --features embeddings.npy"
     )
     parser.add_argument("-k", type=int, default=10, metavar="N", help="how many rows (default: 10)")
-    add_labelling_arguments(parser, f"also write the whole table, with the column {RANK}, to this new file")
+    add_labelling_arguments(parser, f"also write the whole table, with {RANK} and {DOUBT}, to this new file")
 
 
 def run(args: argparse.Namespace) -> int:
@@ -44,8 +47,9 @@ def run(args: argparse.Namespace) -> int:
         predicted = learner.predict(table.X[query.rows]).tolist() if can_predict else [""] * len(rows)
         say(model_report(learner), *map(as_option, query.notices))
     if args.output:
-        ranks = {row: rank for rank, row in enumerate(rows, 1)}
-        write_table(table, {RANK: [ranks.get(row) for row in range(len(table.labels))]}, args.output)
+        write_table(
+            table, {RANK: ranks(table, rows), DOUBT: ranks(table, list(doubted(learner)))}, args.output
+        )
     if names_a_file(args.output):
         advice = f" Sort it by {RANK}, fill in {table.label_column!r} there, and run suggest on it."
         say(f"Wrote {args.output}.{advice if rows else ''}")

@@ -1,7 +1,8 @@
-"""The active learning loop, with its assessment and its saved form."""
+"""The active learning loop, with its assessment, its doubts and its saved form."""
 
 from ..strategies import Query
 from .assessment import Assessment
+from .doubts import Doubts
 from .loop import ActiveLearner
 
-__all__ = ["ActiveLearner", "Assessment", "Query"]
+__all__ = ["ActiveLearner", "Assessment", "Doubts", "Query"]

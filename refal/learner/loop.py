@@ -19,7 +19,9 @@ from ..strategies import Query, Strategy
 from ..strategies.pool import Pool
 from ..strategies.rules import Random, RowByRow
 from . import saving
-from .assessment import Assessment, assess
+from .assessment import Assessment
+from .doubts import Doubts, doubts
+from .estimate import assess
 
 
 class Event(NamedTuple):
@@ -344,7 +346,7 @@ class ActiveLearner:
         return probabilities
 
     def assess(self) -> Assessment:
-        """Estimate the model's accuracy on rows like the pool's, and how far more labels still move it.
+        """Estimate the model's accuracy, recall and precision on rows like the pool's, and if it has settled.
 
         Returns
         -------
@@ -360,7 +362,29 @@ class ActiveLearner:
         >>> told.labels, told.low < told.accuracy <= told.high
         (40, True)
         """
-        return assess(self._pool, self.strategy.learner)
+        return assess(self._pool, self.strategy)
+
+    def doubts(self, k: int = 10) -> Doubts:
+        """Return the labels that the other labels speak against most. Look at them again, and `correct` any.
+
+        Parameters
+        ----------
+        k : int
+            How many, at most. There are none until two classes have two labels each.
+
+        Returns
+        -------
+        Doubts
+            Its `rows`, `scores` and `predicted` have the shape (k,), worst first.
+
+        Examples
+        --------
+        >>> y = ["a"] * 10 + ["b"] * 10
+        >>> y[16] = "a"
+        >>> ActiveLearner(np.arange(20).reshape(20, 1), y).doubts(1).rows.tolist()
+        [16]
+        """
+        return doubts(self._pool, self.strategy.learner, check_count(k, "k"))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the learner as JSON, without X. If that fails, an earlier file is left whole.

@@ -9,10 +9,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
 
-from refal import ActiveLearner
+from refal import ActiveLearner, ConvergenceError
 from refal.cli import main
 from refal.cli.labelling import WITHOUT_HISTORY
+from refal.learner.held_out import WithoutFold
 from tests import pages
 from tests.reference import pool_p
 
@@ -124,7 +126,54 @@ def test_a_second_file_is_matched_by_name_and_its_labels_are_only_compared(refal
     pd.DataFrame({"b": X[:3, 1] + 1, "label": labels, "a": X[:3, 0] + 1}).to_csv("z.csv", index=False)
     rows, err = refal("predict p.csv --on z.csv")
     assert [row["refal_predicted"] for row in rows] == predicted
-    assert "disagrees with: 1 (line 3)" in err
+    assert [row["refal_doubt"] for row in rows] == ["", "1", ""]
+    assert "disagrees with: 1." in err
+    assert err.splitlines()[-1].split() == ["2", labels[1], predicted[1]]
+
+
+def test_a_labelled_second_file_is_counted(refal):
+    save("q.csv", ["ham"] * 15 + ["spam"] * 15, np.c_[np.r_[0:15, 40:55], np.arange(30) % 3])
+    labels = ["ham"] * 5 + ["spam"] * 2 + ["eggs", "unsure", None] + ["spam"] * 3 + ["ham"]
+    save("z.csv", labels, np.c_[[7] * 10 + [47] * 4, [1] * 14])
+    rows, err = refal("predict q.csv --on z.csv --skip unsure")
+    low, high = stats.binomtest(8, 12).proportion_ci(0.9, "wilson")
+    assert f"12 labelled rows of z.csv, accuracy is 66.7% ({low:.0%} to {high:.0%})" in err
+    assert "Always answering ham would score 50.0%" in err
+    lines = [" ".join(line.split()) for line in err.partition("Counted")[2].splitlines()]
+    assert lines[2:5] == ["eggs 0% never predicted", "ham 83% 62%", "spam 60% 75%"]
+    assert lines[5:9] == ["label \\ predicted eggs ham spam", "eggs 0 1 0", "ham 0 5 1", "spam 0 2 3"]
+    assert [i for i, row in enumerate(rows) if row["refal_doubt"]] == [5, 6, 7, 13]
+    assert rows[7]["refal_doubt"] == "1"
+
+
+def test_of_many_classes_the_commonest_mistakes_are_listed(refal):
+    kinds = np.arange(80) % 16
+    table, names = np.c_[kinds % 4, kinds // 4] + np.arange(80)[:, None] / 1000, [f"k{i}" for i in kinds]
+    save("q.csv", names, table)
+    save("z.csv", ["k1", *names[1:16], "k1", "k5", *names[18:]], table)
+    lines = refal("predict q.csv --on z.csv")[1].partition("commonest mistakes:")[2].splitlines()
+    assert [line.split() for line in lines[2:4]] == [["k1", "k0", "2"], ["k5", "k1", "1"]]
+
+
+@each_command
+def test_a_slip_is_ranked_first_and_named_by_row_and_identifier(refal, command):
+    labels = ["ham"] * 20 + ["spam"] * 20
+    labels[7] = "spam"
+    save("q.csv", labels, np.c_[np.r_[0:20, 40:60], np.arange(40) % 3], mail=[f"m{i}" for i in range(40)])
+    Path("q.csv").write_text(Path("q.csv").read_text().replace("\n", "\n\n"))
+    rows, err = refal(f"{command} q.csv --id mail -o -")
+    assert [row["refal_doubt"] for row in rows] == [""] * 7 + ["1"] + [""] * 32
+    assert command == "suggest" or err.splitlines()[-1].split() == ["8", "m7", "spam", "ham"]
+
+
+def test_predictions_are_kept_if_a_fold_cannot_be_fitted(refal, monkeypatch):
+    def fail(*_):
+        raise ConvergenceError("No.")
+
+    monkeypatch.setattr(WithoutFold, "fit", fail)
+    save("q.csv", T)
+    rows, err = refal("predict q.csv --strategy uncertain")
+    assert (len(rows), "could not be estimated" in err, "could not be checked" in err) == (40, True, True)
 
 
 def test_a_limit_on_the_pool_names_the_option_that_lifts_it(refal):

@@ -1,0 +1,127 @@
+"""The figures of an `Assessment`. The method is refal's own, and in neither source.
+
+Rows that a strategy chose are the hard ones, so cross-validation on them is far too gloomy. What they do
+show is how often a prediction of a given confidence is right. Summed over the pool, those probabilities
+make the confusion table that is to be expected.
+"""
+
+import math
+
+import numpy as np
+
+from .._numerics.arrays import Array, Indices
+from ..labels import Label
+from ..multiclass import winners
+from ..strategies import Strategy
+from ..strategies.models import Model
+from ..strategies.pool import Pool
+from .assessment import MIN_LABELS, STEADY, Assessment, unsettled_because
+from .calibration import calibrate
+from .confusion import Confusion
+from .held_out import (
+    ITEMS_TO_JUDGE,
+    HeldOut,
+    WithoutFold,
+    as_logits,
+    can_hold_out,
+    folds_needed,
+    held_out,
+    items_of,
+    scores_of,
+)
+
+ENOUGH_UNLABELLED = 50  # To see predictions change on them alone.
+STEADY_CLASS = 0.1  # The share of its rows that a class may gain or lose without a fifth of the labels.
+
+RANGE_PER_LABEL, RANGE_FLOOR = 1.1, 0.05  # On the scale arcsin √accuracy, where errors have one size.
+GUESSING = 0.02  # Above this probability, the range reaches down to guessing.
+# A rule that never checks its sure rows stops asking where labels happen to agree. Held-out labels then seem
+# to bear the model out, even on coin tosses.
+UNCHECKED_RANGE, UNCHECKED_GUESSING = 1.3, 1e-4
+UNMET_PER_SINGLETON = 0.7  # Classes of one label hint at others of none. Good and Turing would have 1.
+
+
+def assess(pool: Pool, strategy: Strategy) -> Assessment:
+    """Assess the strategy's model on the pool's labels, which stay as they are."""
+    labels, model = len(pool.labels), strategy.learner
+    if labels < MIN_LABELS or not can_hold_out(pool):
+        return Assessment(labels)
+    items, held = items_of(pool), held_out(pool, model)
+    calibration = calibrate(pool, model, held)
+    scores = scores_of(pool, model, items.sample)
+    predicted, unseen = winners(scores), pool.is_unlabelled[items.sample]
+
+    # The model has seen the labelled rows, so its confidence there says nothing: they count as held out.
+    counted = _counted(pool, held)
+    table = counted * items.per_class.sum() / counted.sum()
+    if unseen.any():
+        probabilities = calibration.probabilities(as_logits(scores[unseen]))
+        table += (pool.size - labels) * _expected(probabilities, predicted[unseen])
+    confusion = Confusion(pool.classes, table)
+    # Rows of a class with no label yet are all wrong.
+    unmet = UNMET_PER_SINGLETON * np.mean(unseen) * np.sum(items.per_class == 1) / items.per_class.sum()
+    accuracy = confusion.accuracy * (1 - float(unmet))
+
+    checked = getattr(strategy.rule, "explores", False) or not unseen.any()
+    reach = math.hypot(RANGE_PER_LABEL / math.sqrt(counted.sum()), RANGE_FLOOR)
+    low, high = _around(accuracy, reach if checked else UNCHECKED_RANGE * reach)
+    may_be_guessing = calibration.guessing > (GUESSING if checked else UNCHECKED_GUESSING)
+    if may_be_guessing:
+        by_chance = calibration.frequencies @ table.sum(axis=0) / table.sum()
+        low = min(low, _around(by_chance, RANGE_FLOOR)[0])
+
+    recall, precision = confusion.recall, confusion.precision
+    for label, count in zip(pool.classes, items.per_class, strict=True):
+        if count < ITEMS_TO_JUDGE and precision[label] is not None:
+            recall[label] = None
+    told = Assessment(
+        labels,
+        accuracy,
+        low,
+        high,
+        cross_validated=Confusion(pool.classes, counted).accuracy,
+        baseline=confusion.baseline * (1 - float(unmet)),
+        recall=recall,
+        precision=precision,
+        commonest=confusion.commonest,
+        may_be_guessing=may_be_guessing,
+    )
+    # A closed form has needed no refit so far. One shows enough, unless the verdict hangs on it.
+    folds = folds_needed(pool)
+    changed, moving = _movement(pool, model, predicted, folds[:1])
+    if held.guessing is None or (changed < 2 * STEADY and not unsettled_because(told)):
+        changed, moving = _movement(pool, model, predicted, folds)
+    told = told._replace(changed=changed, moving=moving)
+    return told._replace(settled=not unsettled_because(told))
+
+
+def _counted(pool: Pool, held: HeldOut) -> Array:
+    """Return the confusion table of the held-out items."""
+    table = np.zeros((len(pool.classes), len(pool.classes)))
+    np.add.at(table, (pool.codes[held.positions], held.predicted), items_of(pool).weights[held.positions])
+    return table
+
+
+def _expected(probabilities: Array, predicted: Indices) -> Array:
+    """Return the confusion table that these probabilities foretell, as shares of the rows."""
+    by_prediction = np.zeros((probabilities.shape[1], probabilities.shape[1]))
+    np.add.at(by_prediction, predicted, probabilities)
+    return by_prediction.T / len(predicted)
+
+
+def _around(accuracy: float, reach: float) -> tuple[float, float]:
+    angle = math.asin(math.sqrt(min(accuracy, 1.0)))
+    return math.sin(max(angle - reach, 0)) ** 2, math.sin(min(angle + reach, math.pi / 2)) ** 2
+
+
+def _movement(pool: Pool, model: Model, predicted: Indices, folds: range) -> tuple[float, tuple[Label, ...]]:
+    """Return the share of the sample's predictions that change without a fold, and the classes that move."""
+    unseen = pool.is_unlabelled[items_of(pool).sample]
+    rows = unseen if np.count_nonzero(unseen) >= ENOUGH_UNLABELLED else slice(None)
+    without = np.array([pool.fitted(WithoutFold(model, fold)).on_sample[rows] for fold in folds])
+    now = np.broadcast_to(predicted[rows], without.shape)
+    differs, classes = now != without, len(pool.classes)
+    stayed = np.bincount(now[~differs], minlength=classes)
+    moved = np.bincount(np.concatenate([now[differs], without[differs]]), minlength=classes)
+    moving = np.flatnonzero(moved > STEADY_CLASS * (moved + stayed))
+    return float(differs.mean()), tuple(pool.classes[code] for code in moving)
