@@ -6,18 +6,17 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-import scipy
 
-from .._numerics.arrays import Array, Indices, Mask, Matrix
+from .._numerics.arrays import Array, Indices, Mask
 from ..kernels.gram import CachedGram
 from ..multiclass import winners
+from ..strategies.default.copies import row_keys
 from ..strategies.models import Model
 from ..strategies.pool import Pool
 
 FOLDS = 5
 SAMPLED_ROWS, HELD_OUT_ROWS = 2000, 400  # More of either would hardly narrow the range.
 ITEMS_TO_JUDGE = 3  # With fewer, a class's held-out results are luck.
-MOST_LISTINGS = 3  # Where the average row occurs more often, equal rows are different items.
 
 
 class Items(NamedTuple):
@@ -27,10 +26,9 @@ class Items(NamedTuple):
     """
 
     sample: Indices  # Rows that stand for the whole pool, the same in every round.
-    of_label: Indices  # The item of each of `pool.labelled`, numbered in the order of the rows.
+    of_label: Indices  # The item of each of `pool.labelled`, numbered in the order of their first rows.
     fold: Indices  # The fold of each. An item lies in one fold, and a class is dealt among them all.
     per_class: Indices  # How many items each class has.
-    copies_count: bool  # Whether equal rows are different items.
 
     @property
     def weights(self) -> Array:
@@ -47,21 +45,34 @@ class HeldOut(NamedTuple):
     guessing: float | None = None  # From a model that is calibrated, the chance that it knows nothing.
 
 
+def _sample(pool: Pool) -> Indices:
+    return np.sort(
+        np.random.default_rng(pool.seed).choice(pool.size, min(SAMPLED_ROWS, pool.size), replace=False)
+    )
+
+
+def _copies_are_items(pool: Pool) -> bool:
+    """Return whether most rows have several copies. The default model goes by the same rule."""
+    counts = np.unique(row_keys(pool.X[pool.once(_sample)]), return_counts=True)[1]
+    return bool(counts[counts > 2].sum() > counts.sum() / 2)
+
+
 @dataclass(frozen=True)
 class _FindItems:
     def fit(self, pool: Pool, previous: Items | None) -> Items:
-        random = np.random.default_rng(pool.seed)
-        sample = np.sort(random.choice(pool.size, min(SAMPLED_ROWS, pool.size), replace=False))
-        copies_count = len(sample) > MOST_LISTINGS * (_number_distinct(pool.X[sample]).max() + 1)
         by_row = np.argsort(pool.labelled)
-        item = np.arange(len(by_row)) if copies_count else _number_distinct(pool.X[pool.labelled[by_row]])
-        codes = pool.codes[by_row][np.unique(item, return_index=True)[1]]
-        shuffled = np.random.default_rng([pool.seed, 1]).permutation(len(codes))  # Whatever the pool's size.
+        keys = (
+            np.arange(len(by_row))
+            if pool.once(_copies_are_items)
+            else row_keys(pool.X[pool.labelled[by_row]])
+        )
+        _, firsts, groups = np.unique(keys, return_index=True, return_inverse=True)
+        of_label = firsts.argsort().argsort()[groups][by_row.argsort()]
+        codes = pool.codes[by_row[np.sort(firsts)]]
+        shuffled = np.random.default_rng([pool.seed, 1]).permutation(len(codes))
         dealt = shuffled[np.argsort(codes[shuffled], kind="stable")]
-        of_label = item[np.argsort(by_row)]
-        fold = np.argsort(dealt)[of_label] % FOLDS
-        per_class = np.bincount(codes, minlength=len(pool.classes))
-        return Items(sample, of_label, fold, per_class, bool(copies_count))
+        fold = dealt.argsort()[of_label] % FOLDS
+        return Items(pool.once(_sample), of_label, fold, np.bincount(codes, minlength=len(pool.classes)))
 
 
 def items_of(pool: Pool) -> Items:
@@ -127,7 +138,7 @@ def held_out(pool: Pool, model: Model, rows: int = HELD_OUT_ROWS) -> HeldOut:
     """Return the held-out scores of at least so many labelled rows, or of all."""
     fit = pool.fitted(model)
     scores = getattr(fit, "held_out", None)
-    if scores is not None and not items_of(pool).copies_count:  # The closed form leaves copies out.
+    if scores is not None:
         positions = np.argsort(pool.labelled)
         scores = scores[positions]
         return HeldOut(positions, as_logits(scores), winners(scores), getattr(fit, "guessing", None))
@@ -143,14 +154,3 @@ def as_logits(scores: Array) -> Array:
     """Return a column per class, less the row's largest."""
     f = np.column_stack([np.zeros(len(scores)), scores]) if scores.ndim == 1 else scores
     return np.asarray(f - f.max(axis=1, keepdims=True))
-
-
-def _number_distinct(X: Matrix) -> Indices:
-    """Give equal rows equal numbers, from 0 in order of appearance."""
-    rows = scipy.sparse.csr_array(X, copy=True)
-    rows.sum_duplicates()
-    rows.eliminate_zeros()
-    numbers: dict[tuple[bytes, bytes], int] = {}
-    spans = map(slice, rows.indptr[:-1], rows.indptr[1:])
-    keys = ((rows.indices[span].tobytes(), rows.data[span].tobytes()) for span in spans)
-    return np.array([numbers.setdefault(key, len(numbers)) for key in keys], np.intp)
