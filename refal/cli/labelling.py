@@ -99,6 +99,7 @@ def as_option(message: str) -> str:
         r"Set max_pool, as in refal\.strategy\(name, max_pool=(\d+)\),", r"Add --max-pool \1", message
     )
     message = re.sub(r"an SVM, or the linear kernel\b.*", "or an SVM: add --strategy uncertain.", message)
+    message = message.replace("or the strategy uncertain", "or add --strategy uncertain")
     return re.sub(r"\bmax_pool\b", "--max-pool", message)
 
 

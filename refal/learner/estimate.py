@@ -36,8 +36,8 @@ STEADY_CLASS = 0.1  # The share of its rows that a class may gain or lose withou
 RANGE_PER_LABEL, RANGE_FLOOR = 1.1, 0.05  # On the scale arcsin √accuracy, where errors have one size.
 GUESSING = 0.02  # Above this probability, the range reaches down to guessing.
 # A rule that never checks its sure rows stops asking where labels happen to agree. Held-out labels then seem
-# to bear the model out, even on coin tosses.
-UNCHECKED_RANGE, UNCHECKED_GUESSING = 1.3, 1e-4
+# to bear the model out: on coin tosses, ln P(guessing) falls as far as about −1.5·√labels.
+UNCHECKED_RANGE, UNCHECKED_EVIDENCE = 1.3, 1.5
 UNMET_PER_SINGLETON = 0.7  # Classes of one label hint at others of none. Good and Turing would have 1.
 
 
@@ -65,7 +65,8 @@ def assess(pool: Pool, strategy: Strategy) -> Assessment:
     checked = getattr(strategy.rule, "explores", False) or not unseen.any()
     reach = math.hypot(RANGE_PER_LABEL / math.sqrt(counted.sum()), RANGE_FLOOR)
     low, high = _around(accuracy, reach if checked else UNCHECKED_RANGE * reach)
-    may_be_guessing = calibration.guessing > (GUESSING if checked else UNCHECKED_GUESSING)
+    ruled_out = GUESSING if checked else math.exp(-UNCHECKED_EVIDENCE * math.sqrt(counted.sum()))
+    may_be_guessing = bool(calibration.guessing > ruled_out)
     if may_be_guessing:
         by_chance = calibration.frequencies @ table.sum(axis=0) / table.sum()
         low = min(low, _around(by_chance, RANGE_FLOOR)[0])

@@ -56,7 +56,7 @@ def test_a_file_gives_what_a_learner_would_that_began_with_one_label_per_class(r
     rows, _ = refal(f"predict p.csv --seed 3 --strategy {name}")
     assert [row["refal_predicted"] for row in rows] == learner.predict().tolist()
     assert [row["label"] or None for row in rows] == WORDS
-    if "KLR" in learner.strategy.model:
+    if "SVM" not in learner.strategy.model:
         sure = learner.predict_proba().max(axis=1)
         assert [float(row["refal_probability"]) for row in rows] == pytest.approx(sure, abs=1e-4)
     else:

@@ -54,10 +54,11 @@ def test_noise_on_random_rows_is_not_praised(name, classes):
 
 
 @pytest.mark.parametrize("name", ["fisher", "uncertain", "klr-al"])
-def test_on_coin_tosses_the_range_holds_though_the_rows_were_chosen(name):
+@pytest.mark.parametrize("labels", [60, 150])
+def test_on_coin_tosses_the_range_holds_though_the_rows_were_chosen(name, labels):
     random = np.random.default_rng(0)
     told = [
-        taught(random.normal(size=(500, 5)), random.integers(2, size=500), name, 60).assess()
+        taught(random.normal(size=(500, 5)), random.integers(2, size=500), name, labels).assess()
         for _ in range(15)
     ]
     assert np.mean([found.low <= 0.5 <= found.high for found in told]) >= 0.8
