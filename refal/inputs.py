@@ -64,8 +64,10 @@ def as_numbers(X: Any, name: str) -> Any:
         raise InputError(f"Complex data not supported: give {name} as real numbers.")
     if hasattr(X, "tocsr") or table.dtype in (np.float64, np.float32) or table.dtype.kind in "iu":
         return table  # Unconverted, so that a memory map stays on disk.
-    if table.dtype.kind in "mM":  # A missing date or duration would be cast to −2⁶³.
-        return np.where(np.isnat(table), np.nan, table.astype(np.float64))
+    if table.dtype.kind in "mM":  # Seconds, rounded alike from any unit. NaT makes the second term NaN.
+        whole = table.astype(f"{table.dtype.kind}8[s]")
+        rest = (table - whole.astype(table.dtype)).astype("m8[ns]")
+        return whole.astype(np.float64) + rest / np.timedelta64(1, "s")
     try:
         return table.astype(np.float64)
     except (TypeError, ValueError, OverflowError):

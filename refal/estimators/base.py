@@ -1,5 +1,6 @@
 """What the estimators share: parameters, input checks, and the model Σ coef_i·K(x_i, z) + b."""
 
+import copy
 import inspect
 from collections.abc import Sequence
 from typing import Any, NamedTuple, Protocol, TypeVar
@@ -24,7 +25,7 @@ from ..multiclass import (
     winners,
 )
 from . import scikit
-from .checks import check_column_names, check_matrix, check_weights, column_names
+from .checks import check_column_names, check_matrix, check_weights, class_factors, column_names
 
 Self = TypeVar("Self", bound="KernelClassifier")
 
@@ -45,12 +46,21 @@ class Training(NamedTuple):
 
     K: CachedGram
     signs: list[Array]  # The ±1 labels of each one-against-the-rest model.
-    weights: Array
+    weights: Array  # sample_weight times the class's factor.
+    sample_weights: Array
+    weighted_classes: NDArray[np.bool_]  # The others have no model.
     further_rows: list[int]
     classes: NDArray[Any]
     kept: Indices  # Where K's rows are among all the rows given.
     shape: tuple[int, int]  # Of all the rows given.
     columns: list[str] | None
+
+    def per_class(self, fitted: Sequence[Any], weightless: Any) -> list[Any]:
+        """Return each model's value, with `weightless` in the place of each class that has no model."""
+        values = list(fitted)
+        for code in np.flatnonzero(~self.weighted_classes):
+            values.insert(code, weightless)
+        return values
 
 
 class KernelClassifier:
@@ -60,7 +70,9 @@ class KernelClassifier:
     gamma: float | None
     degree: int
     coef0: float
+    class_weight: Any
     _multiclass = True
+    _requests: scikit.Requests | None = None
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """Return the constructor's arguments, as a dict.
@@ -94,8 +106,44 @@ class KernelClassifier:
         """Describe the estimator to scikit-learn."""
         return scikit.classifier_tags(self._multiclass, self.kernel == "precomputed")
 
+    def __sklearn_clone__(self: Self) -> Self:
+        """Return an unfitted copy that keeps the requests."""
+        twin = type(self)(**copy.deepcopy(self.get_params(deep=False)))
+        if self._requests:
+            twin._requests = self._requests  # They are replaced, never changed in place.
+        return twin
+
+    def get_metadata_routing(self) -> Any:
+        """Return what `fit` and `score` request, as scikit-learn's `MetadataRequest`."""
+        return scikit.metadata_request(type(self).__name__, self._requests or scikit.unset_requests(self))
+
+    def set_fit_request(self: Self, **requests: bool | str | None) -> Self:
+        """Say what scikit-learn's metadata routing is to pass to `fit`, and return the model.
+
+        Parameters
+        ----------
+        **requests
+            For `sample_weight`, and `unlabeled` or `hints` where `fit` takes them: True to get it, False not
+            to, or another name to get it under. None, as at first, makes it an error to offer it.
+        """
+        self._requests = scikit.with_requests(self._requests or scikit.unset_requests(self), "fit", requests)
+        return self
+
+    def set_score_request(self: Self, **requests: bool | str | None) -> Self:
+        """Say what scikit-learn's metadata routing is to pass to `score`, and return the model.
+
+        Parameters
+        ----------
+        **requests
+            For `sample_weight`, as in `set_fit_request`.
+        """
+        self._requests = scikit.with_requests(
+            self._requests or scikit.unset_requests(self), "score", requests
+        )
+        return self
+
     def decision_function(self, X: Any) -> Array:
-        """Return f for each row.
+        """Return f for each row. A class that had no weight scores 1 less than the lowest of the others.
 
         Parameters
         ----------
@@ -105,9 +153,16 @@ class KernelClassifier:
         -------
         array of shape (rows,) for two classes, or (rows, classes) for more
         """
+        f = self._evaluate(X)
+        weightless = np.isneginf(self._bias)
+        if weightless.any():  # Ensembles add scores up, and one −∞ would overrule all the other members.
+            f[:, weightless] = f[:, ~weightless].min(axis=1, keepdims=True) - 1
+        return f
+
+    def _evaluate(self, X: Any) -> Array:
         if not hasattr(self, "certificate_"):
             raise scikit.not_fitted_error()(f"This {type(self).__name__} is not fitted yet. Call fit first.")
-        check_column_names(X, self._columns, "X")
+        check_column_names(X, list(getattr(self, "feature_names_in_", ())), "X")
         Z = check_matrix(X, "X", empty=True)
         if Z.shape[0] == 0:
             return np.zeros((0, *self._coef.shape[1:]))
@@ -165,8 +220,16 @@ class KernelClassifier:
         ]
         classes, codes = _encode_all(y, n)
         scikit.warn_if_column(y)
-        weights = check_weights(sample_weight, n)
-        self._check_classes(classes, codes, weights)
+        self._check_classes(classes, codes)
+        sample_weights = check_weights(sample_weight, n)
+        weights = sample_weights * class_factors(self.class_weight, classes.tolist(), codes)
+        weighted_classes = np.bincount(codes, weights) > 0
+        if weighted_classes.sum() < 2:
+            setting = "sample_weight" if self.class_weight is None else "class_weight times sample_weight"
+            raise InputError(
+                f"{setting} is zero on all of class {classes[~weighted_classes].tolist()[0]!r}. "
+                "Give weight to rows of at least two classes."
+            )
 
         rows = stack_rows([X, *tables]) if tables else X
         kernel = settings.build(rows if self.kernel == "precomputed" else X, None, weights, free_bias)
@@ -174,30 +237,34 @@ class KernelClassifier:
         kept = np.concatenate([np.flatnonzero(weighty), np.arange(n, rows.shape[0])])
         points = kernel.transform(rows)
         K = CachedGram(kernel, points if weighty.all() else points[kept])
-        signs = one_against_rest(codes[weighty], len(classes))
         return Training(
-            K, signs, weights[weighty], [t.shape[0] for t in tables], classes, kept, rows.shape, names
+            K,
+            [signs for signs in one_against_rest(codes[weighty], len(classes)) if signs.max() > 0],
+            weights[weighty],
+            sample_weights[weighty],
+            weighted_classes,
+            [table.shape[0] for table in tables],
+            classes,
+            kept,
+            rows.shape,
+            names,
         )
 
-    def _check_classes(self, classes: NDArray[Any], codes: Indices, weights: Array) -> None:
+    def _check_classes(self, classes: NDArray[Any], codes: Indices) -> None:
         if len(classes) < 2:
             raise InputError(f"y has one class, {count_labels(classes, codes)}. Give rows of at least two.")
         refuse_continuous(classes.tolist())
         if len(classes) > 2 and not self._multiclass:
             raise too_many_classes(type(self).__name__, classes, codes)
-        weightless = classes[np.bincount(codes, weights) == 0].tolist()
-        if weightless:
-            raise InputError(
-                f"sample_weight is zero on all of class {weightless[0]!r}. Give it weight, or drop its rows."
-            )
 
     def _keep(self, training: Training, fits: Sequence[Fitted]) -> Any:
         """Store the fits, and return the number that turns a solver's bias into `intercept_`."""
         K = training.K
-        coef = side_by_side([fit.coef for fit in fits])
+        coef = side_by_side(training.per_class([fit.coef for fit in fits], np.zeros(len(K))))
         support = np.flatnonzero(coef if coef.ndim == 1 else coef.any(axis=1))
         self._kernel, self._points, self._coef = K.kernel, K.points[support], coef[support]
-        self._bias = side_by_side([fit.bias for fit in fits])
+        # With no positive row, w = 0 and the loss is least as b → −∞.
+        self._bias = side_by_side(training.per_class([fit.bias for fit in fits], -np.inf))
         # A linear kernel was centred on c, and wᵀ(z − c) + b = wᵀz + (b − wᵀc).
         offset = 0.0
         if isinstance(K.kernel, Linear):
@@ -206,7 +273,10 @@ class KernelClassifier:
         else:
             vars(self).pop("coef_", None)
         self.classes_, self.n_features_in_ = training.classes, training.shape[1]
-        self._columns = training.columns
+        if training.columns:
+            self.feature_names_in_ = np.array(training.columns, dtype=object)
+        else:
+            vars(self).pop("feature_names_in_", None)
         self.dual_coef_ = np.zeros((*coef.shape[1:], training.shape[0]))
         self.dual_coef_[..., training.kept] = coef.T
         self.intercept_ = float(self._bias + offset) if coef.ndim == 1 else self._bias + offset

@@ -31,6 +31,9 @@ class KLR(KernelClassifier):
     degree : int
     coef0 : float
         For "poly", (γ·xᵀz + coef0)^degree.
+    class_weight : dict, "balanced" or None
+        A factor on the loss of each class's labelled rows, as {label: factor}; a class left out has 1.
+        "balanced" is rows / (classes · the rows of that class). It multiplies `sample_weight`.
 
     Attributes
     ----------
@@ -43,6 +46,8 @@ class KLR(KernelClassifier):
         The rows whose coefficient is not zero.
     coef_ : array
         w, with the linear kernel only.
+    feature_names_in_ : array of str
+        X's column names, if it has any and all are text.
     certificate_ : Certificate
         The proof of the fit, with `ok`, `gap` and `checks`.
 
@@ -58,6 +63,7 @@ class KLR(KernelClassifier):
     gamma: float | None = None
     degree: int = 3
     coef0: float = 1.0
+    class_weight: Any = None
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> "KLR":
         """Fit and certify.
@@ -94,4 +100,4 @@ class KLR(KernelClassifier):
         -------
         array of shape (rows, classes)
         """
-        return probabilities(self.decision_function(X))
+        return probabilities(self._evaluate(X))

@@ -19,7 +19,8 @@ class HingeClassifier(KernelClassifier):
 
     def _keep_with_interval(self, training: Training, fits: Sequence[Fit], solve: DualSolver) -> None:
         offset = self._keep(training, fits)
-        intervals = np.array([fit.bias_interval for fit in fits]) + np.reshape(offset, (-1, 1))
+        intervals = np.array(training.per_class([fit.bias_interval for fit in fits], (-np.inf, -1.0)))
+        intervals += np.reshape(offset, (-1, 1))
         self.bias_interval_ = tuple(intervals[0].tolist()) if len(fits) == 1 else intervals
         self.n_iter_ = solve.steps
 
@@ -43,6 +44,9 @@ class SVM(HingeClassifier):
         For "poly", (γ·xᵀz + coef0)^degree.
     solver : "auto" or "smo"
         "smo" is textbook SMO alone. It gives the same answer, more slowly, or raises `ConvergenceError`.
+    class_weight : dict, "balanced" or None
+        A factor on the loss of each class's labelled rows, as {label: factor}; a class left out has 1.
+        "balanced" is rows / (classes · the rows of that class). It multiplies `sample_weight`.
 
     Attributes
     ----------
@@ -55,6 +59,8 @@ class SVM(HingeClassifier):
         The rows whose coefficient is not zero.
     coef_ : array
         w, with the linear kernel only.
+    feature_names_in_ : array of str
+        X's column names, if it has any and all are text.
     certificate_ : Certificate
         The proof of the fit, with `ok`, `gap` and `checks`.
     bias_interval_ : pair of float
@@ -75,6 +81,7 @@ class SVM(HingeClassifier):
     degree: int = 3
     coef0: float = 1.0
     solver: str = "auto"
+    class_weight: Any = None
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> "SVM":
         """Fit and certify.
@@ -119,6 +126,9 @@ class HintSVM(HingeClassifier):
         For "poly", (γ·xᵀz + coef0)^degree.
     solver : "auto" or "smo"
         "smo" is textbook SMO alone. It gives the same answer, more slowly, or raises `ConvergenceError`.
+    class_weight : dict, "balanced" or None
+        A factor on the loss of each class's labelled rows, as {label: factor}; a class left out has 1.
+        "balanced" is rows / (classes · the rows of that class). It multiplies `sample_weight`.
 
     Attributes
     ----------
@@ -131,6 +141,8 @@ class HintSVM(HingeClassifier):
         The rows whose coefficient is not zero.
     coef_ : array
         w, with the linear kernel only.
+    feature_names_in_ : array of str
+        X's column names, if it has any and all are text.
     certificate_ : Certificate
         The proof of the fit, with `ok`, `gap` and `checks`.
     bias_interval_ : pair of float
@@ -154,6 +166,7 @@ class HintSVM(HingeClassifier):
     degree: int = 3
     coef0: float = 1.0
     solver: str = "auto"
+    class_weight: Any = None
 
     def fit(self, X: Any, y: Any, hints: Any = None, sample_weight: Any = None) -> "HintSVM":
         """Fit and certify.

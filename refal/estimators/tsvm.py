@@ -44,9 +44,14 @@ class Switching:
         hint_costs: Array,
         epsilon: float,
         solve: DualSolver,
+        counts: Array | None = None,
     ) -> TransductiveFit:
-        """Return `hinttsvm` under these settings. Without hints that is the TSVM."""
-        fraction = self.positive_fraction or weights[y > 0].sum() / weights.sum()
+        """Return `hinttsvm` under these settings. Without hints that is the TSVM.
+
+        `counts` is what each row adds to its class's share, where that is not its weight in the loss.
+        """
+        counts = weights if counts is None else counts
+        fraction = self.positive_fraction or counts[y > 0].sum() / counts.sum()
         positives = count_positives(len(K) - len(y) - len(hint_costs), float(fraction))
         Cu = float(C if self.unlabeled_cost is None else self.unlabeled_cost)
         K = K.dense_if_small(isqrt(CACHE_BYTES // 8))  # Some dozens of trainings share the work of making it.
@@ -75,7 +80,8 @@ class TransductiveClassifier(HingeClassifier):
                 f"unlabeled are past its limit of {MAX_UNLABELLED:,}. Give a random sample of them."
             )
         K, hint_costs = training.K, np.full(sum(hints), hint_cost)
-        fit = switching.fit(K, training.signs[0], C, training.weights, hint_costs, epsilon, solve)
+        counts = training.sample_weights  # class_weight says what an error costs, not how common a class is.
+        fit = switching.fit(K, training.signs[0], C, training.weights, hint_costs, epsilon, solve, counts)
         self._keep_with_interval(training, [Fit(*fit[:4])], solve)
         self.transduction_, self.steps_ = self.classes_[(fit.labels > 0).astype(np.intp)], fit.steps
 
@@ -94,7 +100,8 @@ class TSVM(TransductiveClassifier):
     unlabeled_cost : float or None
         The paper's Cu. None means C, and 0 gives the SVM.
     positive_fraction : float or None
-        The share of the pseudo-labels that are `classes_[1]`. None takes its (weighted) share of y.
+        The share of the pseudo-labels that are `classes_[1]`. None takes its share of y, weighted by
+        `sample_weight` but not by `class_weight`.
     switches : int or None
         The most pairs exchanged between two trainings. 1 is SVM-light's rule; None sets no limit.
     kernel : "rbf", "linear", "poly", "precomputed" or a function of two tables
@@ -106,6 +113,9 @@ class TSVM(TransductiveClassifier):
         For "poly", (γ·xᵀz + coef0)^degree.
     solver : "auto" or "smo"
         "smo" is textbook SMO alone. It gives the same answer, more slowly, or raises `ConvergenceError`.
+    class_weight : dict, "balanced" or None
+        A factor on the loss of each class's labelled rows, as {label: factor}; a class left out has 1.
+        "balanced" is rows / (classes · the rows of that class). It multiplies `sample_weight`.
 
     Attributes
     ----------
@@ -118,6 +128,8 @@ class TSVM(TransductiveClassifier):
         The rows whose coefficient is not zero.
     coef_ : array
         w, with the linear kernel only.
+    feature_names_in_ : array of str
+        X's column names, if it has any and all are text.
     certificate_ : Certificate
         The proof of the fit, with `ok`, `gap` and `checks`.
     bias_interval_ : pair of float
@@ -145,6 +157,7 @@ class TSVM(TransductiveClassifier):
     degree: int = 3
     coef0: float = 1.0
     solver: str = "auto"
+    class_weight: Any = None
 
     def fit(self, X: Any, y: Any, unlabeled: Any = None, sample_weight: Any = None) -> "TSVM":
         """Fit and certify.
@@ -182,7 +195,8 @@ class HintTSVM(TransductiveClassifier):
     epsilon : float
         A hint costs nothing while |f| ≤ ε there.
     positive_fraction : float or None
-        The share of the pseudo-labels that are `classes_[1]`. None takes its (weighted) share of y.
+        The share of the pseudo-labels that are `classes_[1]`. None takes its share of y, weighted by
+        `sample_weight` but not by `class_weight`.
     switches : int or None
         The most pairs exchanged between two trainings. 1 is SVM-light's rule; None sets no limit.
     kernel : "rbf", "linear", "poly", "precomputed" or a function of two tables
@@ -194,6 +208,9 @@ class HintTSVM(TransductiveClassifier):
         For "poly", (γ·xᵀz + coef0)^degree.
     solver : "auto" or "smo"
         "smo" is textbook SMO alone. It gives the same answer, more slowly, or raises `ConvergenceError`.
+    class_weight : dict, "balanced" or None
+        A factor on the loss of each class's labelled rows, as {label: factor}; a class left out has 1.
+        "balanced" is rows / (classes · the rows of that class). It multiplies `sample_weight`.
 
     Attributes
     ----------
@@ -206,6 +223,8 @@ class HintTSVM(TransductiveClassifier):
         The rows whose coefficient is not zero.
     coef_ : array
         w, with the linear kernel only.
+    feature_names_in_ : array of str
+        X's column names, if it has any and all are text.
     certificate_ : Certificate
         The proof of the fit, with `ok`, `gap` and `checks`.
     bias_interval_ : pair of float
@@ -235,6 +254,7 @@ class HintTSVM(TransductiveClassifier):
     degree: int = 3
     coef0: float = 1.0
     solver: str = "auto"
+    class_weight: Any = None
 
     def fit(
         self, X: Any, y: Any, unlabeled: Any = None, hints: Any = None, sample_weight: Any = None

@@ -15,7 +15,7 @@ from ...certificates import (
 )
 from ...errors import InputError
 from ...estimators import KLR, TSVM, HintSVM, HintTSVM
-from ...estimators.checks import check_matrix, check_weights
+from ...estimators.checks import check_column_names, check_matrix, check_weights, class_factors
 from ...kernel_settings import KernelSettings
 from ...kernels.functions import Kernel, Linear, Precomputed
 from ...kernels.gram import CachedGram
@@ -38,9 +38,17 @@ def judge_estimator(
     model: Any, X: Any, y: Any, sample_weight: Any, further: dict[str, Any], profile: Profile
 ) -> Verdict:
     """Return the verdict on a fitted estimator. `further` has its unlabelled rows and hints, or None."""
+    for name, table in {"X": X, **further}.items():
+        check_column_names(table, list(getattr(model, "feature_names_in_", ())), name)
     X = check_matrix(X, "X", model.n_features_in_)
     n, classes = X.shape[0], model.classes_.tolist()
-    codes, weights = class_codes(y, classes, n), check_weights(sample_weight, n)
+    codes, counts = class_codes(y, classes, n), check_weights(sample_weight, n)
+    weights = counts * class_factors(model.class_weight, classes, codes)
+    weighty = weights > 0
+    if len(set(codes[weighty])) < 2:
+        raise InputError(
+            "Fewer than two classes have weight. Give the sample_weight and class_weight of the fit."
+        )
     rows = _all_rows(model, X, further)
     kept = np.append(np.flatnonzero(weights), np.arange(n, rows.shape[0]))
     kernel = _kernel(model, X, rows, weights)
@@ -51,12 +59,15 @@ def judge_estimator(
     predicted = model.decision_function(rows).reshape(rows.shape[0], -1).T
     models = zip(np.atleast_2d(model.dual_coef_), np.atleast_1d(model.intercept_), predicted, strict=True)
     verdicts = []
-    for signs, (coef, bias, f) in zip(
-        one_against_rest(codes[weights > 0], len(classes)), models, strict=True
-    ):
+    for signs, (coef, bias, f) in zip(one_against_rest(codes[weighty], len(classes)), models, strict=True):
+        if signs.max() < 0 or bias == -np.inf:
+            verdicts.append(decide(equation, _weightless_checks(signs, coef, bias)))
+            continue
         if isinstance(kernel, Linear):  # It is centred on c, and wᵀz + b = wᵀ(z − c) + (b + wᵀc).
             bias = bias + (points.T @ coef) @ kernel.scaling.shift
-        certificate = _certificate(model, K, signs, weights[weights > 0], coef[kept], float(bias))
+        certificate = _certificate(
+            model, K, signs, weights[weighty], counts[weighty], coef[kept], float(bias)
+        )
         limit = profile.tolerance + certificate.resolution
         checks = [
             worst("coefficient without weight", np.abs(coef[:n]) * (weights == 0), 0.0),
@@ -73,6 +84,14 @@ def judge_estimator(
     if verdict.status == "fail" and len(classes) > 2:
         return verdict._replace(note=f"class {classes[code]!r} against the rest")
     return verdict
+
+
+def _weightless_checks(signs: Array, coef: Array, bias: float) -> list[Check]:
+    """Return the checks that a class has no weight exactly if it has no model, which is w = 0 and b = −∞."""
+    return [
+        Check("class without weight", float((signs.max() < 0) != (bias == -np.inf)), 0.0, None),
+        worst("coefficient without weight", np.abs(coef), 0.0),
+    ]
 
 
 def _all_rows(model: Any, X: Matrix, further: dict[str, Any]) -> Matrix:
@@ -103,7 +122,7 @@ def _kernel(model: Any, X: Matrix, rows: Matrix, weights: Array) -> Kernel:
 
 
 def _certificate(
-    model: Any, K: CachedGram, y: Array, weights: Array, coef: Array, bias: float
+    model: Any, K: CachedGram, y: Array, weights: Array, counts: Array, coef: Array, bias: float
 ) -> Certificate:
     if isinstance(model, KLR):
         return klr_certificate(K, y, weights, model.penalty, coef, bias, model.fit_intercept)
@@ -112,7 +131,7 @@ def _certificate(
         labels = np.where(model.transduction_ == model.classes_[1], 1.0, -1.0)
         Cu = model.C if model.unlabeled_cost is None else model.unlabeled_cost
         positives = count_positives(
-            len(labels), model.positive_fraction or weights[y > 0].sum() / weights.sum()
+            len(labels), model.positive_fraction or counts[y > 0].sum() / counts.sum()
         )
         local = y, costs, Cu, positives, labels
         y, costs = np.append(y, labels), np.append(costs, np.full(len(labels), Cu))

@@ -60,3 +60,27 @@ def test_forgotten_tables_are_asked_for():
         certify(model, X, Y, **HINTS)
     with pytest.raises(InputError, match="any hints"):
         certify(model, X, Y, **UNLABELED)
+
+
+@pytest.mark.parametrize("stated", ["balanced", {"yes": 0.2}])
+@pytest.mark.parametrize(
+    ("kind", "further"),
+    [(SVM, {}), (KLR, {}), (HintSVM, HINTS), (TSVM, UNLABELED), (HintTSVM, UNLABELED | HINTS)],
+)
+def test_class_weight_is_part_of_the_problem(kind, further, stated):
+    y = np.where(np.arange(24) < 12, "no", Y)
+    model = kind(class_weight=stated).fit(X, y, sample_weight=WEIGHTS, **further)
+    assert certify(model, X, y, WEIGHTS, "float64", **further).ok
+    assert certify(model.set_params(class_weight=None), X, y, WEIGHTS, **further).status == "fail"
+    with pytest.raises(InputError, match="class_weight"):
+        certify(model.set_params(class_weight={"no": 0}), X, y, WEIGHTS, **further)
+
+
+@pytest.mark.parametrize("kind", [SVM, KLR])
+def test_just_a_class_without_weight_has_no_model(kind):
+    y = np.arange(24) % 3
+    model = kind(kernel="linear").fit(X, y, y != 0)
+    assert certify(model, X, y, y != 0, "float64").ok
+    for verdict in (certify(model, X, y), certify(kind().fit(X, y), X, y, y != 0)):
+        assert verdict.status == "fail"
+        assert "class without weight" in [check.name for check in verdict.checks if not check.ok]
