@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-import pandas as pd
+import pandas as pd  # type: ignore[import-untyped]
 from sklearn import clone, config_context
 from sklearn.ensemble import BaggingClassifier
 from sklearn.exceptions import UnsetMetadataPassedError
@@ -84,7 +84,8 @@ def routed_arguments(kind: Any, X: Any, y: Any) -> Findings:
     with config_context(enable_metadata_routing=True):
         model = kind().set_fit_request(sample_weight="trust", **dict.fromkeys(further, True))
         model.set_score_request(sample_weight=True)
-        pipeline = clone(make_pipeline(StandardScaler(), model, transform_input=list(further) or None))
+        scaler = StandardScaler().set_fit_request(sample_weight=False)
+        pipeline = clone(make_pipeline(scaler, model, transform_input=list(further) or None))
         to_fit, folds = {"trust": weights, **further}, StratifiedKFold(3)
         given = {"sample_weight": weights, **to_fit}
         f, score = by_hand(slice(None), slice(None))
