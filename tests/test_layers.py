@@ -10,7 +10,7 @@ PACKAGE = Path(__file__).parents[1] / "refal"
 PAPERS = "errors inputs labels certificates smo hintsvm tsvm klr fisher iwal"
 LAYERS = [
     PAPERS,
-    "_numerics _text kernels",
+    "_advice _numerics _text kernels",
     "solver",
     "kernel_settings multiclass estimators tables",
     "strategies",

@@ -64,7 +64,7 @@ def run(args: argparse.Namespace) -> int:
 
 def _read_data(path: Path, encoding: str) -> tuple[Data, list[int]]:
     """Return the training data, and each row's line."""
-    layout = Layout(argparse.Namespace())
+    layout = Layout()
     sheet, X, _ = read_libsvm(read_source(path, encoding), layout)
     labels = []
     for line, cell in zip(sheet.lines, sheet.cells(0), strict=True):

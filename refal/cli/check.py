@@ -13,7 +13,7 @@ from ..oracle import OPERATIONS, PROFILES, Report, check_command, stored
 from ..oracle.messages import encode
 from ..oracle.runner import TIMEOUT
 from ..tables import read
-from .table_options import add_table_arguments
+from .table_options import add_table_arguments, table_settings
 from .terminal import progress_line
 
 EXIT_STATUS = {"pass": 0, "fail": 1, "nothing judged": 2}
@@ -41,7 +41,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     only = None if args.only is None else args.only.replace(",", " ").split()
     replay = stored.load(args.replay) if args.replay else None
-    table = read(args) if args.file else None
+    table = read(args.file, table_settings(args)) if args.file else None
     options: dict[str, Any] = {"quick": args.quick, "data": table and (table.X, table.labels)}
     with _unwinding_on_signals(), progress_line("Checking", "cases") as show:
         report = check_command(

@@ -20,7 +20,7 @@ from ..inputs import check_count
 from ..strategies import NAMES, Strategy, matched, strategy
 from ..tables import Table, read
 from .plot import check_plot_path, plot_curves
-from .table_options import add_table_arguments
+from .table_options import add_table_arguments, table_settings
 from .terminal import progress_line
 from .workers import local_processes
 
@@ -65,7 +65,7 @@ def run(args: argparse.Namespace) -> int:
     if args.plot:
         check_plot_path(args.plot)
     with resources.as_file(args.file or EXAMPLE) as path:
-        table = read(argparse.Namespace(**vars(args) | {"file": path}))
+        table = read(path, table_settings(args))
     table = _labelled_rows(table, args.labelled_only)
     strategies = _strategies(table, args.strategies)
     protocol = _protocol(table, args.budget, args.batch)

@@ -8,6 +8,7 @@ import warnings
 from collections.abc import Mapping, Sequence
 from importlib import import_module
 
+from .._advice import for_command
 from ..errors import InputError, RefalError
 from .terminal import say
 
@@ -37,7 +38,7 @@ def dispatch(
         say(f"{program}: error: this command needs the module {error.name}; install it and try again")
         return FAILED
     except (RefalError, OSError, MemoryError) as error:
-        say(f"{program}: error: {str(error) or 'out of memory; use a smaller table'}")
+        say(f"{program}: error: {for_command(error) or 'out of memory; use a smaller table'}")
         return BAD_INPUT if isinstance(error, InputError) else FAILED
 
 

@@ -1,9 +1,7 @@
 """What `suggest` and `predict` share: a learner whose whole state is a table."""
 
 import argparse
-import re
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from pathlib import Path
 
 from .._text import align
@@ -15,7 +13,7 @@ from ..learner.confusion import spelt
 from ..learner.doubts import DISPUTED
 from ..strategies import DEFAULT, NAMES, Strategy, strategy
 from ..tables import Table, check_new_path, read
-from .table_options import add_table_arguments
+from .table_options import add_table_arguments, table_settings
 from .terminal import say
 
 WITHOUT_HISTORY = [name for name in NAMES if not strategy(name).rule.needs_history]
@@ -42,7 +40,7 @@ def start(args: argparse.Namespace) -> tuple[Table, ActiveLearner]:
         check_new_path(args.output)
     if args.skip and args.classes:
         args.classes = [*args.classes, args.skip]
-    table = read(args)
+    table = read(args.file, table_settings(args))
     say(*table.summary)
     skip = table.find_label(args.skip) if args.skip else None
     labels = {row: label for row, label in enumerate(table.labels) if label is not None}
@@ -83,24 +81,6 @@ def _strategy(name: str, max_pool: int | None) -> Strategy:
     if "max_pool" not in chosen.settings:
         raise InputError(f"--strategy {name} has no limit on the pool; leave out --max-pool")
     return chosen.configured(max_pool=check_count(max_pool, "--max-pool"))
-
-
-@contextmanager
-def remedies_as_options() -> Iterator[None]:
-    """Where the library's remedy is a setting, name the option that stands for it."""
-    try:
-        yield
-    except InputError as error:
-        raise InputError(as_option(str(error))) from error
-
-
-def as_option(message: str) -> str:
-    message = re.sub(
-        r"Set max_pool, as in refal\.strategy\(name, max_pool=(\d+)\),", r"Add --max-pool \1", message
-    )
-    message = re.sub(r"an SVM, or the linear kernel\b.*", "or an SVM: add --strategy uncertain.", message)
-    message = message.replace("or the strategy uncertain", "or add --strategy uncertain")
-    return re.sub(r"\bmax_pool\b", "--max-pool", message)
 
 
 def model_report(learner: ActiveLearner) -> str:

@@ -20,7 +20,6 @@ from .labelling import (
     model_report,
     names_a_file,
     ranks,
-    remedies_as_options,
     say_disputed,
     start,
 )
@@ -51,23 +50,22 @@ def run(args: argparse.Namespace) -> int:
         raise InputError(f"give the features of {args.on} with --on-features, as --features gives FILE's")
     if str(args.file) == str(args.on) == "-":
         raise InputError("FILE and --on cannot both be standard input; save one of them to a file")
-    with remedies_as_options():
-        table, learner = start(args)
-        if len(learner.classes) < 2:
-            raise InputError(
-                f"predicting takes labels of two classes, and column {table.label_column!r} has "
-                f"{len(learner.classes) or 'none'}; label more rows: refal suggest says which"
-            )
-        target = read_like(table, args.on, args.on_features) if args.on else table
-        if args.on:
-            say(f"Rows to predict: {len(target.labels)}, in {target.name}.")
-            say(*(note for note in target.notes if note not in table.notes))
-        scores = learner.decision_function(target.X if args.on else None)
-        predicted = learner.classes[winners(scores)].tolist()
-        columns = {PREDICTED: predicted}
-        if (probabilities := learner.strategy.learner.probabilities(scores)) is not None:
-            columns[PROBABILITY] = probabilities.max(axis=1).round(4).tolist()
-        say(model_report(learner))
+    table, learner = start(args)
+    if len(learner.classes) < 2:
+        raise InputError(
+            f"predicting takes labels of two classes, and column {table.label_column!r} has "
+            f"{len(learner.classes) or 'none'}; label more rows: refal suggest says which"
+        )
+    target = read_like(table, args.on, args.on_features) if args.on else table
+    if args.on:
+        say(f"Rows to predict: {len(target.labels)}, in {target.name}.")
+        say(*(note for note in target.notes if note not in table.notes))
+    scores = learner.decision_function(target.X if args.on else None)
+    predicted = learner.classes[winners(scores)].tolist()
+    columns = {PREDICTED: predicted}
+    if (probabilities := learner.strategy.learner.probabilities(scores)) is not None:
+        columns[PROBABILITY] = probabilities.max(axis=1).round(4).tolist()
+    say(model_report(learner))
     if args.on:
         labels = _labels(target, args.skip)
         say(*_counted_report(target.name, labels, predicted))

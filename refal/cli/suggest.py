@@ -11,12 +11,10 @@ from ..tables import Table, as_text, write_table
 from .labelling import (
     DOUBT,
     add_labelling_arguments,
-    as_option,
     doubted,
     model_report,
     names_a_file,
     ranks,
-    remedies_as_options,
     start,
 )
 from .terminal import say
@@ -39,13 +37,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     check_count(args.k, "-k")
-    with remedies_as_options():
-        table, learner = start(args)
-        query = learner.ask(args.k)
-        rows = query.rows.tolist()
-        can_predict = rows and len(learner.classes) > 1
-        predicted = learner.predict(table.X[query.rows]).tolist() if can_predict else [""] * len(rows)
-        say(model_report(learner), *map(as_option, query.notices))
+    table, learner = start(args)
+    query = learner.ask(args.k)
+    rows = query.rows.tolist()
+    can_predict = rows and len(learner.classes) > 1
+    predicted = learner.predict(table.X[query.rows]).tolist() if can_predict else [""] * len(rows)
+    say(model_report(learner), *query.notices)
     if args.output:
         write_table(
             table, {RANK: ranks(table, rows), DOUBT: ranks(table, list(doubted(learner)))}, args.output

@@ -1,7 +1,10 @@
 """The arguments that every command with a table takes."""
 
 import argparse
+from dataclasses import fields
 from pathlib import Path
+
+from ..tables import Settings
 
 
 def add_table_arguments(
@@ -35,15 +38,21 @@ def add_table_arguments(
         ("--ignore", "COLUMNS", "columns to leave out"),
         ("--categories", "COLUMNS", "columns to encode as categories, whatever they hold"),
         ("--numbers", "COLUMNS", "columns to use as numbers, though they look like identifiers"),
+        ("--text", "COLUMNS", "columns to use as text, by their words"),
         ("--classes", "LABELS", "every label that may occur"),
     ):
         add(option, action="append", default=[], metavar=metavar, help=purpose)
     add("--unlabelled", metavar="LABEL", help="one more label that means no label, such as 0 in LIBSVM files")
     add("--decimal", choices=("point", "comma"), help="the decimal mark, where 1,234 or 1.234 is ambiguous")
     add("--encoding", default="utf-8", metavar="NAME", help="such as cp1252 or utf-16 (default: utf-8)")
+    add("--sheet", metavar="NAME", help="the sheet of a workbook (default: the only one that holds a table)")
     add(
         "--features",
         type=Path,
         metavar="FILE",
         help=".npy, .npz or LIBSVM features, a row for each of FILE's",
     )
+
+
+def table_settings(args: argparse.Namespace) -> Settings:
+    return Settings(**{each.name: getattr(args, each.name) for each in fields(Settings) if each.name in args})

@@ -5,10 +5,12 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+from .._advice import for_command
+
 
 def say(*lines: str) -> None:
     for line in lines:
-        print(line, file=sys.stderr)
+        print(for_command(line), file=sys.stderr)
 
 
 @contextmanager

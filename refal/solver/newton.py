@@ -5,6 +5,7 @@ from functools import partial
 
 import numpy as np
 
+from .._advice import Advice
 from .._numerics.arrays import Array, Matrix, product
 from .._numerics.linear import cholesky, cholesky_solve, conjugate_gradients
 from ..certificates import GramMatrix
@@ -50,7 +51,10 @@ def prepared(K: Gram) -> Gram:
         if len(K) > MAX_ROWS:
             raise InputError(
                 f"KLR takes at most {MAX_ROWS:,} labelled rows, and has {len(K):,}. Use a sample of them, "
-                "an SVM, or the linear kernel, which has no limit."
+                + Advice(
+                    "an SVM, or the linear kernel, which has no limit.",
+                    "or an SVM: add --strategy uncertain.",
+                )
             )
     return K.whole()
 

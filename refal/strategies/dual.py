@@ -11,6 +11,7 @@ from typing import Any, NamedTuple, cast
 import numpy as np
 import scipy
 
+from .._advice import setting
 from .._numerics.arrays import Array, Indices, Matrix, product, stored_width, tiles
 from ..certificates import UNIT_ROUNDOFF, Certificate, Check
 from ..inputs import check_choice, check_count, check_number
@@ -82,7 +83,8 @@ class Clustering:
         prior = np.full(len(centres), 1 / len(centres))
         for _ in range(EM_STEPS):  # P(k) ← mean of P(k|x)
             prior = prior * product(likelihood.T, 1 / product(likelihood, prior)) / n
-        notice = f"Clustered a sample of {n:,} of the {pool.size:,} rows: that is max_pool."
+        notice = f"Clustered a sample of {n:,} of the {pool.size:,} rows"
+        notice += ": that is " + setting("max_pool") + "."
         return Mixture(centres, variance, np.log(np.maximum(prior, 1e-300)), (notice,) * (n < pool.size))
 
 

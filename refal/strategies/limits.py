@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._advice import Advice, setting
 from .._numerics.arrays import Indices
 from ..errors import InputError
 from ..inputs import check_count
@@ -74,19 +75,19 @@ class PoolLimit:
         ('Worked on a sample of 4 of the 9 unlabelled rows: that is max_pool.',)
         """
         if self.max_pool is None and len(rows) > limit:
+            in_python = f"Set max_pool, as in refal.strategy(name, max_pool={limit}),"
             raise InputError(
-                f"{reason}, and {len(rows):,} unlabelled rows are past its "
-                f"limit of {limit:,}. Set max_pool, as in refal.strategy(name, max_pool={limit}), to work on "
-                "a seeded sample of that many rows in each round, or choose another strategy."
+                f"{reason}, and {len(rows):,} unlabelled rows are past its limit of {limit:,}. "
+                + Advice(in_python, f"Add --max-pool {limit}")
+                + " to work on a seeded sample of that many rows in each round, or choose another strategy."
             )
         if self.max_pool is None or len(rows) <= self.max_pool:
             return Admitted(rows)
         if k > self.max_pool:
-            raise InputError(f"k={k} rows cannot be chosen from max_pool={self.max_pool}. Raise max_pool.")
+            too_low = setting("max_pool", self.max_pool)
+            raise InputError(f"k={k} rows cannot be chosen from " + too_low + ". Raise it.")
         # A stream of its own, or the sample would follow the round's other draws, such as its hints.
         random = np.random.default_rng(pool.random().integers(2**63))
         sample = np.sort(random.choice(rows, self.max_pool, replace=False))
-        notice = (
-            f"Worked on a sample of {len(sample):,} of the {len(rows):,} unlabelled rows: that is max_pool."
-        )
-        return Admitted(sample, (notice,))
+        notice = f"Worked on a sample of {len(sample):,} of the {len(rows):,} unlabelled rows: that is "
+        return Admitted(sample, (notice + setting("max_pool") + ".",))

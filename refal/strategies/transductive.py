@@ -92,6 +92,6 @@ class MarginForTSVM(Margin):
     limit: PoolLimit = field(default_factory=PoolLimit)
 
     def score(self, pool: Pool) -> Scored:
-        sampled = [f"For predictions only: {notice}" for notice in _admit(self.limit, pool).notices]
+        sampled = ["For predictions only: " + notice for notice in _admit(self.limit, pool).notices]
         scores, fit = super().score(pool)
         return Scored(scores, fit._replace(notices=(*fit.notices, *sampled)))

@@ -1,6 +1,6 @@
 """The one reader and writer of users' tables.
 
-table = read(args)                          a Table
+table = read(path, Settings(label="kind"))  a Table
 other = read_like(table, path, features)    a second file, turned into the same features
 write_table(table, {"refal_rank": cells}, path)
 as_text(cell)                               a cell that a spreadsheet will not run
@@ -8,7 +8,8 @@ as_text(cell)                               a cell that a spreadsheet will not r
 
 from .cells import as_text
 from .reader import read, read_like
+from .settings import Settings
 from .table import Table
 from .writing import check_new_path, write_table
 
-__all__ = ["Table", "as_text", "check_new_path", "read", "read_like", "write_table"]
+__all__ = ["Settings", "Table", "as_text", "check_new_path", "read", "read_like", "write_table"]

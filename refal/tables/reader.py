@@ -1,7 +1,6 @@
-"""From the command's arguments to a Table."""
+"""From a file to a Table."""
 
 import csv
-from argparse import Namespace
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,18 +12,19 @@ from .classes import read_labels
 from .columns import IDENTIFIER, ROW_NUMBER, listed
 from .encoder import like_first, own_features
 from .libsvm import is_libsvm, read_libsvm
+from .settings import Settings
 from .sheet import Sheet, read_sheet
 from .source import Source, read_source
 from .stored import in_order_of, read_features
 from .table import Layout, Table
 
 TOTALS = {"total", "totals", "grand total", "sum", "average", "mean", "summe", "gesamt"}
-ROLES = ("id", "ignore", "categories", "numbers")
+ROLES = ("id", "ignore", "categories", "numbers", "text")
 
 
-def read(args: Namespace) -> Table:
-    """Read `args.file` as the arguments of `add_table_arguments` say."""
-    return _read(args.file, args.features, Layout(args), None)
+def read(path: Path, settings: Settings) -> Table:
+    """Read a file, or for - standard input."""
+    return _read(path, settings.features, Layout(settings), None)
 
 
 def read_like(first: Table, path: Path, features: Path | None = None) -> Table:
@@ -63,7 +63,7 @@ def _read(path: Path, features: Path | None, layout: Layout, first: Table | None
     roles = _roles(sheet, options, target, strict=first is None)
     others = [i for i in range(len(sheet.header)) if i != target and not sheet.is_ours(i)]
     stated = [name for typed in options.classes for name in _split(typed)]
-    known, skip = first.classes if first else (), getattr(options, "skip", None)
+    known, skip = first.classes if first else (), options.skip
     labels, classes = read_labels(sheet, target, stated, known, options.unlabelled, skip)
     if stored is not None:
         wanted = [i for i in others if roles.get(i) != "ignore"]
@@ -98,7 +98,7 @@ def _no_column(sheet: Sheet, option: str, name: str) -> InputError:
     return InputError(f"{sheet.name} has no column {name!r}; give {option} one of: {names}")
 
 
-def _label_column(sheet: Sheet, options: Namespace, name: str | None, *, optional: bool) -> int | None:
+def _label_column(sheet: Sheet, options: Settings, name: str | None, *, optional: bool) -> int | None:
     column = sheet.find(name or "label")
     if column is not None and sheet.is_ours(column):
         raise InputError(f"--label {name} is a column that refal writes; copy it to one of another name")
@@ -135,7 +135,7 @@ def _check_footer(sheet: Sheet, target: int | None) -> None:
         raise sheet.refuse(-1, column, problem)
 
 
-def _roles(sheet: Sheet, options: Namespace, target: int | None, *, strict: bool) -> dict[int, str]:
+def _roles(sheet: Sheet, options: Settings, target: int | None, *, strict: bool) -> dict[int, str]:
     roles = {} if target is None else {target: "label"}
     for role in ROLES:
         for typed in getattr(options, role):

@@ -1,12 +1,12 @@
 """What the commands get from a file, and how its columns became features."""
 
-from argparse import Namespace
 from collections import Counter
 from dataclasses import dataclass, field
 
 from .._numerics.arrays import Matrix
 from ..labels import Label
 from .cells import meaning
+from .settings import Settings
 from .sheet import Sheet
 
 ROW_COLUMN = "refal_row"  # Each row's place in a separate file of features, counted from 1.
@@ -25,7 +25,7 @@ class Feature:
 class Layout:
     """How a file became features, kept so that a second file can be read in the same way."""
 
-    options: Namespace
+    options: Settings = field(default_factory=Settings)
     features: list[Feature] = field(default_factory=list)
     left_out: dict[str, str] = field(default_factory=dict)  # Each column's reason.
     decimal: str = "."

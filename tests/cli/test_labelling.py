@@ -184,7 +184,7 @@ def test_a_limit_on_the_pool_names_the_option_that_lifts_it(refal):
 
 def test_the_limit_on_labels_names_a_strategy_without_one(refal):
     save("q.csv", [0, 1] * 5001, np.random.default_rng(0).normal(size=(10_002, 2)))
-    assert "add --strategy uncertain" in refal("predict q.csv", 2)[1]
+    assert "or --strategy uncertain" in refal("predict q.csv", 2)[1]
 
 
 @each_command

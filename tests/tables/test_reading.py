@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import scipy.sparse
 
-from refal.cli.table_options import add_table_arguments
+from refal.cli.table_options import add_table_arguments, table_settings
 from refal.errors import InputError
 from refal.tables import read, read_like, sheet, source, write_table
 
@@ -26,7 +26,8 @@ def save(tmp_path):
 def read_path(*arguments):
     parser = argparse.ArgumentParser()
     add_table_arguments(parser)
-    return read(parser.parse_args(list(map(str, arguments))))
+    args = parser.parse_args(list(map(str, arguments)))
+    return read(args.file, table_settings(args))
 
 
 @pytest.fixture

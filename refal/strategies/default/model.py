@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import scipy
 
+from ..._advice import setting
 from ..._numerics.arrays import Array, Indices, Matrix, tiles
 from ...certificates import Certificate
 from ...errors import InputError
@@ -31,7 +32,7 @@ class Posterior:
         if len(pool.labels) > MAX_LABELS:
             raise InputError(
                 f"fisher learns from at most {MAX_LABELS:,} labelled rows, and has {len(pool.labels):,}. "
-                "Use a sample of them, or the strategy uncertain, which has no limit."
+                "Use a sample of them, or " + setting("strategy", "uncertain") + ", which has no limit."
             )
         self.features = features = pool.once(Features)
         rows, self._item_of, one_hot = _items(pool, features)

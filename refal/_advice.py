@@ -1,0 +1,44 @@
+"""Messages that name a setting, which Python and the command line spell differently."""
+
+
+class Advice(str):
+    """The text for Python, which also carries the text for the command line. Join pieces with `+`.
+
+    It serves as the message of an error, or as a notice.
+
+    Examples
+    --------
+    >>> advice = "Leave it out with " + setting("ignore", ["year"])
+    >>> print(advice, for_command(advice), sep="\\n")
+    Leave it out with ignore=['year']
+    Leave it out with --ignore 'year'
+    """
+
+    command: str
+
+    def __new__(cls, python: str, command: str | None = None) -> "Advice":
+        advice = super().__new__(cls, python)
+        advice.command = python if command is None else command
+        return advice
+
+    def __add__(self, other: str) -> "Advice":
+        return Advice(f"{self}{other}", self.command + for_command(other))
+
+    def __radd__(self, other: str) -> "Advice":
+        return Advice(f"{other}{self}", for_command(other) + self.command)
+
+
+def setting(name: str, value: str | int | list[str] | None = None) -> Advice:
+    """Name a setting, and perhaps the value to give it. A list is of columns or labels."""
+    option = "--" + name.replace("_", "-")
+    if value is None:
+        return Advice(name, option)
+    typed = repr(",".join(value)) if isinstance(value, list) else value
+    return Advice(f"{name}={value!r}", f"{option} {typed}")
+
+
+def for_command(message: object) -> str:
+    """Return a text, or an error's message, with its settings spelt as options."""
+    if isinstance(message, Exception) and len(message.args) == 1 and isinstance(message.args[0], Advice):
+        message = message.args[0]
+    return message.command if isinstance(message, Advice) else str(message)
