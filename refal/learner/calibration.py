@@ -18,6 +18,9 @@ from .held_out import HeldOut, items_of
 LOG_ODDS_PER_F = {"SVM": 3.0, "KLR": 0.75}  # The prior's median, by kind of model; 1 for the others.
 PRIOR_SPREAD = 0.8  # Of the logarithm of the slope.
 PRIOR_GUESSING = 0.2
+# Least-squares scores level off far from the boundary, so the surest rows are surer than their odds say.
+# Of two classes, the rarer would seem to have many rows among them, and too low a recall.
+TWO_CLASS_STRETCH = 0.05
 
 
 class Calibration(NamedTuple):
@@ -25,9 +28,10 @@ class Calibration(NamedTuple):
     guessing: float  # The probability that the columns tell nothing.
     frequencies: Array  # Of the classes among the labelled items.
     hedge: float  # The weight of those frequencies: `guessing`, unless the scores already allow for it.
+    stretch: float = 0.0  # The slope's growth per unit of f.
 
     def probabilities(self, logits: Array) -> Array:
-        informed = scipy.special.softmax(self.slope * logits, axis=1)
+        informed = scipy.special.softmax(self.slope * logits * (1 + self.stretch * np.abs(logits)), axis=1)
         return np.asarray((1 - self.hedge) * informed + self.hedge * self.frequencies)
 
 
@@ -35,7 +39,9 @@ def calibrate(pool: Pool, model: Model, held: HeldOut) -> Calibration:
     items = items_of(pool)
     frequencies = np.bincount(pool.codes, items.weights) / items.per_class.sum()
     if held.guessing is not None:
-        return Calibration(1.0, held.guessing, frequencies, 0.0)
+        return Calibration(
+            1.0, held.guessing, frequencies, 0.0, TWO_CLASS_STRETCH if len(frequencies) == 2 else 0.0
+        )
 
     fair = items.per_class[pool.codes[held.positions]] > 1  # No model can foresee a class's only item.
     logits, positions = held.logits[fair], held.positions[fair]
