@@ -1,7 +1,7 @@
 """The figures of `python -m validation savings`, as text and as a page."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -9,19 +9,27 @@ from refal._numerics.arrays import Array
 from refal._text import align
 from refal.experiment import standard_error
 
-BUDGET, BATCH, BASELINE = 100, 10, "margin"
+BUDGET, BATCH = 100, 10
 LABELS = np.arange(BATCH, BUDGET + 1, BATCH)
 
 Scores = Mapping[str, Array]  # By strategy, in percent: a row per split and a column per count of labels.
 Rows = list[list[str]]
 
 
-class Result(NamedTuple):
-    """One table's curves, by batch size."""
+@dataclass(frozen=True)
+class Result:
+    """One table's curves. `scores` has ours and the margin samplers, in batches of `BATCH`."""
 
-    title: str
+    name: str
+    size: str
     group: str
-    by_batch: Mapping[int, Scores]
+    scores: Scores
+    other_rules: Scores = field(default_factory=dict)
+    other_batches: Mapping[int, Scores] = field(default_factory=dict)
+
+    def peer(self, ours: str) -> str:
+        """Return the margin sampler with the best mean score."""
+        return max((name for name in self.scores if name != ours), key=lambda name: self.scores[name].mean())
 
 
 def labels_to_reach(curve: Array, level: float) -> float:
@@ -46,58 +54,74 @@ def as_markdown(results: Sequence[Result], ours: str, introduction: str) -> str:
 
 
 def _sections(results: Sequence[Result], ours: str) -> Iterator[tuple[str, str, Rows]]:
-    rivals = [name for name in results[0].by_batch[BATCH] if name != BASELINE]
-    others = [batch for batch in results[0].by_batch if batch != BATCH]
-
-    def against_margin(by_batch: Mapping[int, Scores]) -> list[str]:
-        scores = by_batch[BATCH]
-        level = scores[BASELINE][:, -1].mean()
-        needed = labels_to_reach(scores[ours].mean(axis=0), level)
-        means = [f"{scores[name].mean():.1f}" for name in (BASELINE, ours)]
-        labels = f"{needed:.0f}" if needed <= BUDGET else f"over {BUDGET}"
-        return [*means, _lead(scores, ours), f"{level:.1f}", labels]
-
+    groups: dict[str, list[Result]] = {}
+    for result in results:
+        groups.setdefault(result.group, []).append(result)
+    samplers = [name for name in results[0].scores if name != ours]
     yield (
-        f"Against margin sampling, in batches of {BATCH}",
-        f"Scores are means over {BATCH}, {2 * BATCH}, …, {BUDGET} labels, and ± is the standard error of the "
-        f"paired lead.\nThe last column is where the mean curve of {ours}, joined by straight lines, first "
-        f"reaches the margin's score at {BUDGET}.",
+        "By group",
+        "Each row is from the mean curves of the group's tables.",
         [
-            ["table", BASELINE, ours, "lead", f"{BASELINE} at {BUDGET}", "labels to match"],
-            *_rows(results, against_margin),
+            ["group", "tables", "peer", ours, "lead", "labels to match", "worst lead", "lead over SVC"],
+            *(_group_row(group, members, ours) for group, members in groups.items()),
         ],
     )
-    yield (
-        "Other ways to ask, with the same learner",
-        f"Points above margin sampling, in batches of {BATCH}.",
-        [["table", *rivals], *_rows(results, lambda by: [_lead(by[BATCH], name) for name in rivals])],
-    )
-    yield (
-        "Other batch sizes",
-        f"Points by which {ours} leads margin sampling with the same batch size.\nBatches of 1 are scored at "
-        f"every {BATCH} labels, on the first quarter of the splits; larger ones after each round.",
-        [
-            ["table", *(f"batches of {batch}" for batch in others)],
-            *_rows(results, lambda by: [_lead(by[batch], ours) for batch in others]),
-        ],
-    )
+    rows = [["table", "size", *samplers, ours, "lead", "labels to match"]]
+    for group, members in groups.items():
+        rows.append([f"*{group}*", *[""] * (len(rows[0]) - 1)])
+        rows += [_table_row(member, samplers, ours) for member in members]
+    yield "By table", "With two classes, the size ends in the share of the rarer one.", rows
+    if in_depth := [result for result in results if result.other_rules]:
+        batches = [f"batches of {batch}" for batch in in_depth[0].other_batches]
+        yield (
+            "Other ways to ask, and other batch sizes",
+            f"Leads over the peer. The other ways to ask use the model of {ours}. In the last columns "
+            f"{ours} and the peer change their batch size.\nBatches of 1 are scored at every {BATCH} labels, "
+            "on a quarter of the splits but at least two; larger ones after each round.",
+            [
+                ["table", ours, *in_depth[0].other_rules, *batches],
+                *(_in_depth_row(result, ours) for result in in_depth),
+            ],
+        )
 
 
-def _lead(scores: Scores, name: str) -> str:
-    leads = (scores[name] - scores[BASELINE]).mean(axis=1)
+def _group_row(group: str, members: Sequence[Result], ours: str) -> list[str]:
+    mine = np.array([member.scores[ours] for member in members])
+    peers = np.array([member.scores[member.peer(ours)] for member in members])
+    svc = np.array([member.scores["SVC"] for member in members])
+    return [
+        group,
+        str(len(members)),
+        f"{peers.mean():.1f}",
+        f"{mine.mean():.1f}",
+        _lead(mine.mean(axis=0), peers.mean(axis=0)),
+        _labels_to_match(mine.mean(axis=0), peers.mean(axis=0)),
+        f"{(mine - peers).mean(axis=(1, 2)).min():+.1f}",
+        f"{(mine - svc).mean():+.1f}",
+    ]
+
+
+def _table_row(result: Result, samplers: Sequence[str], ours: str) -> list[str]:
+    mine, peer = result.scores[ours], result.scores[result.peer(ours)]
+    means = [f"{result.scores[name].mean():.1f}" for name in (*samplers, ours)]
+    return [result.name, result.size, *means, _lead(mine, peer), _labels_to_match(mine, peer)]
+
+
+def _in_depth_row(result: Result, ours: str) -> list[str]:
+    peer = result.peer(ours)
+    rules = [result.scores[ours], *result.other_rules.values()]
+    return [
+        result.name,
+        *(_lead(curves, result.scores[peer]) for curves in rules),
+        *(_lead(scores[ours], scores[peer]) for scores in result.other_batches.values()),
+    ]
+
+
+def _lead(curves: Array, peer: Array) -> str:
+    leads = (curves - peer).mean(axis=1)
     return f"{leads.mean():+.1f} ± {float(standard_error(leads)):.1f}"
 
 
-def _rows(results: Sequence[Result], cells: Callable[[Mapping[int, Scores]], list[str]]) -> Rows:
-    """Return a row for each table, and after each group one for its mean curves."""
-    rows = []
-    for group in dict.fromkeys(result.group for result in results):
-        members = [result for result in results if result.group == group]
-        rows += [[member.title, *cells(member.by_batch)] for member in members]
-        if len(members) > 1:
-            mean = {
-                batch: {name: np.mean([m.by_batch[batch][name] for m in members], axis=0) for name in scores}
-                for batch, scores in members[0].by_batch.items()
-            }
-            rows.append([f"MEAN, {group}", *cells(mean)])
-    return rows
+def _labels_to_match(curves: Array, peer: Array) -> str:
+    needed = labels_to_reach(curves.mean(axis=0), peer[:, -1].mean())
+    return f"{needed:.0f}" if needed <= BUDGET else f"over {BUDGET}"
