@@ -24,11 +24,13 @@ from collections.abc import Iterable
 from typing import Any
 
 from .._numerics.ranking import lowest_first
+from ..errors import InputError
 from ..inputs import check_choice, check_count, check_number
 from ..kernel_settings import PER_FEATURE, KernelSettings
 from ..multiclass import margins, one_against_rest
 from .bmal import FisherBatch
 from .compose import Strategy
+from .default.find import Likeliest, TargetModel
 from .default.model import BlendedLeastSquares
 from .default.rule import VarianceReduction
 from .dual import ClusterLogistic, Columns, Dual
@@ -100,6 +102,8 @@ _TABLE = {
 }
 NAMES = tuple(_TABLE)
 DEFAULT = "fisher"
+# These have no default for one setting, so they are not among the names that work by themselves.
+_NEEDING = {"find": ("target", Strategy("find", None, Likeliest(), TargetModel()))}
 
 
 def strategy(name: str, **settings: Any) -> Strategy:
@@ -114,6 +118,8 @@ def strategy(name: str, **settings: Any) -> Strategy:
         - Li et al. 2015: "alhs-svm" and "alhs-tsvm", with the baselines "uncertain", "represent", "dual",
           "quire", "tsvm-svm", "tsvm-tsvm", "hintsvm-tsvm", "iwal" and "iwal-pool".
         - Hoi et al. 2006: "klr-bmal", with the baselines "svm-rand", "svm-al", "klr-rand" and "klr-al".
+
+        Or "find", with the label to look for as `target`.
     **settings
         Those to change. `strategy(name).settings` has them all, and docs/strategies.md explains them.
 
@@ -127,7 +133,12 @@ def strategy(name: str, **settings: Any) -> Strategy:
     >>> chosen.settings["C"], chosen.settings["hint_decay"]
     (10, 0.5)
     """
-    check_choice(name, "strategy", NAMES)
+    check_choice(name, "strategy", [*NAMES, *_NEEDING])
+    if name in _NEEDING:
+        needed, entry = _NEEDING[name]
+        if settings.get(needed) is None:
+            raise InputError(f"The strategy {name} needs a {needed}: refal.strategy({name!r}, {needed}=…).")
+        return entry.configured(**settings)
     return _TABLE[name].configured(**settings) if settings else _TABLE[name]
 
 

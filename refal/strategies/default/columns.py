@@ -3,7 +3,7 @@
 import numpy as np
 import scipy
 
-from ..._numerics.arrays import Array, Matrix, shift_and_scale, tiles
+from ..._numerics.arrays import Array, Indices, Matrix, shift_and_scale, tiles
 from ...certificates import UNIT_ROUNDOFF
 from ...inputs import dense
 
@@ -17,6 +17,11 @@ class RobustScaling:
     The spread is the standard deviation for "standard" and the range for "unit", each after clipping 1% of
     the sample on each side. For None, all columns share one.
     """
+
+    kept: Indices
+    middle: Array
+    spread: Array
+    factor: Array
 
     def __init__(self, sample: Matrix, scale: str | None) -> None:
         rows, width = sample.shape
@@ -40,12 +45,12 @@ class RobustScaling:
         )
         self.kept = np.flatnonzero(spread > rounding)
         self.middle, self.spread = middle[self.kept], spread[self.kept]
-        self._factor = 1 / self.spread
+        self.factor = 1 / self.spread
         if scale is None and len(self.kept):
-            self._factor = np.full(len(self.kept), 1 / self.spread.max())
+            self.factor = np.full(len(self.kept), 1 / self.spread.max())
 
     def __call__(self, X: Matrix) -> Matrix:
-        x = shift_and_scale(X if len(self.kept) == X.shape[1] else X[:, self.kept], self.middle, self._factor)
+        x = shift_and_scale(X if len(self.kept) == X.shape[1] else X[:, self.kept], self.middle, self.factor)
         values = x if isinstance(x, np.ndarray) else x.data
         np.arcsinh(values, out=values).clip(-FARTHEST, FARTHEST, out=values)
         return x

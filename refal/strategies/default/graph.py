@@ -12,6 +12,8 @@ SHIFT = 1.05  # An eigenvector counts by 1/(SHIFT − its eigenvalue), so the sm
 class Graph:
     """Built from the squared distances between distinct anchor rows."""
 
+    vectors: Array
+
     def __init__(self, distances: Array) -> None:
         n, weights = len(distances), _weights(distances).toarray()
         links = (weights + weights.T) / 2
@@ -22,11 +24,11 @@ class Graph:
             links * root * root[:, None], subset_by_index=(n - count - 1, n - 1)
         )
         kept = values > values[0] + 1e-6  # Of equal eigenvalues, rounding must not choose some.
-        self._vectors = unit_rows(vectors[:, kept] / (SHIFT - values[kept]))
+        self.vectors = unit_rows(vectors[:, kept] / (SHIFT - values[kept]))
 
     def __call__(self, distances: Array) -> Array:
         """Return a vector of length 1 for each row, given its squared distances to the anchors."""
-        return unit_rows(product(_weights(distances), self._vectors))
+        return unit_rows(product(_weights(distances), self.vectors))
 
 
 def unit_rows(A: Array) -> Array:

@@ -1,6 +1,7 @@
 """Kernel least squares: minimise ‖T − Ka‖²/(2σ) + ½·tr(aᵀKa). With A = K + σI, the answer is a = A⁻¹T.
 
-One factorisation serves every column of T, and gives each row's held-out prediction in closed form.
+One factorisation serves every column of T, and gives each row's held-out prediction in closed form. Each row
+may have a σ of its own.
 """
 
 import numpy as np
@@ -13,10 +14,10 @@ from ...certificates import MAX_ROUNDING, UNIT_ROUNDOFF, Certificate, Check, wor
 class LeastSquares:
     """The certified fit. K must be exactly symmetric, and is overwritten: the factor takes one triangle."""
 
-    def __init__(self, K: Array, targets: Array, ridge: float) -> None:
+    def __init__(self, K: Array, targets: Array, ridge: Array | float) -> None:
         lapack, diagonal, n = scipy.linalg.lapack, K.diagonal().copy(), len(K)
         K.ravel()[:: n + 1] += ridge
-        self.targets, self.ridge = targets, ridge
+        self.targets = targets
         self.factor: Array = lapack.dpotrf(K.T, lower=True, clean=False, overwrite_a=True)[0]
         self.coef: Array = np.ascontiguousarray(lapack.dpotrs(self.factor, targets, lower=True)[0])
         # The other triangle still holds K, but for its diagonal.
@@ -30,12 +31,15 @@ class LeastSquares:
         return np.asarray(self.targets - self.coef / squared_norms(inverse)[:, None])
 
 
-def certificate(fitted: Array, diagonal: Array, targets: Array, ridge: float, coef: Array) -> Certificate:
+def certificate(
+    fitted: Array, diagonal: Array, targets: Array, ridge: Array | float, coef: Array
+) -> Certificate:
     """Check that Ka + σa = T to rounding, given Ka and K's diagonal. S is as in `refal.certificates`."""
     lengths = np.sqrt(diagonal + ridge)
     rounding = UNIT_ROUNDOFF * (1 + float(lengths.max() * (lengths @ np.abs(coef)).max()))
-    residual = np.abs(targets - fitted - ridge * coef).max(axis=1)
+    sigma = np.reshape(ridge, (-1, 1))
+    residual = np.abs(targets - fitted - sigma * coef).max(axis=1)
     checks = Check("rounding", rounding, MAX_ROUNDING), worst("optimality", residual, 32 * rounding)
     half_norm = float((coef * fitted).sum()) / 2
-    primal = float(((targets - fitted) ** 2).sum()) / (2 * ridge) + half_norm
-    return Certificate(checks, primal, float((coef * (targets - ridge * coef / 2)).sum()) - half_norm)
+    primal = float(((targets - fitted) ** 2 / sigma).sum()) / 2 + half_norm
+    return Certificate(checks, primal, float((coef * (targets - sigma * coef / 2)).sum()) - half_norm)

@@ -1,6 +1,6 @@
 """The view of a table's columns of numbers and categories."""
 
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 import scipy
@@ -15,6 +15,14 @@ from .points import Points, principal_axes, recipe
 
 NARROW = 128  # Up to so many columns, distances are also taken along the axes.
 RELEVANT = 64  # The most columns in the relevant metric.
+PAIRED = "x", "along_mean", "norms", "along_axes", "stretched"  # The blocks that `parts` reads.
+
+
+class Relevance(NamedTuple):
+    """The columns that tell the classes apart best, and their shares of the metric."""
+
+    columns: Indices
+    shares: Array
 
 
 class Numbers:
@@ -33,59 +41,69 @@ class Numbers:
         "relevant": recipe(-0.7, True, relevant_laplace=1, relevant_gauss=0.5),
     }
 
+    scaling: RobustScaling
+    unit: float
+    mean: Array
+    variance: Array
+    radius: Array  # The mean of its logarithm, and the factor that standardises that.
+    axes: Array
+    leading: Array
+    whitening: Array
+    anchors: Points
+    graph: Graph
+
     def __init__(self, sample: Matrix, distinct: Indices, scale: str | None) -> None:
         """`distinct` lists the rows of the sample that repeat no earlier one."""
-        self.scaling, self._unit = RobustScaling(sample, scale), 1.0
+        self.scaling, self.unit = RobustScaling(sample, scale), 1.0
         mean, variance = moments(self._columns(sample))
-        self._unit = float(variance.sum() or 1.0) ** -0.5
-        self._mean, self._variance = mean * self._unit, variance * self._unit**2
+        self.unit = float(variance.sum() or 1.0) ** -0.5
+        self.mean, self.variance = mean * self.unit, variance * self.unit**2
         points = self._located(sample)
         radius = _radius(points)
-        self._radius = radius.mean(), 1 / radius.std() if radius.std() > 1e-6 else 0.0
-        self._axes, variances = principal_axes(points["x"], self._mean)
-        self._leading, self._whitening = (
+        self.radius = np.array([radius.mean(), 1 / radius.std() if radius.std() > 1e-6 else 0.0])
+        self.axes, variances = principal_axes(points["x"], self.mean)
+        self.leading, self.whitening = (
             np.sqrt(weights / (weights.dot(variances) or 1.0))
             for weights in (variances, 1 / (variances + 0.1 / len(mean)))
         )
-        self._anchors = points.rows(distinct[:ANCHORS])
-        self._graph = Graph(_squared_distances(self._anchors, self._anchors)[0])
+        self.anchors = points.rows(distinct[:ANCHORS])
+        self.graph = Graph(_squared_distances(self.anchors, self.anchors)[0])
 
     def __call__(self, X: Matrix) -> Points:
         points = self._located(X)
-        components = product(points["x"], self._axes) - product(self._axes.T, self._mean)
-        points["leading"], points["whitened"] = components * self._leading, components * self._whitening
-        points["radius"] = (_radius(points)[:, None] - self._radius[0]) * self._radius[1]
-        points["graph"] = self._graph(_squared_distances(points, self._anchors)[0])
+        components = product(points["x"], self.axes) - product(self.axes.T, self.mean)
+        points["leading"], points["whitened"] = components * self.leading, components * self.whitening
+        points["radius"] = (_radius(points)[:, None] - self.radius[0]) * self.radius[1]
+        points["graph"] = self.graph(_squared_distances(points, self.anchors)[0])
         return points
 
-    def relevance(self, points: Points, one_hot: Array) -> tuple[Indices, Array]:
-        """Return the columns that tell the classes apart best, and their shares of the metric.
-
-        A column counts by how far its χ² between the classes exceeds what chance would give.
-        """
-        x, (m, classes), excess = points["x"], one_hot.shape, np.zeros(len(self._mean))
+    def relevance(self, points: Points, one_hot: Array) -> Relevance:
+        """Count each column by how far its χ² between the classes exceeds what chance would give."""
+        x, (m, classes), excess = points["x"], one_hot.shape, np.zeros(len(self.mean))
         if classes > 1:
             sums, counts = product(x.T, one_hot), one_hot.sum(axis=0)
             explained = (sums**2 / counts).sum(axis=1)
             between = explained - sums.sum(axis=1) ** 2 / m
             # The pool's variance counts as three more rows, so that no column looks noiseless by chance.
-            within = (np.asarray((x * x).sum(axis=0)) - explained + 3 * self._variance) / (m - classes + 3)
+            within = (np.asarray((x * x).sum(axis=0)) - explained + 3 * self.variance) / (m - classes + 3)
             chi_squared = between / np.maximum(within, 1e-12)
             excess = np.maximum(chi_squared - (classes - 1), 0) / np.sqrt(2 * (classes - 1))
-        weights = (1 + excess) ** 1.5 * self._variance
+        weights = (1 + excess) ** 1.5 * self.variance
         columns = np.sort(lowest_first(-weights, min(RELEVANT, len(weights))))
-        return columns, weights[columns] / (weights[columns].sum() or 1.0)
+        return Relevance(columns, weights[columns] / (weights[columns].sum() or 1.0))
 
-    def focused(self, points: Points, relevance: Any) -> Points:
+    def focused(self, points: Points, relevance: Relevance) -> Points:
+        """Return the points with their blocks in the relevant metric."""
         columns, shares = relevance
-        standard = dense(points["x"][:, columns]) / np.sqrt(np.maximum(self._variance[columns], 1e-12))
+        standard = dense(points["x"][:, columns]) / np.sqrt(np.maximum(self.variance[columns], 1e-12))
         return Points(points, along_axes=standard * shares, stretched=standard * np.sqrt(shares))
 
     def parts(self, A: Points, B: Points) -> dict[str, Array]:
+        """Return the parts that are not linear in a block, between focused points."""
         squared, dot = _squared_distances(A, B)
-        if len(self._mean) <= NARROW:
+        if len(self.mean) <= NARROW:
             laplace = _decay(
-                scipy.spatial.distance.cdist(A["x"], B["x"], "cityblock"), len(self._mean) ** -0.5
+                scipy.spatial.distance.cdist(A["x"], B["x"], "cityblock"), len(self.mean) ** -0.5
             )
         else:  # In many columns the two norms are nearly in proportion. The root is smoothed at 0.
             laplace = _decay(np.sqrt(squared + 1e-4) - 0.01, 0.8)
@@ -103,13 +121,13 @@ class Numbers:
     def _columns(self, X: Matrix) -> Matrix:
         if not len(self.scaling.kept):
             return np.zeros((X.shape[0], 1))
-        x = self.scaling(X) * self._unit
+        x = self.scaling(X) * self.unit
         return dense(x) if x.shape[1] <= NARROW else x
 
     def _located(self, X: Matrix) -> Points:
         """Return x, and two numbers with which sparse rows need not be centred."""
         x = self._columns(X)
-        along_mean = product(x, self._mean) - self._mean.dot(self._mean) / 2
+        along_mean = product(x, self.mean) - self.mean.dot(self.mean) / 2
         return Points(x=x, along_mean=along_mean, norms=squared_norms(x) - 2 * along_mean)
 
 

@@ -1,6 +1,6 @@
-"""Rows as the default strategy sees them, and what a view of a table must provide."""
+"""Rows as the default strategy sees them, and the recipes of its kernels."""
 
-from typing import NamedTuple, Protocol, TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 import scipy
@@ -34,24 +34,6 @@ def recipe(log_prior: float = 0.0, fits_labels: bool = False, **weights: float) 
     return Recipe(
         {name: weight / sum(weights.values()) for name, weight in weights.items()}, log_prior, fits_labels
     )
-
-
-class View(Protocol):
-    """One way to see the rows, learnt from the pool alone."""
-
-    recipes: dict[str, Recipe]
-
-    def __call__(self, X: Matrix) -> Points:
-        """Return the blocks of these rows."""
-
-    def relevance(self, points: Points, one_hot: Array) -> object:
-        """Return what the labels say of the columns, for `focused`."""
-
-    def focused(self, points: Points, relevance: object) -> Points:
-        """Return the points with the blocks that depend on the labels."""
-
-    def parts(self, A: Points, B: Points) -> dict[str, Array]:
-        """Return the parts of the kernel that are not linear in a block, between focused points."""
 
 
 def principal_axes(x: Matrix, mean: Array, count: int = COMPONENTS) -> tuple[Array, Array]:

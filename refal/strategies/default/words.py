@@ -12,44 +12,45 @@ TOPICS, MAIN_TOPICS = 100, 20
 class Words:
     """The TF-IDF of words and of runs of characters, which is never scaled.
 
-    Every part is linear: the mean of the two blocks' cosines; the cosines of the leading 100 and 20
-    principal components, which stand for topics; and a graph on those topics.
+    Every part is linear: each block's cosine; the cosines of the leading 100 and 20 principal components,
+    which stand for topics; and a graph on those topics.
     """
 
     recipes = {  # noqa: RUF012
-        "terms": recipe(terms=1),
-        "topics": recipe(terms=1, topics=1),
-        "main topics": recipe(terms=1, main_topics=1),
-        "text graph": recipe(terms=0.5, topics=0.2, text_graph=0.6),
+        "terms": recipe(words=1, runs=1),
+        "topics": recipe(words=1, runs=1, topics=2),
+        "main topics": recipe(words=1, runs=1, main_topics=2),
+        "text graph": recipe(words=0.25, runs=0.25, topics=0.2, text_graph=0.6),
     }
 
-    def __init__(self, sample: Matrix, distinct: Indices) -> None:
-        terms = sample * 0.5**0.5
-        self._mean = np.asarray(terms.sum(axis=0)) / terms.shape[0]
-        self._axes = np.ascontiguousarray(principal_axes(terms, self._mean, TOPICS)[0][:, ::-1])
-        anchors = self._located(sample[distinct[:ANCHORS]])
-        self._anchors = anchors["topics"]
-        self._graph = Graph(self._distances(anchors))
+    first_run: int
+    axes: Array
+    centre: Array  # Along the axes.
+    anchors: Array
+    graph: Graph
+
+    def __init__(self, sample: Matrix, distinct: Indices, first_run: int) -> None:
+        mean = np.asarray(sample.sum(axis=0)) / sample.shape[0]
+        self.first_run, self.axes = (
+            first_run,
+            np.ascontiguousarray(principal_axes(sample, mean, TOPICS)[0][:, ::-1]),
+        )
+        self.centre = product(self.axes.T, mean)
+        self.anchors = unit_rows(self._components(sample[distinct[:ANCHORS]]))
+        self.graph = Graph(self._distances(self.anchors))
 
     def __call__(self, X: Matrix) -> Points:
-        points = self._located(X)
-        return Points(points, text_graph=self._graph(self._distances(points)))
-
-    def relevance(self, points: Points, one_hot: Array) -> None:
-        """There is none: TF-IDF has weighed the terms."""
-
-    def focused(self, points: Points, relevance: object) -> Points:
+        components = self._components(X)
+        points = Points(words=X[:, : self.first_run], runs=X[:, self.first_run :])
+        points["topics"], points["main_topics"] = (
+            unit_rows(components),
+            unit_rows(components[:, :MAIN_TOPICS]),
+        )
+        points["text_graph"] = self.graph(self._distances(points["topics"]))
         return points
 
-    def parts(self, A: Points, B: Points) -> dict[str, Array]:
-        return {}
+    def _components(self, X: Matrix) -> Array:
+        return product(X, self.axes) - self.centre
 
-    def _located(self, X: Matrix) -> Points:
-        terms = X * 0.5**0.5
-        components = product(terms, self._axes) - product(self._axes.T, self._mean)
-        return Points(
-            terms=terms, topics=unit_rows(components), main_topics=unit_rows(components[:, :MAIN_TOPICS])
-        )
-
-    def _distances(self, points: Points) -> Array:
-        return np.maximum(2 - 2 * product(points["topics"], self._anchors.T), 0)
+    def _distances(self, topics: Array) -> Array:
+        return np.maximum(2 - 2 * product(topics, self.anchors.T), 0)

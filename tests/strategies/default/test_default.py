@@ -112,19 +112,21 @@ def test_the_model_is_least_squares_under_the_blend_that_the_labels_favour(
     monkeypatch.setattr(model, "WEIGHED_ROWS", weighed_rows)
     monkeypatch.setattr("refal._numerics.arrays.TILE_ENTRIES", 1)
     X, y = table(1, rows=90)
+    found, weighed = [], model.weighed
+    monkeypatch.setattr(model, "weighed", lambda *given: found.extend(weighed(*given)) or found)
     fit = fit_of(refal.ActiveLearner(container(X), partly(y, 70)))
     if weighed_rows > 70:
         K, ridge, guessing = literal_blend(X, y[:70])
         assert (fit.ridge, fit.guessing) == pytest.approx((ridge, guessing), rel=1e-6)
     else:
-        K, ridge = np.tensordot(list(fit.blend.shares.values()), literal_recipes(X, y[:70]), 1), fit.ridge
+        K, ridge = np.tensordot(found[0], literal_recipes(X, y[:70]), 1), fit.ridge
     T = np.eye(3)[y[:70]] - 1 / 3
     close(
-        fit.scores(fit.features.of_table(container(X))),
+        fit.scores(fit.features.views(container(X))),
         K[:, :70] @ np.linalg.solve(K[:70, :70] + ridge * np.eye(70), T),
         1e-6,
     )
-    close(fit.held_out, fit.calibration(literal_held_out(K[:70, :70], T, ridge)), 1e-5)
+    close(fit.held_out, fit.predictor.calibration(literal_held_out(K[:70, :70], T, ridge)), 1e-5)
 
 
 @given(seeds)
@@ -162,7 +164,7 @@ def test_probabilities_agree_with_the_prediction_and_with_f(seed, classes):
     fit, p = fit_of(learner), learner.predict_proba()
     close(p.sum(axis=1), 1)
     assert p.argmax(axis=1).tolist() == learner.predict().tolist()
-    assert p.argmax(axis=1).tolist() == fit.scores(fit.features.of_table(X)).argmax(axis=1).tolist()
+    assert p.argmax(axis=1).tolist() == fit.scores(fit.features.views(X)).argmax(axis=1).tolist()
 
 
 def test_probabilities_are_near_the_true_ones_on_a_noisy_table():

@@ -1,0 +1,74 @@
+"""The views of one table together: of its numbers and categories, of its text, or of both."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..._numerics.arrays import Array, Indices, Matrix, stack_rows, stored_width, tiles
+from ...tables.blocks import TextBlocks
+from .numbers import Numbers
+from .points import Points, Recipe, recipe
+from .words import Words
+
+BOTH = recipe(words=0.4, runs=0.4, topics=0.4, laplace=0.3, dot=0.2, leading=0.3)
+
+
+@dataclass(frozen=True)
+class Views:
+    """The first `plain` columns are the numbers'."""
+
+    plain: int
+    numbers: Numbers | None
+    words: Words | None
+
+    def __call__(self, Z: Matrix) -> Points:
+        """Return the points of rows that are given as the pool's were."""
+        parts = []
+        for tile in tiles(Z.shape[0], max(32, stored_width(Z) // 64)) if Z.shape[0] else [slice(0)]:
+            parts.append(self.numbers(columns_of(Z[tile], 0, self.plain)) if self.numbers else Points())
+            parts[-1].update(self.words(columns_of(Z[tile], self.plain, None)) if self.words else {})
+        return (
+            parts[0] if len(parts) == 1 else Points({k: stack_rows([p[k] for p in parts]) for k in parts[0]})
+        )
+
+    @property
+    def numbers_share(self) -> float:
+        """The numbers' share of the prior.
+
+        One column beside a text is mostly a particular of it, such as a year, and many are the table.
+        """
+        if self.numbers and self.words:
+            return 0.99 - 0.98 * 12 / (12 + len(self.numbers.scaling.kept) ** 3)
+        return float(self.words is None)
+
+    @property
+    def recipes(self) -> dict[str, Recipe]:
+        """The kernels for the labels to weigh."""
+        share = self.numbers_share
+        recipes = {
+            name: entry._replace(log_prior=entry.log_prior + np.log(prior))
+            for view, prior in ((Numbers, share), (Words, 1 - share))
+            for name, entry in view.recipes.items()
+            if prior
+        }
+        if 0 < share < 1:
+            recipes["both"] = BOTH._replace(log_prior=np.log(min(share, 1 - share)) / 2)
+        return recipes
+
+    def parts(self, A: Points, B: Points) -> dict[str, Array]:
+        """Return the parts of the kernel that are not linear in a block."""
+        return self.numbers.parts(A, B) if self.numbers else {}
+
+
+def views_of(sample: Matrix, distinct: Indices, scale: str | None, text: TextBlocks | None) -> Views:
+    """Learn the views from a sample of the pool. `distinct` lists its rows that repeat no earlier one."""
+    plain = sample.shape[1] if text is None else text.words.start
+    numbers = Numbers(columns_of(sample, 0, plain), distinct, scale) if plain else None
+    if text is None or plain == sample.shape[1]:
+        return Views(plain, numbers, None)
+    return Views(plain, numbers, Words(columns_of(sample, plain, None), distinct, text.words.stop - plain))
+
+
+def columns_of(X: Matrix, first: int, end: int | None) -> Matrix:
+    """Slicing would copy a sparse table, even whole."""
+    return X if first == 0 and end in (None, X.shape[1]) else X[:, first:end]
