@@ -10,7 +10,7 @@ PACKAGE = Path(__file__).parents[1] / "refal"
 PAPERS = "errors inputs labels certificates smo hintsvm tsvm klr fisher iwal"
 LAYERS = [
     PAPERS,
-    "_advice _numerics _text kernels",
+    "_advice _files _numerics _text kernels",
     "solver",
     "kernel_settings multiclass estimators tables",
     "strategies",
@@ -20,6 +20,11 @@ LAYERS = [
     "cli __main__",
 ]
 LAYER = {name: number for number, names in enumerate(LAYERS) for name in names.split()}
+OPTIONAL = {
+    "cli/plot.py": {"matplotlib"},
+    "tables/formats/parquet.py": {"pyarrow"},
+    "tables/formats/workbook.py": {"openpyxl"},
+}
 FILES = sorted(path.relative_to(PACKAGE).as_posix() for path in PACKAGE.rglob("*.py"))
 each_file = pytest.mark.parametrize("file", FILES)
 
@@ -59,7 +64,7 @@ def test_imports_never_point_up(file):
 @each_file
 def test_only_numpy_and_scipy_are_needed(file):
     assert outside_imports(tree(file).body) <= {"numpy", "scipy"}
-    optional = {"matplotlib"} if file == "cli/plot.py" else set()
+    optional = OPTIONAL.get(file, set())
     assert outside_imports(list(ast.walk(tree(file)))) <= {"numpy", "scipy"} | optional
 
 

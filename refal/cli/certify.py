@@ -15,7 +15,7 @@ from ..inputs import check_number
 from ..oracle import PROFILES
 from ..oracle.fitted.libsvm import SIX_DIGITS, Data, judge_file
 from ..oracle.fitted.model_file import ModelFile, parse_model
-from ..tables.libsvm import read_libsvm
+from ..tables.formats.libsvm import read_libsvm
 from ..tables.source import read_source
 from ..tables.table import Layout
 

@@ -2,10 +2,7 @@
 
 import argparse
 import shlex
-import signal
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -43,7 +40,7 @@ def run(args: argparse.Namespace) -> int:
     replay = stored.load(args.replay) if args.replay else None
     table = read(args.file, table_settings(args)) if args.file else None
     options: dict[str, Any] = {"quick": args.quick, "data": table and (table.X, table.labels)}
-    with _unwinding_on_signals(), progress_line("Checking", "cases") as show:
+    with progress_line("Checking", "cases") as show:
         report = check_command(
             args.command, args.profile, args.seed, only, args.timeout, replay, progress=show, **options
         )
@@ -52,20 +49,6 @@ def run(args: argparse.Namespace) -> int:
         _save(report, args)
     print(encode(report.as_json()) if args.json else report)
     return EXIT_STATUS[report.status]
-
-
-@contextmanager
-def _unwinding_on_signals() -> Iterator[None]:
-    """The port has its own process group, so it would outlive a signal that killed us outright."""
-    numbers = [number for number in signal.Signals if number.name in ("SIGTERM", "SIGHUP", "SIGQUIT")]
-    fatal = [number for number in numbers if signal.getsignal(number) == signal.SIG_DFL]
-    for number in fatal:
-        signal.signal(number, lambda received, _: sys.exit(128 + received))
-    try:
-        yield
-    finally:
-        for number in fatal:
-            signal.signal(number, signal.SIG_DFL)
 
 
 def _save(report: Report, args: argparse.Namespace) -> None:

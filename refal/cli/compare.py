@@ -122,7 +122,7 @@ def _labelled_rows(table: Table, leave_out: bool) -> Table:
         kept = np.delete(np.arange(len(table.labels)), missing)
         notes = [*table.notes, f"Unlabelled rows left out: {len(missing)}."]
         table = replace(table, X=table.X[kept], labels=list(labels), notes=notes)
-    return replace(table, classes=classes)
+    return replace(table, spellings={label: table.spellings[label] for label in classes})
 
 
 def _strategies(table: Table, typed: list[str] | None) -> list[Strategy]:

@@ -3,9 +3,12 @@
 import argparse
 import io
 import os
+import signal
 import sys
+import threading
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from importlib import import_module
 
 from .._advice import for_command
@@ -19,27 +22,64 @@ def dispatch(
     program: str, description: str, package: str, commands: Mapping[str, str], argv: Sequence[str] | None
 ) -> int:
     """Run one of `commands`: modules of `package` with `add_arguments(parser)` and `run(args) -> int`."""
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")  # No label loses a letter.
+    if sys.stdout is None or sys.stderr is None:
+        return _stop(f"{program}: error: standard output is closed; send it to a file", FAILED)
+    _prepare_output()
     try:
-        with warnings.catch_warnings():
-            warnings.showwarning = lambda message, *_, **__: say(f"{program}: warning: {message}")
-            status = _run(program, description, package, commands, sys.argv[1:] if argv is None else argv)
-        sys.stdout.flush()
-        return status
+        with warnings.catch_warnings(), _unwinding_on_signals():
+            warnings.showwarning = lambda message, *_, **__: say(
+                f"{program}: warning: " + for_command(message)
+            )
+            try:
+                return _run(program, description, package, commands, sys.argv[1:] if argv is None else argv)
+            finally:
+                sys.stdout.flush()
     except KeyboardInterrupt:
-        say(f"{program}: interrupted")
-        return INTERRUPTED
+        return _stop(f"{program}: interrupted", INTERRUPTED)
     except BrokenPipeError:
-        # Python flushes standard output once more on exit, which would fail again.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return PIPE_CLOSED
+        return _stop(None, PIPE_CLOSED)
     except ModuleNotFoundError as error:
-        say(f"{program}: error: this command needs the module {error.name}; install it and try again")
-        return FAILED
+        problem = f"this command needs the module {error.name}; install it and try again"
+        return _stop(f"{program}: error: {problem}", FAILED)
     except (RefalError, OSError, MemoryError) as error:
-        say(f"{program}: error: {for_command(error) or 'out of memory; use a smaller table'}")
-        return BAD_INPUT if isinstance(error, InputError) else FAILED
+        problem = for_command(error) or "out of memory; use a smaller table"
+        return _stop(f"{program}: error: {problem}", BAD_INPUT if isinstance(error, InputError) else FAILED)
+
+
+def _prepare_output() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        if isinstance(sys.stdout.buffer, io.FileIO):  # Unbuffered, a write may be cut short with no error.
+            sys.stdout = open(sys.stdout.fileno(), "w", buffering=1, closefd=False)  # noqa: SIM115
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")  # No label loses a letter.
+
+
+def _stop(message: str | None, status: int) -> int:
+    """Say why, if that can be done, and return the status."""
+    if message and sys.stderr:
+        with suppress(OSError):
+            say(message)
+    for stream in filter(None, (sys.stdout, sys.stderr)):
+        try:
+            stream.flush()
+        except OSError:  # Python flushes once more on exit, which would fail again.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+    return status
+
+
+@contextmanager
+def _unwinding_on_signals() -> Iterator[None]:
+    """A signal that killed us outright would leave behind a file's draft, or a port that is being checked."""
+    numbers = [number for number in signal.Signals if number.name in ("SIGTERM", "SIGHUP", "SIGQUIT")]
+    fatal = [number for number in numbers if signal.getsignal(number) == signal.SIG_DFL]
+    if threading.current_thread() is not threading.main_thread():
+        fatal = []
+    for number in fatal:
+        signal.signal(number, lambda received, _: sys.exit(128 + received))
+    try:
+        yield
+    finally:
+        for number in fatal:
+            signal.signal(number, signal.SIG_DFL)
 
 
 def _run(

@@ -2,6 +2,7 @@
 
 import argparse
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -62,7 +63,7 @@ def run(args: argparse.Namespace) -> int:
         say(*(note for note in target.notes if note not in table.notes))
     scores = learner.decision_function(target.X if args.on else None)
     predicted = learner.classes[winners(scores)].tolist()
-    columns = {PREDICTED: predicted}
+    columns: dict[str, list[Any]] = {PREDICTED: [table.spellings[label] for label in predicted]}
     if (probabilities := learner.strategy.learner.probabilities(scores)) is not None:
         columns[PROBABILITY] = probabilities.max(axis=1).round(4).tolist()
     say(model_report(learner))

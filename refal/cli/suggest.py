@@ -61,6 +61,6 @@ def _print_rows(table: Table, query: Query, predicted: list[Label]) -> None:
     writer.writerow([*OWN_COLUMNS[:2], *names, *OWN_COLUMNS[2:]])
     for row, label, score in zip(query.rows.tolist(), predicted, query.scores, strict=True):
         # A bare carriage return would end the row, and older csv modules do not quote one.
-        texts = [*(cells[row] for cells in table.identifiers.values()), str(label)]
+        texts = [*(cells[row] for cells in table.identifiers.values()), table.spellings.get(label, "")]
         cells = [as_text(text).replace("\r\n", "\n").replace("\r", "\n") for text in texts]
         writer.writerow([row + 1, table.lines[row], *cells, f"{score:.6g}"])

@@ -3,12 +3,12 @@
 import hashlib
 import json
 import os
-import secrets
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from .._files import write_whole
 from .._numerics.arrays import Matrix, stored_width, tiles
 from ..errors import InputError
 
@@ -32,21 +32,10 @@ def fingerprint(X: Matrix) -> dict[str, Any]:
 def write(path: str | os.PathLike[str], state: dict[str, Any]) -> None:
     """Replace the file in one step, so that a failure leaves the old one whole."""
     text = json.dumps({"format": FORMAT, "version": VERSION, **state}, allow_nan=False, default=_plain)
-    target = Path(path).resolve()
-    draft = target.with_name(f".{secrets.token_hex(8)}.refal")
     try:
-        with draft.open("x", encoding="utf-8") as file:
-            file.write(text + "\n")
-            file.flush()
-            os.fsync(file.fileno())
-        if target.is_file():
-            draft.chmod(target.stat().st_mode)
-        draft.replace(target)
+        write_whole(Path(path), f"{text}\n".encode(), replace=True)
     except OSError as error:
         raise OSError(error.errno, f"Cannot save the learner: {error.strerror}", str(path)) from None
-    finally:
-        if draft.exists():
-            draft.unlink()
 
 
 def _plain(value: Any) -> Any:

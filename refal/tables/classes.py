@@ -1,7 +1,8 @@
 """The column of labels, as people type it."""
 
+import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 from ..errors import InputError
 from ..labels import Label
@@ -17,34 +18,52 @@ def read_labels(
     sheet: Sheet,
     column: int | None,
     stated: Sequence[str],
-    known: Sequence[Label],
+    known: Mapping[Label, str],
     unlabelled: str | None,
     skip: str | None,
-) -> tuple[list[Label | None], list[Label]]:
-    """Return each row's label, and the classes. `stated` is --classes, and `known` an earlier file's.
+) -> tuple[list[Label | None], dict[Label, str]]:
+    """Return each row's label, and the classes in order, each with its spelling.
 
-    `skip` marks rows that cannot be labelled. It is returned as a label, but is never taken for a slip.
+    `stated` is --classes, and `known` an earlier file's classes. `skip` marks rows that cannot be labelled.
+    It is returned as a label, but is never taken for a slip.
     """
     cells = [""] * len(sheet.lines) if column is None else sheet.cells(column)
-    allowed = {meaning(name) for name in stated}
-    blank = {*UNLABELLED, meaning(unlabelled or "")} - (allowed - {""})
-    spelling = {meaning(name): plain(name) for name in [*stated, *map(str, known)]}
-    meanings, counts = {}, Counter[Label]()
+    key_of = _keys(stated)
+    allowed = set(map(key_of, stated))
+    blank = {*UNLABELLED, key_of(unlabelled or "")} - (allowed - {""})
+    spelling = {key_of(name): plain(name) for name in [*stated, *known.values()]}
+    keys, counts = {}, Counter[Label]()
     for cell, count in Counter(cells).most_common():  # A class takes its commonest spelling.
-        if (key := meaning(cell)) not in blank:
-            meanings[cell] = key
+        if (key := key_of(cell)) not in blank:
+            keys[cell] = key
             counts[key] += count
             spelling.setdefault(key, plain(cell))
-    del counts[meaning(skip or "")]
-    if column is not None and (fault := _fault(sheet, column, counts, allowed, spelling)):
-        row = next(row for row, cell in enumerate(cells) if meanings.get(cell) == fault[0])
-        raise sheet.refuse(row, column, f"{plain(cells[row])!r} {fault[1]}")
+    del counts[key_of(skip or "")]
+    if column is not None:
+        if fault := _fault(sheet, column, counts, allowed, spelling):
+            row = next(row for row, cell in enumerate(cells) if keys.get(cell) == fault[0])
+            raise sheet.refuse(row, column, f"{plain(cells[row])!r} {fault[1]}")
+        for cell, key in keys.items():
+            if not stated and isinstance(key, float) and _decimals(cell) != _decimals(spelling[key]):
+                problem = f"may be {spelling[key]!r} or another class; spell them alike, or list both with"
+                raise sheet.refuse(cells.index(cell), column, f"{plain(cell)!r} {problem} --classes")
     textual = any(isinstance(key, str) for key in spelling)
     label: dict[Label, Label] = {key: text if textual else key for key, text in spelling.items()}
-    label.update((meaning(str(name)), name) for name in known)
-    by_cell = {cell: label[key] for cell, key in meanings.items()}
+    label.update((key_of(text), name) for name, text in known.items())
+    by_cell = {cell: label[key] for cell, key in keys.items()}
     order = sorted(label, key=lambda key: (isinstance(key, str), key))
-    return list(map(by_cell.get, cells)), [label[key] for key in order]
+    return list(map(by_cell.get, cells)), {label[key]: spelling[key] for key in order}
+
+
+def _keys(stated: Sequence[str]) -> Callable[[str], Label]:
+    """A cell's class is its meaning, but its exact spelling where `stated` tells two spellings apart."""
+    spellings = Counter(map(meaning, set(map(plain, stated))))
+    return lambda cell: plain(cell) if spellings[meaning(cell)] > 1 else meaning(cell)
+
+
+def _decimals(cell: str) -> int:
+    """As codes, 1.1 and 1.10 differ."""
+    return len(folded(cell).replace(",", ".").partition(".")[2])
 
 
 def _fault(
@@ -74,10 +93,17 @@ def _fault(
     return None
 
 
+def _tags(label: str) -> set[str]:
+    """Several tags in a cell are the same in any order."""
+    return {tag.strip() for tag in re.split(r"(?<=\w) ?[#,;|+&/](?= ?\w)", label)}
+
+
 def _is_slip(rare: Label, common: Label, rare_count: int, common_count: int) -> bool:
     if not isinstance(rare, str) or not isinstance(common, str):
         return False
     if SHORT_FORMS.get(rare) == common or SHORT_FORMS.get(common) == rare:
+        return True
+    if _tags(rare) == _tags(common):
         return True
     a, b = ("".join(c for c in folded(text) if c not in " _-.,;!?'\"") for text in (rare, common))
     if [c for c in a if c.isdigit()] != [c for c in b if c.isdigit()] or any(c.isdigit() for c in a[-1:]):

@@ -7,9 +7,9 @@ import numpy as np
 
 from .._numerics.arrays import Array, Mask
 from .cells import MISSING, folded
+from .settings import MARKS
 from .sheet import Sheet
 
-MARKS = {"point": ".", "comma": ","}
 _AMBIGUOUS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 _DRESSED = re.compile(r"'?([+-]?) ?[$€£¥]? ?([+-]?)([\d.,' ’]*\d[.,]?(?:e[+-]?\d+)?) ?([%$€£¥]?)(-?)")
 _SHAPES = {

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+MARKS = {"point": ".", "comma": ","}
+
 
 @dataclass(frozen=True)
 class Settings:

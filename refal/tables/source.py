@@ -1,22 +1,29 @@
 """A file or standard input, as text, and the sizes past which it is refused."""
 
+import io
+import re
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 from ..errors import InputError
 
 MOST_BYTES = 2**31
+MOST_WORKBOOK_BYTES = 2**29  # Unpacked: about ten million cells.
 MOST_ROWS = 5_000_000
 MOST_COLUMNS = 20_000
 MOST_NUMBERS = 250_000_000  # In X, after categories are encoded: 2 GB.
 MOST_SPARSE_COLUMNS = 2_000_000
 MOST_CATEGORIES = 100
 
+PIECE = 2**18
+_LINE_END = re.compile(r"\r\n?|\n")
+
 SAVE_AS = 'save it as "CSV UTF-8"'
-WORKBOOK = f"a workbook or an archive; {SAVE_AS}, or give a .npz to --features"
 NOT_TEXT = {
-    (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"): WORKBOOK,
+    (b"PK\x03\x04",): "an archive, but no .xlsx workbook; save it as one, or give a .npz to --features",
+    (b"\xd0\xcf\x11\xe0",): "an .xls workbook, or has a password; save it as .xlsx, without one",
     (b"\x93NUMPY",): "an array; give it to --features, and as FILE a table with a label cell for each row",
     (b"\x1f\x8b", b"BZh9", b"\xfd7zXZ"): "compressed; unpack it first",
 }
@@ -34,17 +41,26 @@ def check_size(name: str, size: int, limit: int, what: str) -> None:
         raise InputError(f"{name} has more than {limit:,} {what}, which is the limit; use a part of it")
 
 
-def read_source(path: Path, encoding: str) -> Source:
+def read_bytes(path: Path) -> tuple[str, bytes]:
+    """Return what messages call the file, and its content."""
     name = "standard input" if str(path) == "-" else str(path)
     try:
-        if str(path) == "-":
-            data = sys.stdin.buffer.read(MOST_BYTES + 1)
-        else:
+        if str(path) != "-":
             check_size(name, path.stat().st_size, MOST_BYTES, "bytes")
             data = path.read_bytes()
+        else:
+            data = sys.stdin.buffer.read(MOST_BYTES + 1) if sys.stdin else b""
     except OSError as error:
         raise InputError(f"cannot read {name}: {error.strerror}") from error
     check_size(name, len(data), MOST_BYTES, "bytes")
+    return name, data
+
+
+def read_source(path: Path, encoding: str) -> Source:
+    return decoded(*read_bytes(path), encoding)
+
+
+def decoded(name: str, data: bytes, encoding: str) -> Source:
     for beginnings, kind in NOT_TEXT.items():
         if data.startswith(beginnings):
             raise InputError(f"{name} is {kind}")
@@ -59,3 +75,12 @@ def read_source(path: Path, encoding: str) -> Source:
     if "\0" in text:
         raise InputError(f"{name} holds zero bytes, so it is not {encoding} text; {remedy}")
     return Source(name, text.removeprefix("\ufeff"), encoding, text.startswith("\ufeff"))
+
+
+def text_lines(text: str) -> Iterator[str]:
+    """Yield the lines with their ends, a piece at a time: StringIO takes four bytes for a character."""
+    start = 0
+    while start < len(text):
+        end = found.end() if (found := _LINE_END.search(text, start + PIECE)) else len(text)
+        yield from io.StringIO(text[start:end], newline="")
+        start = end

@@ -11,7 +11,7 @@ from .._numerics.arrays import Matrix
 from ..errors import InputError
 from ..estimators.checks import check_matrix
 from .columns import is_row_number
-from .libsvm import is_libsvm, read_libsvm
+from .formats.libsvm import is_libsvm, read_libsvm
 from .numbers import NumberReader
 from .sheet import Sheet
 from .source import MOST_BYTES, MOST_ROWS, MOST_SPARSE_COLUMNS, check_size, read_source
@@ -66,12 +66,16 @@ def in_order_of(sheet: Sheet, X: Matrix, path: Path, columns: list[int]) -> Matr
         )
     numbers = NumberReader(sheet, [], "point")
     if (column := sheet.find(ROW_COLUMN)) is not None:
-        places = numbers(column)[0]
+        places, words = numbers(column)
+        numbered = int((words | ~np.isnan(places)).sum())
+        if np.isnan(places[numbered:]).all() and (places[:numbered] <= numbered).all():
+            places[numbered:] = np.arange(numbered, len(places)) + 1  # Rows that were added at the end.
         bad = np.ones(len(places), bool)
         bad[np.unique(places, return_index=True)[1]] = False
         bad |= ~np.isin(places, np.arange(1, len(places) + 1))
         if bad.any():
-            problem = f"this column must name each row of {path} once, counted from 1; restore it"
+            problem = f"this column must name each row of {path} once, counted from 1"
+            problem += "; restore it, and add new rows only at the end, with this cell empty"
             raise sheet.refuse(int(bad.argmax()), column, problem)
         return X if (np.diff(places) == 1).all() else X[places.astype(np.intp) - 1]
     counters = {i: values for i in columns if is_row_number(values := numbers(i)[0])}

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from .._numerics.arrays import Matrix
 from ..labels import Label
-from .cells import meaning
+from .cells import meaning, plain
 from .settings import Settings
 from .sheet import Sheet
 
@@ -39,12 +39,17 @@ class Table:
 
     X: Matrix
     labels: list[Label | None]  # None where a row is unlabelled.
-    classes: list[Label]  # In order: those that occur, and those that --classes lists.
+    spellings: dict[Label, str]  # Each class as the user spelt it.
     label_column: str
     identifiers: dict[str, list[str]]  # Each identifier column's cells.
     notes: list[str]  # Which columns were used, encoded, filled or left out.
     layout: Layout
     sheet: Sheet
+
+    @property
+    def classes(self) -> list[Label]:
+        """In order: those that occur, and those that --classes lists."""
+        return list(self.spellings)
 
     @property
     def name(self) -> str:
@@ -59,7 +64,9 @@ class Table:
     def summary(self) -> list[str]:
         """A few lines that tell the user what was read."""
         counts = Counter(self.labels)
-        classes = ", ".join(f"{label} ({counts[label]})" for label in self.classes) or "none yet"
+        classes = (
+            ", ".join(f"{text} ({counts[label]})" for label, text in self.spellings.items()) or "none yet"
+        )
         return [
             f"Rows: {len(self.labels)}, of which {counts[None]} unlabelled. "
             f"Labels in {self.label_column!r}: {classes}.",
@@ -68,4 +75,6 @@ class Table:
 
     def find_label(self, text: str) -> Label | None:
         """The class that `text` is a spelling of, if there is one."""
-        return next((label for label in self.classes if meaning(str(label)) == meaning(text)), None)
+        alike = [label for label, spelling in self.spellings.items() if meaning(spelling) == meaning(text)]
+        exact = [label for label in alike if self.spellings[label] == plain(text)]
+        return next(iter(exact or alike), None)

@@ -1,17 +1,24 @@
-"""Give a table back, in its own dialect, with columns of ours."""
+"""Give a table back with columns of ours, in the format that the output's name says."""
 
-import csv
-import io
 import re
 import sys
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
+from .._files import write_whole
 from ..errors import InputError
 from .cells import as_text
+from .formats import parquet, workbook, worksheet
+from .formats.delimited import write_delimited
+from .formats.typed import Column, as_numbers
+from .sheet import Sheet
 from .table import ROW_COLUMN, Table
 
 _MAY_BE_FORMULA = re.compile(r"\0\s*(?:[=@]|[+-](?!\d+\.?\d*\0))")
+_NOT_WRITTEN = (".xls", ".xlsb", ".ods", ".npy", ".npz", ".json", ".jsonl", ".feather", ".gz", ".zip")
+
+Added = dict[str, list[str]]  # Our columns' cells, by name.
 
 
 def check_new_path(path: Path) -> None:
@@ -20,8 +27,13 @@ def check_new_path(path: Path) -> None:
         raise InputError(f"{path} exists, and is never overwritten; give another name")
     if not path.parent.is_dir():
         raise InputError(f"cannot write {path}: there is no directory {path.parent}; create it first")
-    if path.suffix.lower() in (".xlsx", ".xls", ".ods", ".npy", ".npz"):
-        raise InputError(f"cannot write {path}: the table is text; give a name that ends in .csv")
+    suffix = path.suffix.lower()
+    if suffix in _NOT_WRITTEN:
+        raise InputError(f"cannot write {path}; give a name that ends in .csv, .tsv, .xlsx or .parquet")
+    if suffix in workbook.SUFFIXES:
+        workbook.library()
+    elif suffix == parquet.SUFFIX:
+        parquet.library()
 
 
 def write_table(table: Table, columns: Mapping[str, Sequence[object]], path: Path | None) -> None:
@@ -29,47 +41,60 @@ def write_table(table: Table, columns: Mapping[str, Sequence[object]], path: Pat
 
     Each has a cell for every row. None is an empty cell, and a float gets the table's decimal mark.
     """
-    sheet, data = table.sheet, io.BytesIO()
-    text = io.TextIOWrapper(data, sheet.encoding, newline="")
-    try:
-        text.write("\ufeff" * sheet.byte_order_mark)
-        csv.writer(text, delimiter=sheet.delimiter, lineterminator=sheet.newline).writerows(
-            _rows(table, columns)
-        )
-        text.flush()
-    except UnicodeError as error:
-        raise InputError(
-            f'a label does not fit {sheet.encoding}; save {sheet.name} as "CSV UTF-8"'
-        ) from error
+    added = _added(table, columns)
     if path is None or str(path) == "-":
+        data = _as_delimited(table.sheet, added, "")
         sys.stdout.flush()
-        sys.stdout.buffer.write(data.getvalue())
+        sys.stdout.buffer.write(data)
         return
     check_new_path(path)
-    file = path.open("xb")
-    try:
-        with file:
-            file.write(data.getvalue())
-    except BaseException:
-        path.unlink()
-        raise
+    suffix = path.suffix.lower()
+    if suffix in workbook.SUFFIXES:
+        write_whole(path, _as_workbook(table, added, path))
+    elif suffix == parquet.SUFFIX:
+        write_whole(path, _as_parquet(table, added))
+    else:
+        write_whole(path, _as_delimited(table.sheet, added, suffix))
 
 
-def _rows(table: Table, columns: Mapping[str, Sequence[object]]) -> Iterator[Sequence[str]]:
-    sheet, mark = table.sheet, table.layout.decimal
-    added: dict[str, Sequence[object]] = {}
+def _added(table: Table, columns: Mapping[str, Sequence[object]]) -> Added:
+    sheet, added = table.sheet, {}
     if sheet.find(table.label_column) is None:
-        added[table.label_column] = [None] * len(sheet.lines)
-    if table.layout.width is not None and sheet.find(ROW_COLUMN) is None:
-        added[ROW_COLUMN] = range(1, len(sheet.lines) + 1)  # The table may be sorted before it comes back.
-    added.update(columns)
-    kept = [i for i in range(len(sheet.header)) if not sheet.is_ours(i) or i == sheet.find(ROW_COLUMN)]
-    yield from ([as_text(cell) for cell in cells] for _, cells in sheet.titles)
-    yield [as_text(name) for name in [*(sheet.header[i] for i in kept), *added]]
+        added[table.label_column] = [""] * len(sheet.lines)
+    if (column := sheet.find(ROW_COLUMN)) is not None or table.layout.width is not None:
+        # The table may be sorted before it comes back. Rows added at its end have no number yet.
+        cells = [""] * len(sheet.lines) if column is None else sheet.cells(column)
+        added[ROW_COLUMN] = [cell.strip() or str(row) for row, cell in enumerate(cells, 1)]
+    for name, values in columns.items():
+        added[name] = [_spelt(value, table.layout.decimal) for value in values]
+    return added
+
+
+def _spelt(value: object, mark: str) -> str:
+    if isinstance(value, float):
+        return str(value).replace(".", mark)
+    return "" if value is None else str(value)
+
+
+def _users_columns(sheet: Sheet) -> list[int]:
+    return [column for column in range(len(sheet.header)) if not sheet.is_ours(column)]
+
+
+def _as_delimited(sheet: Sheet, added: Added, suffix: str) -> bytes:
+    if suffix != Path(sheet.name).suffix.lower():
+        if suffix == ".tsv":
+            sheet = replace(sheet, delimiter="\t")
+        elif suffix == ".csv" and sheet.delimiter == "\t":
+            sheet = replace(sheet, delimiter=",")
+    kept = _users_columns(sheet)
+    return write_delimited(sheet, [*(sheet.header[i] for i in kept), *added], _rows(sheet, kept, added))
+
+
+def _rows(sheet: Sheet, kept: list[int], added: Added) -> Iterator[Sequence[str]]:
     first = 0
     for block in sheet.blocks:
         rows = slice(first, first + block[0].count("\0") + 1)
-        new = ([_spell(value, mark) for value in values[rows]] for values in added.values())
+        new = (_guarded("\0".join(cells[rows])) for cells in added.values())
         yield from zip(*(_guarded(block[i]) for i in kept), *new, strict=True)
         first = rows.stop
 
@@ -79,7 +104,51 @@ def _guarded(joined: str) -> list[str]:
     return list(map(as_text, cells)) if _MAY_BE_FORMULA.search(f"\0{joined}\0") else cells
 
 
-def _spell(value: object, mark: str) -> str:
-    if isinstance(value, float):
-        return str(value).replace(".", mark)
-    return "" if value is None else as_text(str(value))
+def _typed(table: Table, name: str, cells: list[str], *, are_names: bool = True) -> tuple[str, Column]:
+    return name, as_numbers(cells, table.layout.decimal, are_names=are_names) or cells
+
+
+def _typed_columns(table: Table, added: Added, *, with_users: bool) -> list[tuple[str, Column]]:
+    sheet, names = table.sheet, {table.label_column, *table.identifiers}
+    users = [
+        _typed(table, sheet.header[column], sheet.cells(column), are_names=sheet.title(column) in names)
+        for column in (_users_columns(sheet) if with_users else ())
+    ]
+    return users + [_typed(table, name, cells) for name, cells in added.items()]
+
+
+def _as_parquet(table: Table, added: Added) -> bytes:
+    original = table.sheet.original
+    data = original.data if original and original.suffix == parquet.SUFFIX else None
+    columns = _typed_columns(table, added, with_users=data is None)
+    named = [(name or f"column {place}", values) for place, (name, values) in enumerate(columns, 1)]
+    return parquet.write_parquet(named if data is None else columns, data, _users_columns(table.sheet))
+
+
+def _as_workbook(table: Table, added: Added, path: Path) -> bytes:
+    sheet = table.sheet
+    is_new = sheet.original is None or sheet.original.suffix not in workbook.SUFFIXES
+    book = sheet.original if sheet.original and not is_new else worksheet.new_workbook()
+    if path.suffix.lower() != book.suffix:  # Excel refuses one whose name is wrong about its macros.
+        raise InputError(f"cannot write {path}; give this workbook a name that ends in {book.suffix}")
+    columns = _typed_columns(table, added, with_users=is_new)
+    if is_new:
+        header_line = len(sheet.titles) + 1
+        lines = list(range(header_line, header_line + len(sheet.lines) + 1))
+        rows = worksheet.rows_of(dict(enumerate(columns, 1)), lines)
+        rows.update((line, dict(enumerate(cells, 1))) for line, (_, cells) in enumerate(sheet.titles, 1))
+        return worksheet.with_rows(book, rows, header_line, 0)
+    # Formulas refer to columns by their place, so none moves: an older one of ours is emptied or refilled.
+    width = len(sheet.header)
+    placed: dict[int, tuple[str, Column]] = {
+        column + 1: (sheet.header[column], [""] * len(sheet.lines))
+        for column in range(width)
+        if sheet.is_ours(column)
+    }
+    for name, values in columns:
+        if (column := sheet.find(name)) is None:
+            placed[max([width, *placed]) + 1] = name, values
+        else:
+            placed[column + 1] = sheet.header[column], values
+    rows = worksheet.rows_of(placed, [sheet.header_line, *sheet.lines])
+    return worksheet.with_rows(book, rows, sheet.header_line, width)

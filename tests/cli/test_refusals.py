@@ -28,7 +28,7 @@ FILES = {
         ("predict t.csv --features absent.npy", "cannot read absent.npy"),
         ("predict t.csv --features two.npz", "holds the arrays p, q; name the features X"),
         ("predict t.csv --output absent/out.csv", "there is no directory absent"),
-        ("predict t.csv --output out.xlsx", "give a name that ends in .csv"),
+        ("predict t.csv --output out.ods", "give a name that ends in .csv"),
         ("predict t.csv --encoding klingon", "--encoding klingon is unknown"),
         ("predict t.csv --ignore label", "'label' is both --label and --ignore"),
         ("predict t.csv --ignore c", "has no column 'c'; give --ignore one of"),

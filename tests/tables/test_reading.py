@@ -9,7 +9,7 @@ import scipy.sparse
 
 from refal.cli.table_options import add_table_arguments, table_settings
 from refal.errors import InputError
-from refal.tables import read, read_like, sheet, source, write_table
+from refal.tables import read, read_like, rows, source, write_table
 
 CLEAN = "a,b,label\n1.5,2,ham\n-3,4e1,spam\n0,7,\n"
 
@@ -69,7 +69,7 @@ def test_ways_to_save_one_table(load, content):
 
 
 def test_lines_are_those_that_an_editor_shows(load, monkeypatch):
-    monkeypatch.setattr(sheet, "PIECE", 3)
+    monkeypatch.setattr(source, "PIECE", 3)
     table = load('Title\r\n\r\nx,label\r\n1,"no,\r\nnever"\r\n\r\n5,yes\r\n')
     assert (table.lines, table.labels) == ([4, 7], ["no,\r\nnever", "yes"])
 
@@ -197,7 +197,7 @@ def test_a_fault_is_named(load, content, message):
 
 @pytest.mark.parametrize(
     ("module", "limit"),
-    [(source, "MOST_BYTES"), (sheet, "MOST_ROWS"), (sheet, "MOST_COLUMNS"), (sheet, "MOST_NUMBERS")],
+    [(source, "MOST_BYTES"), (rows, "MOST_ROWS"), (rows, "MOST_COLUMNS"), (rows, "MOST_NUMBERS")],
 )
 def test_a_file_past_a_limit_is_refused(load, monkeypatch, module, limit):
     monkeypatch.setattr(module, limit, 2)
@@ -223,8 +223,8 @@ def test_features_stay_with_their_rows_when_our_table_is_sorted(load, tmp_path):
     table = load("label\na\n\nb\n", "--features", features)
     assert table.labels == ["a", None, "b"]
     write_table(table, {}, tmp_path / "out.csv")
-    header, *rows = (tmp_path / "out.csv").read_text().splitlines()
-    back = load("\n".join([header, *rows[::-1]]), "--features", features)
+    header, *lines = (tmp_path / "out.csv").read_text().splitlines()
+    back = load("\n".join([header, *lines[::-1]]), "--features", features)
     assert (back.X.tolist(), back.labels) == (X[::-1].tolist(), ["b", None, "a"])
     for content, message in [
         ("n,label\n2,a\n1,\n3,b\n", "out of order"),

@@ -1,0 +1,1 @@
+"""Between a file's bytes and its cells: a module for each format."""
