@@ -76,6 +76,17 @@ def check_header(sheet: Sheet, label: str | None) -> None:
         )
 
 
+def check_no_later_header(sheet: Sheet, label: str) -> None:
+    """Before a table is taken to have no labels yet, see that none of its first rows might be the header."""
+    for column, joined in enumerate(sheet.blocks[0]):
+        if label in (top := [folded(cell) for cell in joined.split("\0")[:TITLE_ROWS]]):
+            problem = (
+                f"this cell is {label!r}, but the header on line {sheet.header_line} has no such column; add "
+                "an empty one, or remove the lines above this one if it is the header"
+            )
+            raise sheet.refuse(top.index(label), column, problem)
+
+
 def check_units(sheet: Sheet) -> None:
     """Refuse a first row that has units or dashes where the other rows have numbers, and nothing else."""
     first = [folded(joined.partition("\0")[0]) for joined in sheet.blocks[0]]

@@ -12,7 +12,7 @@ from .classes import read_labels
 from .columns import IDENTIFIER, ROW_NUMBER, listed
 from .encoder import like_first, own_features
 from .formats.libsvm import is_libsvm, read_libsvm
-from .header import check_footer, check_header, check_units
+from .header import check_footer, check_header, check_no_later_header, check_units
 from .opening import File
 from .rows import wrong_width
 from .settings import Settings
@@ -105,8 +105,11 @@ def _label_column(sheet: Sheet, options: Settings, name: str | None, *, optional
     column = sheet.find(name or "label")
     if column is not None and sheet.is_ours(column):
         raise InputError(f"--label {name} is a column that refal writes; copy it to one of another name")
-    if column is not None or optional or folded(name or "") == "label":
+    if column is not None or optional:
         return column
+    if folded(name or "") == "label":
+        check_no_later_header(sheet, "label")
+        return None
     if name is None and options.last_is_label:
         named = [i for i, title in enumerate(sheet.header) if title.strip() and not sheet.is_ours(i)]
         return named[-1] if named else None
