@@ -3,6 +3,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 import refal
 
 
@@ -17,3 +19,34 @@ def test_labels_are_printed_whole_under_any_locale(tmp_path):
         check=True,
     )
     assert result.stdout.decode("utf-8").splitlines()[1].startswith("2,3,späm,")
+
+
+FULL = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (500, 500))"  # As on a full disk.
+KILLED = "os.fsync = lambda _: os.kill(os.getpid(), 15)"
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs signals and a limit on the size of files")
+@pytest.mark.parametrize(
+    ("trouble", "ending", "status", "message"),
+    [
+        (FULL, "> printed", 1, "refal: error: "),
+        (FULL, "--output out.csv", 1, "out.csv"),
+        (KILLED, "--output out.csv", 143, ""),
+        ("pass", ">&-", 1, "standard output is closed"),
+        ("pass", "2>&-", 1, ""),
+    ],
+)
+def test_output_that_is_cut_short_fails_and_leaves_no_file(tmp_path, trouble, ending, status, message):
+    (tmp_path / "t.csv").write_text("x,label\n0.5,a\n9.5,b\n" + "1.5,\n" * 100)
+    program = f"import os, sys; from refal.cli import main; {trouble}; sys.exit(main())"
+    result = subprocess.run(
+        ["sh", "-c", f'exec "$0" -Bu -c "$1" predict t.csv {ending}', sys.executable, program],
+        cwd=tmp_path,
+        env=os.environ | {"PYTHONPATH": str(Path(refal.__file__).parents[1])},
+        capture_output=True,
+        text=True,
+    )
+    assert (result.returncode, result.stdout) == (status, "")
+    assert message in result.stderr
+    assert "Traceback" not in result.stderr
+    assert {path.name for path in tmp_path.iterdir()} <= {"t.csv", "printed"}
