@@ -9,15 +9,19 @@ from ..errors import ConvergenceError, InputError
 from ..inputs import check_choice, check_count
 from ..labels import Label
 from ..learner import ActiveLearner
+from ..learner.assessment import MIN_LABELS, RARE
 from ..learner.confusion import spelt
 from ..learner.doubts import DISPUTED
 from ..strategies import DEFAULT, NAMES, Strategy, strategy
 from ..tables import Table, check_new_path, read
+from ..tables.cells import meaning, plain
+from .rounds import read_rounds
 from .table_options import add_table_arguments, table_settings
 from .terminal import say
 
 WITHOUT_HISTORY = [name for name in NAMES if not strategy(name).rule.needs_history]
 DOUBT = "refal_doubt"
+FIND_HINT = "To collect the rows of a rare class, give --find LABEL."
 ROWS_LISTED, IDENTIFIERS_LISTED = 10, 2
 
 
@@ -27,6 +31,7 @@ def add_labelling_arguments(parser: argparse.ArgumentParser, output_help: str) -
     add("--output", "-o", type=Path, metavar="FILE", help=output_help)
     names = ", ".join(WITHOUT_HISTORY)
     add("--strategy", default=DEFAULT, metavar="NAME", help=f"one of: {names} (default: {DEFAULT})")
+    add("--find", metavar="LABEL", help="look for the rows of this class, and say how many are found")
     add("--seed", type=int, default=0, metavar="N", help="fixes every random choice (default: 0)")
     add("--skip", metavar="LABEL", help="the word that marks a row as impossible to label, such as unsure")
     add("--max-pool", type=int, metavar="N", help="let a slow strategy work on a sample of N unlabelled rows")
@@ -35,6 +40,8 @@ def add_labelling_arguments(parser: argparse.ArgumentParser, output_help: str) -
 def start(args: argparse.Namespace) -> tuple[Table, ActiveLearner]:
     """Check the options, read the table, say what was read, and tell a learner its labels."""
     chosen = _strategy(args.strategy, args.max_pool)
+    if args.find is not None and args.strategy != DEFAULT:
+        raise InputError("--find is a strategy of its own; leave out --strategy")
     check_count(args.seed, "--seed", minimum=0)
     if args.output:
         check_new_path(args.output)
@@ -54,6 +61,8 @@ def start(args: argparse.Namespace) -> tuple[Table, ActiveLearner]:
             f"column {table.label_column!r} has {len(first)} different values in {len(table.labels)} rows, "
             "too many to be classes; name the column of labels with --label, or list them with --classes"
         )
+    if args.find is not None:
+        chosen = strategy("find", target=_target(table, args))
     learner = ActiveLearner(table.X, strategy=chosen, seed=args.seed)
     # ALHS starts from one label per class, and counts each further label as a round. A strategy that
     # refuses a third class is told all at once, so that its message has every label's count.
@@ -61,6 +70,8 @@ def start(args: argparse.Namespace) -> tuple[Table, ActiveLearner]:
         learner.tell(list(first.values()), list(first))
     learner.tell(list(labels), list(labels.values()))
     learner.skip(skipped)
+    if args.find is not None:
+        learner.rounds = read_rounds(table, chosen.settings["target"])
     if skipped:
         say(f"Skipped: {len(skipped)} marked {skip!r}, which is no class.")
     if len(first) > 1 and (unseen := [str(c) for c in table.classes if c not in first and c != skip]):
@@ -68,7 +79,21 @@ def start(args: argparse.Namespace) -> tuple[Table, ActiveLearner]:
     return table, learner
 
 
+def _target(table: Table, args: argparse.Namespace) -> Label:
+    """Return the class that --find names. Before a row has it, that is what its cell would be read as."""
+    if not plain(args.find) or (args.skip and meaning(args.find) == meaning(args.skip)):
+        raise InputError(f"--find {args.find!r} is no class; name the label of the rows to look for")
+    if (known := table.find_label(args.find)) is not None:
+        return known
+    if args.classes:
+        check_choice(args.find, "--find", table.spellings.values())
+    is_text = isinstance(meaning(args.find), str) or any(isinstance(label, str) for label in table.classes)
+    return plain(args.find) if is_text else meaning(args.find)
+
+
 def _strategy(name: str, max_pool: int | None) -> Strategy:
+    if name == "find":
+        raise InputError("--strategy find needs a class to look for; give --find LABEL in its place")
     check_choice(name, "--strategy", NAMES)
     chosen = strategy(name)
     if chosen.rule.needs_history:
@@ -85,13 +110,18 @@ def _strategy(name: str, max_pool: int | None) -> Strategy:
 
 def model_report(learner: ActiveLearner) -> str:
     """Return which model predicts, and how good it probably is."""
-    if len(learner.classes) < 2:
-        return f"Strategy: {learner.strategy.name}. There is no model until two classes have a label."
+    name = learner.strategy.name
+    if len(learner.classes) < 2 and name != "find":
+        hint = f"\n{FIND_HINT}" if name == DEFAULT and len(learner.labels) >= MIN_LABELS else ""
+        return f"Strategy: {name}. There is no model until two classes have a label.{hint}"
+    heading = f"Strategy: {name}. Model: {learner.strategy.model}."
     try:
-        assessment = str(learner.assess())
+        told = learner.assess()
     except ConvergenceError as error:  # The result itself rests on a certified fit, so it is kept.
-        assessment = f"Its accuracy could not be estimated. {error}"
-    return f"Strategy: {learner.strategy.name}. Model: {learner.strategy.model}.\n{assessment}"
+        return f"{heading}\nIts accuracy could not be estimated. {error}"
+    if name == DEFAULT and told.rare:
+        return f"{heading}\n{told}\nClass {spelt(told.rare[0])} has under {RARE:.0%} of the rows. {FIND_HINT}"
+    return f"{heading}\n{told}"
 
 
 def doubted(learner: ActiveLearner) -> dict[int, Label]:

@@ -17,6 +17,7 @@ from .labelling import (
     ranks,
     start,
 )
+from .rounds import round_column
 from .terminal import say
 
 RANK = "refal_rank"
@@ -29,6 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "`row` counts data rows from 1, and `line` is where an editor shows the row in FILE.\n\n"
         "examples:\n  refal suggest mail.csv --label kind -k 10\n"
         "  refal suggest mail.csv --label kind --id sender --output round1.csv\n"
+        "  refal suggest papers.csv --label relevant --find yes --output round1.csv\n"
         "  refal suggest photos.csv --label animal --features embeddings.npy"
     )
     parser.add_argument("-k", type=int, default=10, metavar="N", help="how many rows (default: 10)")
@@ -44,9 +46,8 @@ def run(args: argparse.Namespace) -> int:
     predicted = learner.predict(table.X[query.rows]).tolist() if can_predict else [""] * len(rows)
     say(model_report(learner), *query.notices)
     if args.output:
-        write_table(
-            table, {RANK: ranks(table, rows), DOUBT: ranks(table, list(doubted(learner)))}, args.output
-        )
+        columns = {RANK: ranks(table, rows), DOUBT: ranks(table, list(doubted(learner)))}
+        write_table(table, {**columns, **round_column(table, learner)}, args.output)
     if names_a_file(args.output):
         advice = f" Sort it by {RANK}, fill in {table.label_column!r} there, and run suggest on it."
         say(f"Wrote {args.output}.{advice if rows else ''}")

@@ -8,6 +8,7 @@ from .confusion import class_table, spelt
 
 MIN_LABELS = 20
 LEARNT = 0.5  # The least recall of a class that counts as learnt.
+RARE = 0.05
 STEADY, MOVING = 0.01, 0.05  # Bounds on `changed`.
 CLASSES_NAMED = 5
 
@@ -15,7 +16,8 @@ CLASSES_NAMED = 5
 class Assessment(NamedTuple):
     """What `ActiveLearner.assess` estimates, for rows like the pool's. Print it to have it in words.
 
-    With too few labels to tell, it is not settled and every figure but `labels` is None.
+    With too few labels to tell, it is not settled and every figure but `labels` is None. For `find`, it has
+    `labels` and the last four, which leave skipped rows aside.
 
     Attributes
     ----------
@@ -43,6 +45,16 @@ class Assessment(NamedTuple):
         Whether the model cannot yet be told from guessing. If so, `low` allows for that.
     moving : tuple of labels
         The classes that gain or lose many of their rows when a fifth of the labels is left out.
+    rare : tuple of labels
+        The classes that seem to have under 5% of the rows, rarest first.
+    target : label
+        What `find` looks for.
+    found : int
+        How many rows have that label.
+    left : float
+        The model's estimate of how many more there are; None while it has too few labels to tell.
+    recall_at_least : float
+        The share of all such rows that has been found, at least. In 95% of runs it is never too high.
 
     Examples
     --------
@@ -70,8 +82,15 @@ class Assessment(NamedTuple):
     commonest: Label | None = None
     may_be_guessing: bool = False
     moving: tuple[Label, ...] = ()
+    rare: tuple[Label, ...] = ()
+    target: Label | None = None
+    found: int | None = None
+    left: float | None = None
+    recall_at_least: float | None = None
 
     def __str__(self) -> str:
+        if self.found is not None:
+            return _findings(self)
         if self.accuracy is None or self.changed is None:
             return (
                 f"Too few labels to tell how good the model is: that takes {MIN_LABELS}, with two or more "
@@ -91,6 +110,20 @@ class Assessment(NamedTuple):
         if reasons := unsettled_because(self):
             return "\n".join([*lines, "Not settled. " + "\n".join(reasons)])
         return "\n".join([*lines, f"Settled. More labels hardly move it: {_changes(self.changed)}"])
+
+
+def _findings(told: Assessment) -> str:
+    found = f"Found {told.found} labelled {spelt(told.target)} in {told.labels} labels."
+    if not told.found or told.recall_at_least is None:
+        return found
+    if told.left is None:
+        left = "Too few labels to estimate how many are left."
+    elif told.left < 0.5:
+        left = "The model expects no more."
+    else:
+        left = f"The model expects about {float(f'{round(told.left):.2g}'):,.0f} more."
+    percent = int(100 * told.recall_at_least + 1e-9)  # A bound is rounded down.
+    return f"{found} {left}\nWith 95% confidence, at least {percent}% of them all are found."
 
 
 def unsettled_because(told: Assessment) -> list[str]:

@@ -13,11 +13,13 @@ from .._numerics.arrays import Array, Indices
 from ..labels import Label
 from ..multiclass import winners
 from ..strategies import Strategy
+from ..strategies.default.likeness import TargetModel
 from ..strategies.models import Model
 from ..strategies.pool import Pool
-from .assessment import MIN_LABELS, STEADY, Assessment, unsettled_because
+from .assessment import MIN_LABELS, RARE, STEADY, Assessment, unsettled_because
 from .calibration import calibrate
 from .confusion import Confusion
+from .findings import findings
 from .held_out import (
     ITEMS_TO_JUDGE,
     HeldOut,
@@ -44,8 +46,12 @@ UNMET_PER_SINGLETON = 0.7  # Classes of one label hint at others of none. Good a
 def assess(pool: Pool, strategy: Strategy) -> Assessment:
     """Assess the strategy's model on the pool's labels, which stay as they are."""
     labels, model = len(pool.labels), strategy.learner
-    if labels < MIN_LABELS or not can_hold_out(pool):
+    if isinstance(model, TargetModel):
+        return findings(pool, model)
+    if labels < MIN_LABELS:
         return Assessment(labels)
+    if not can_hold_out(pool):
+        return Assessment(labels, rare=_rare(pool, np.bincount(pool.codes)))
     items, held = items_of(pool), held_out(pool, model)
     calibration = calibrate(pool, model, held)
     scores = scores_of(pool, model, items.sample)
@@ -86,6 +92,7 @@ def assess(pool: Pool, strategy: Strategy) -> Assessment:
         precision=precision,
         commonest=confusion.commonest,
         may_be_guessing=may_be_guessing,
+        rare=_rare(pool, table.sum(axis=1)),
     )
     # A closed form has needed no refit so far. One shows enough, unless the verdict hangs on it.
     folds = folds_needed(pool)
@@ -94,6 +101,12 @@ def assess(pool: Pool, strategy: Strategy) -> Assessment:
         changed, moving = _movement(pool, model, predicted, folds)
     told = told._replace(changed=changed, moving=moving)
     return told._replace(settled=not unsettled_because(told))
+
+
+def _rare(pool: Pool, rows: Array | Indices) -> tuple[Label, ...]:
+    return tuple(
+        pool.classes[code] for code in np.argsort(rows, kind="stable") if rows[code] < RARE * rows.sum()
+    )
 
 
 def _counted(pool: Pool, held: HeldOut) -> Array:

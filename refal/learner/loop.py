@@ -1,7 +1,7 @@
 """The active learning loop: ask for rows, tell their labels, predict."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,6 +16,7 @@ from ..kernels.scaling import SCALES
 from ..labels import Label, as_labels, sorted_classes
 from ..multiclass import encode, refuse_continuous, too_many_classes, winners
 from ..strategies import Query, Strategy
+from ..strategies.default.find import Likeliest, rounds_of, set_rounds
 from ..strategies.pool import Pool
 from ..strategies.rules import Random, RowByRow
 from . import saving
@@ -103,6 +104,21 @@ class ActiveLearner:
     def history(self) -> tuple[Event, ...]:
         """Every change so far, the labels in `y` first."""
         return tuple(self._history)
+
+    @property
+    def rounds(self) -> dict[int, int]:
+        """For `find`, the round in which each row was last asked, counted from 1.
+
+        Its bound on the recall rests on these. Set them to go on from labels that were kept elsewhere.
+        """
+        return rounds_of(self._pool) if isinstance(self.strategy.rule, Likeliest) else {}
+
+    @rounds.setter
+    def rounds(self, rounds: Mapping[int, int]) -> None:
+        if not isinstance(self.strategy.rule, Likeliest):
+            raise InputError(f"strategy {self.strategy.name!r} keeps no rounds. They are for 'find'.")
+        rows = check_rows(list(rounds), self._pool.size, "rounds").tolist()
+        set_rounds(self._pool, {row: check_count(rounds[row], f"The round of row {row}") for row in rows})
 
     @property
     def fits(self) -> int:

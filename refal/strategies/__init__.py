@@ -30,7 +30,8 @@ from ..kernel_settings import PER_FEATURE, KernelSettings
 from ..multiclass import margins, one_against_rest
 from .bmal import FisherBatch
 from .compose import Strategy
-from .default.find import Likeliest, TargetModel
+from .default.find import Likeliest
+from .default.likeness import TargetModel
 from .default.model import BlendedLeastSquares
 from .default.rule import VarianceReduction
 from .dual import ClusterLogistic, Columns, Dual

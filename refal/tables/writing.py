@@ -13,7 +13,7 @@ from .formats import parquet, workbook, worksheet
 from .formats.delimited import write_delimited
 from .formats.typed import Column, as_numbers
 from .sheet import Sheet
-from .table import ROW_COLUMN, Table
+from .table import ROUND_COLUMN, ROW_COLUMN, TARGET_COLUMN, Table
 
 _MAY_BE_FORMULA = re.compile(r"\0\s*(?:[=@]|[+-](?!\d+\.?\d*\0))")
 _NOT_WRITTEN = (".xls", ".xlsb", ".ods", ".npy", ".npz", ".json", ".jsonl", ".feather", ".gz", ".zip")
@@ -65,6 +65,9 @@ def _added(table: Table, columns: Mapping[str, Sequence[object]]) -> Added:
         # The table may be sorted before it comes back. Rows added at its end have no number yet.
         cells = [""] * len(sheet.lines) if column is None else sheet.cells(column)
         added[ROW_COLUMN] = [cell.strip() or str(row) for row, cell in enumerate(cells, 1)]
+    for name in (ROUND_COLUMN, TARGET_COLUMN):  # They could not be worked out again.
+        if (column := sheet.find(name)) is not None:
+            added[name] = sheet.cells(column)
     for name, values in columns.items():
         added[name] = [_spelt(value, table.layout.decimal) for value in values]
     return added

@@ -159,7 +159,7 @@ def test_each_reason_to_go_on_is_told_and_many_classes_stay_short():
 @pytest.mark.parametrize("y", [[], [0, 1] * 9, [0] * 30, [0] * 29 + [1]])
 def test_too_few_labels_give_no_figure(y):
     found = ActiveLearner(X, y + [None] * (40 - len(y))).assess()
-    assert found == Assessment(len(y))
+    assert found == Assessment(len(y), rare=(1,) if y.count(1) == 1 else ())
     assert "Too few labels" in str(found)
 
 

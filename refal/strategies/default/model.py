@@ -27,7 +27,11 @@ class Posterior:
     """The fit to a pool's labels, in whatever order they were told. Before two classes it is the prior."""
 
     def __init__(self, pool: Pool) -> None:
-        check_label_count(pool, "fisher")
+        if len(pool.labels) > MAX_LABELS:
+            raise InputError(
+                f"fisher learns from at most {MAX_LABELS:,} labelled rows, and has {len(pool.labels):,}. "
+                "Use a sample of them, or " + setting("strategy", "uncertain") + ", which has no limit."
+            )
         self.features = features = pool.once(Features)
         rows, self._item_of, one_hot = _items(pool, features)
         named, points = features.views.recipes, features.of_rows(rows)
@@ -84,14 +88,6 @@ class Posterior:
     @cached_property
     def _held_out(self) -> Array:
         return self.solution.held_out()
-
-
-def check_label_count(pool: Pool, name: str) -> None:
-    if len(pool.labels) > MAX_LABELS:
-        raise InputError(
-            f"{name} learns from at most {MAX_LABELS:,} labelled rows, and has {len(pool.labels):,}. "
-            "Use a sample of them, or " + setting("strategy", "uncertain") + ", which has no limit."
-        )
 
 
 def _items(pool: Pool, features: Features) -> tuple[Indices, Indices, Array]:
