@@ -7,21 +7,22 @@ pair by pair. A repeat depends on the seed and its own number only, so repeats c
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import Executor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ._numerics.arrays import Array, Indices, Matrix
+from ._numerics.arrays import Array, Indices
 from .certificates import UNIT_ROUNDOFF
 from .errors import InputError
-from .estimators.checks import check_matrix
 from .inputs import check_count, check_number
 from .learner import ActiveLearner
 from .multiclass import count_labels, encode
 from .strategies import Strategy, matched
+from .tables.encoder import Encoded
+from .tables.given import encode_table
 
 Labels = NDArray[Any]
 Metric = Callable[[Labels, Labels], float]
@@ -324,13 +325,14 @@ def run(
     metric: Metric = accuracy,
     executor: Executor | None = None,
     progress: Callable[[int, int], None] | None = None,
+    **columns: Any,
 ) -> Curves:
     """Run each strategy on the same splits of a fully labelled table.
 
     Parameters
     ----------
-    X : array, frame or sparse matrix of shape (rows, columns)
-        The table.
+    X : array, sparse matrix, data frame, dict of columns or list of strings
+        The table, as for `ActiveLearner`. Its medians, categories and terms are taken once, from all rows.
     y : sequence of shape (rows,)
         Every row's label.
     strategies : sequence of str or Strategy, or mapping from title to Strategy
@@ -348,6 +350,8 @@ def run(
         Where the runs take place. The result does not depend on it.
     progress : callable, optional
         Called as `progress(done, total)`, first and then after each strategy's each repeat.
+    **columns
+        `id`, `ignore`, `categories`, `numbers`, `text` and `decimal`, as for `ActiveLearner`.
 
     Returns
     -------
@@ -361,14 +365,14 @@ def run(
     >>> curves.asked.tolist(), curves.scores["uncertain"].shape
     ([0, 5, 10], (4, 3))
     """
-    features = check_matrix(X, "X")
-    classes, codes = encode(y, features.shape[0])
+    table = encode_table(X, y, **columns)
+    classes, codes = encode(y, table.X.shape[0])
     titled = _by_title(strategies)
     check_count(repeats, "repeats")
     check_count(seed, "seed", minimum=0)
     _check_table(classes, codes, titled.values(), protocol)
 
-    run_one = partial(_run_one, features, classes, codes, protocol, metric, seed)
+    run_one = partial(_run_one, Encoded(table.X, table.encoder), classes, codes, protocol, metric, seed)
     jobs = [(chosen, repeat) for repeat in range(repeats) for chosen in titled.values()]
     report = progress or (lambda done, total: None)
     report(0, len(jobs))
@@ -422,7 +426,7 @@ def _check_table(classes: Labels, codes: Indices, strategies: Iterable[Strategy]
 
 
 def _run_one(
-    X: Matrix,
+    table: Encoded,
     classes: Labels,
     codes: Indices,
     protocol: Protocol,
@@ -431,11 +435,12 @@ def _run_one(
     job: tuple[Strategy, int],
 ) -> tuple[list[float], int]:
     """One strategy's learning curve in one repeat, and the number of fits that it took."""
-    chosen, repeat = job
+    (chosen, repeat), X = job, table.X
     split = protocol.split(codes, seed, repeat)
     if chosen.settings.get("kernel") == "precomputed":
         X = X[:, split.pool]
-    learner = ActiveLearner(X[split.pool], strategy=chosen, scale=protocol.scale, seed=split.learner_seed)
+    pool = replace(table, X=X[split.pool])
+    learner = ActiveLearner(pool, strategy=chosen, scale=protocol.scale, seed=split.learner_seed)
     labelled = np.zeros(len(split.pool), dtype=bool)
 
     def reveal(rows: Indices) -> None:

@@ -12,6 +12,7 @@ from .errors import InputError, RefalWarning
 from .inputs import check_choice, check_count, check_number
 from .kernels import RBF, Custom, Kernel, Linear, Polynomial, Precomputed
 from .kernels.scaling import SCALES, Scaling, centre, fit_scaling, moments
+from .tables.blocks import TextBlocks
 
 PER_FEATURE = "1/features"
 
@@ -57,7 +58,12 @@ class KernelSettings:
         return f"{self.kernel}, gamma={'1/variance' if self.gamma is None else self.gamma}"
 
     def build(
-        self, X: Matrix, scale: str | None = None, weights: Array | None = None, free_bias: bool = True
+        self,
+        X: Matrix,
+        scale: str | None = None,
+        weights: Array | None = None,
+        free_bias: bool = True,
+        text: TextBlocks | None = None,
     ) -> Kernel:
         """Return the kernel for a table.
 
@@ -74,6 +80,8 @@ class KernelSettings:
             Each row's weight in the centre, and in the variances behind γ.
         free_bias : bool
             Whether the model ignores a shift of a linear kernel's origin.
+        text : TextBlocks, optional
+            Where X has blocks of text. They are neither scaled nor centred, and each counts as one feature.
 
         Returns
         -------
@@ -87,16 +95,17 @@ class KernelSettings:
         check_choice(scale, "scale", SCALES)
         if self.kernel == "precomputed":
             return Precomputed(check_gram(dense(X), "X, a precomputed kernel,"))
-        scaling = fit_scaling(X, scale)
+        plain = X if text is None else X[:, : text.words.start]
+        scaling = fit_scaling(plain, scale).widened(X.shape[1])
         if callable(self.kernel):
             custom = Custom(scaling, self.kernel)
             sample = custom.transform(X[spaced(X.shape[0], 200)])
             check_gram(custom.between(sample, sample), "kernel(X, X)")
             return custom
-        centred = Scaling(centre(X, weights), scaling.factor)
+        centred = Scaling(centre(plain, weights), 1.0).widened(X.shape[1])._replace(factor=scaling.factor)
         if self.kernel == "linear":
             return Linear(centred if free_bias else scaling)
-        gamma = self._gamma(X, scaling, weights)
+        gamma = self._gamma(X, scaling, weights, text)
         if self.kernel == "poly":
             return Polynomial(scaling, gamma, int(self.degree), float(self.coef0))
         rbf = RBF(centred, gamma)
@@ -104,9 +113,9 @@ class KernelSettings:
             _warn_if_blind(rbf, X)
         return rbf
 
-    def _gamma(self, X: Matrix, scaling: Scaling, weights: Array | None) -> float:
+    def _gamma(self, X: Matrix, scaling: Scaling, weights: Array | None, text: TextBlocks | None) -> float:
         if self.gamma == PER_FEATURE:
-            return float(1 / X.shape[1])
+            return 1 / int(X.shape[1] if text is None else text.words.start + len(text))
         if self.gamma is not None:
             return float(self.gamma)
         spread = float((moments(X, weights)[1] * scaling.factor**2).sum())

@@ -72,7 +72,7 @@ def run(args: argparse.Namespace) -> int:
     metric_name, metric = _metric(table, args.metric, args.positive)
     with progress_line("comparing") as progress, local_processes(args.jobs) as executor:
         curves = experiment.run(
-            table.X,
+            table.encoded,
             table.labels,
             strategies,
             protocol,
@@ -160,13 +160,14 @@ def _metric(table: Table, name: str, positive: str | None) -> tuple[str, Metric]
 
 
 def _describe_table(table: Table, file: Path | None) -> Report:
+    encoder = table.layout.encoder
     return {
         "name": table.name if file else f"{EXAMPLE_NAME} ({EXAMPLE_CREDIT})",
         "rows": len(table.labels),
-        "features": [feature.name for feature in table.layout.features],
+        "features": [feature.name for feature in encoder.features] if encoder else [],
         "width": table.X.shape[1],
         "notes": table.notes,
-        "left_out": list(table.layout.left_out),
+        "left_out": list(table.encoded.left_out),
         "label": table.label_column,
         "classes": {str(label): table.labels.count(label) for label in table.classes},
     }

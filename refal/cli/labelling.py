@@ -63,7 +63,7 @@ def start(args: argparse.Namespace) -> tuple[Table, ActiveLearner]:
         )
     if args.find is not None:
         chosen = strategy("find", target=_target(table, args))
-    learner = ActiveLearner(table.X, strategy=chosen, seed=args.seed)
+    learner = ActiveLearner(table.encoded, strategy=chosen, seed=args.seed)
     # ALHS starts from one label per class, and counts each further label as a round. A strategy that
     # refuses a third class is told all at once, so that its message has every label's count.
     if chosen.multiclass or len(first) <= 2:

@@ -4,6 +4,7 @@ import argparse
 import csv
 import sys
 
+from .._text import harmless
 from ..inputs import check_count
 from ..labels import Label
 from ..learner import Query
@@ -22,6 +23,7 @@ from .terminal import say
 
 RANK = "refal_rank"
 OWN_COLUMNS = ("row", "line", "predicted", "score")
+TEXT, SHOWN = "text", 80  # The last column, and its most characters.
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -57,11 +59,20 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _print_rows(table: Table, query: Query, predicted: list[Label]) -> None:
-    names = [f"id_{name}" if name.lower() in OWN_COLUMNS else as_text(name) for name in table.identifiers]
+    texts = table.texts
+    own = [*OWN_COLUMNS, TEXT] if texts else OWN_COLUMNS
+    names = [f"id_{name}" if name.lower() in own else as_text(name) for name in table.identifiers]
     writer = csv.writer(sys.stdout, lineterminator="\n")
-    writer.writerow([*OWN_COLUMNS[:2], *names, *OWN_COLUMNS[2:]])
+    writer.writerow([*own[:2], *names, *own[2:]])
     for row, label, score in zip(query.rows.tolist(), predicted, query.scores, strict=True):
         # A bare carriage return would end the row, and older csv modules do not quote one.
-        texts = [*(cells[row] for cells in table.identifiers.values()), table.spellings.get(label, "")]
-        cells = [as_text(text).replace("\r\n", "\n").replace("\r", "\n") for text in texts]
-        writer.writerow([row + 1, table.lines[row], *cells, f"{score:.6g}"])
+        named = [*(cells[row] for cells in table.identifiers.values()), table.spellings.get(label, "")]
+        cells = [as_text(text).replace("\r\n", "\n").replace("\r", "\n") for text in named]
+        shown = [_start_of(texts[row])] if texts else []
+        writer.writerow([row + 1, table.lines[row], *cells, f"{score:.6g}", *shown])
+
+
+def _start_of(text: str) -> str:
+    """One short line, which neither a terminal nor a spreadsheet will act on."""
+    line = " ".join(text.split())
+    return as_text(harmless(line if len(line) <= SHOWN else line[: SHOWN - 1] + "…"))

@@ -20,6 +20,12 @@ class Scaling(NamedTuple):
     def __call__(self, X: Matrix) -> Matrix:
         return shift_and_scale(X, self.shift, self.factor)
 
+    def widened(self, width: int) -> "Scaling":
+        """Return the same map for a table with more columns on the right, which it leaves alone."""
+        more = 0, width - len(self.shift)
+        factor = np.pad(self.factor, more, constant_values=1.0) if np.ndim(self.factor) else self.factor
+        return Scaling(np.pad(self.shift, more), factor)
+
 
 def centre(X: Matrix, weights: Array | None = None, sample_rows: int = 31) -> Array:
     """Return a point amid the rows that have weight: each column's median over a sample.
@@ -54,7 +60,7 @@ def fit_scaling(X: Matrix, scale: str | None, known: tuple[Array, Array] | None 
     `known` is `moments(X)`, if the caller has it already.
     """
     check_choice(scale, "scale", SCALES)
-    if scale is None:
+    if scale is None or not X.shape[1]:
         return Scaling(np.zeros(X.shape[1]), 1.0)
     if scale == "standard":
         shift, variance = known or moments(X)

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,7 +11,7 @@ from numpy.typing import NDArray
 from .. import strategies
 from .._numerics.arrays import Array, Indices
 from ..errors import InputError, NotFittedError
-from ..estimators.checks import check_column_names, check_matrix, check_rows, column_names
+from ..estimators.checks import check_rows
 from ..inputs import check_choice, check_count
 from ..kernels.scaling import SCALES
 from ..labels import Label, as_labels, sorted_classes
@@ -19,6 +20,8 @@ from ..strategies import Query, Strategy
 from ..strategies.default.find import Likeliest, rounds_of, set_rounds
 from ..strategies.pool import Pool
 from ..strategies.rules import Random, RowByRow
+from ..tables.encoder import Encoder
+from ..tables.given import encode_again, encode_table, features_like
 from . import saving
 from .assessment import Assessment
 from .doubts import Doubts, doubts
@@ -40,8 +43,10 @@ class ActiveLearner:
 
     Parameters
     ----------
-    X : array, frame or sparse matrix of shape (rows, columns)
-        The pool. A very large one is not copied, so leave it unchanged.
+    X : array, sparse matrix, data frame, dict of columns or list of strings
+        The pool. A frame is read as its CSV would be, with categories, empty cells and text, unless it has
+        only numbers and no gaps: then every column is used. A very large array is not copied, so leave it
+        unchanged.
     y : sequence of shape (rows,), optional
         The labels known so far, with None or NaN where the row is unlabelled.
     strategy : str or Strategy
@@ -50,6 +55,12 @@ class ActiveLearner:
         Columns get mean 0 and variance 1, or the range [0, 1], or are left alone.
     seed : int
         With the labels so far, it fixes every random draw.
+    id, ignore : column or list of columns, optional
+        Columns to leave out, by name, or by position in an array.
+    categories, numbers, text : column or list of columns, optional
+        Columns to use as such, whatever they look like. `columns` tells how each was used.
+    decimal : {"point", "comma"}, optional
+        The decimal mark of numbers that are given as strings, where "1,234" leaves it open.
 
     Examples
     --------
@@ -70,17 +81,26 @@ class ActiveLearner:
         strategy: str | Strategy = strategies.DEFAULT,
         scale: str | None = "standard",
         seed: int = 0,
+        *,
+        id: Any = None,
+        ignore: Any = None,
+        categories: Any = None,
+        numbers: Any = None,
+        text: Any = None,
+        decimal: str | None = None,
     ) -> None:
         self.strategy = strategy if isinstance(strategy, Strategy) else strategies.strategy(strategy)
-        self._scale, self._columns = scale, column_names(X)
-        X, seed = check_matrix(X, "X"), check_count(seed, "seed", minimum=0)
+        table = encode_table(
+            X, y, decimal, id=id, ignore=ignore, categories=categories, numbers=numbers, text=text
+        )
+        X, self._scale, seed = table.X, scale, check_count(seed, "seed", minimum=0)
         labels = [] if y is None else as_labels(y, X.shape[0])
         refuse_continuous(sorted_classes(labels))
         check_choice(scale, "scale", SCALES)
         maker = self.strategy.kernel
-        self._pool = Pool(
-            X, maker.build(X, scale, free_bias=self.strategy.free_bias) if maker else None, seed, scale
-        )
+        kernel = maker.build(X, scale, free_bias=self.strategy.free_bias, text=table.text) if maker else None
+        self._table = table = replace(table, X=X[:0].copy())  # The pool holds the rows.
+        self._pool = Pool(X, kernel, seed, scale, table.text, table.place)
         self._skipped = self._pool.skipped
         self._history: list[Event] = []
         self._add({row: label for row, label in enumerate(labels) if label is not None})
@@ -89,6 +109,12 @@ class ActiveLearner:
     def classes(self) -> NDArray[Any]:
         """The labels seen so far, in order."""
         return np.array(self._pool.classes)
+
+    @property
+    def columns(self) -> dict[Any, str]:
+        """How each column is used: as "numbers", "categories" or "text", or "left out: " and the reason."""
+        encoder = self._table.encoder
+        return encoder.columns if encoder else dict.fromkeys(range(self._pool.X.shape[1]), "numbers")
 
     @property
     def labels(self) -> dict[int, Label]:
@@ -146,8 +172,12 @@ class ActiveLearner:
         >>> learner.ask(2).rows.tolist(), learner.ask(candidates=[0, 1]).rows.tolist()
         ([2, 1], [1])
         """
-        k, pool, rule = check_count(k, "k"), self._pool, self.strategy.rule
-        rows = self._open_rows(candidates)
+        query, table = self._choose(check_count(k, "k"), candidates), self._table
+        index = query.rows if table.index is None else table.index[query.rows]
+        return query._replace(notices=(*query.notices, *table.notices), index=index)
+
+    def _choose(self, k: int, candidates: Any) -> Query:
+        pool, rule, rows = self._pool, self.strategy.rule, self._open_rows(candidates)
         if not len(rows):
             what = "row" if candidates is None else "candidate"
             state = "labelled or skipped" if self._skipped else "labelled"
@@ -309,8 +339,7 @@ class ActiveLearner:
         self._require_model()
         if Z is None:
             return np.asarray(pool.fitted(self.strategy.learner).on_pool(pool))
-        check_column_names(Z, self._columns, "Z")
-        Z = check_matrix(Z, "Z", pool.X.shape[1], empty=True)
+        Z = features_like(self._table, Z)
         if Z.shape[0] == 0:
             return self.decision_function()[:0]
         return np.asarray(pool.fitted(self.strategy.learner).on_new(pool, Z))
@@ -414,9 +443,10 @@ class ActiveLearner:
         --------
         >>> ActiveLearner([[0], [1], [9]], ["a", None, "b"]).save("learner.json")
         """
-        pool = self._pool
+        pool, table = self._pool, self._table
         state = {
-            "X": saving.fingerprint(pool.X),
+            "X": saving.fingerprint(replace(table, X=pool.X)),
+            "columns": table.encoder.to_json() if table.encoder and table.header else None,
             "strategy": {"name": self.strategy.name, "settings": self.strategy.settings},
             "scale": self._scale,
             "seed": pool.seed,
@@ -458,14 +488,15 @@ class ActiveLearner:
         """
         state = saving.read(path)
         try:
-            saving.require_same_table(check_matrix(X, "X"), state["X"])
+            table = encode_again(X, Encoder.from_json(state["columns"]) if state.get("columns") else None)
+            saving.require_same_table(table, state["X"])
             settings = dict(state["strategy"]["settings"])
             if (settings.get("kernel") == saving.FUNCTION) != callable(kernel):
                 remedy = "Leave kernel= out" if kernel else "Give that function again, as kernel="
                 raise InputError(f"The kernel in {path} is {settings.get('kernel', 'fixed')}. {remedy}.")
             settings |= {"kernel": kernel} if kernel else {}
             chosen = strategies.strategy(state["strategy"]["name"], **settings)
-            learner = cls(X, None, chosen, state["scale"], state["seed"])
+            learner = cls(table, None, chosen, state["scale"], state["seed"])
             learner.tell([row for row, _ in state["labels"]], [label for _, label in state["labels"]])
             learner.skip(state["skipped"])
             pool = learner._pool

@@ -9,22 +9,28 @@ from typing import Any
 import numpy as np
 
 from .._files import write_whole
-from .._numerics.arrays import Matrix, stored_width, tiles
+from .._numerics.arrays import stored_width, tiles
 from ..errors import InputError
+from ..tables.encoder import Encoded
 
 FORMAT, VERSION = "refal learner", 1
 FUNCTION = "a function"  # Stands for a callable kernel, which JSON cannot hold.
 
 
-def fingerprint(X: Matrix) -> dict[str, Any]:
-    """Return X's shape and a hash of its values, the same whatever container or number type holds them."""
+def fingerprint(table: Encoded) -> dict[str, Any]:
+    """Return X's shape and a hash of its values, the same whatever container or number type holds them.
+
+    Of text, only which terms occur is hashed, since logarithms differ between machines in the last digit.
+    """
+    X = table.X
+    plain = table.text.words.start if table.text else X.shape[1]
     positions, values = hashlib.sha256(), hashlib.sha256()
     for tile in tiles(X.shape[0], stored_width(X)):
         part = X[tile]
         rows, columns = part.nonzero()
         entries = part[rows, columns] if isinstance(part, np.ndarray) else part.data[part.data != 0]
         positions.update(((rows.astype("<i8") + tile.start) * X.shape[1] + columns).astype("<i8").tobytes())
-        values.update(entries.astype("<f8").tobytes())
+        values.update(entries[columns < plain].astype("<f8").tobytes())
     digest = hashlib.sha256(positions.digest() + values.digest()).hexdigest()
     return {"rows": int(X.shape[0]), "columns": int(X.shape[1]), "sha256": digest}
 
@@ -57,7 +63,7 @@ def read(path: str | os.PathLike[str]) -> dict[str, Any]:
     return state
 
 
-def require_same_table(X: Matrix, saved: dict[str, Any]) -> None:
+def require_same_table(X: Encoded, saved: dict[str, Any]) -> None:
     """Raise unless X is the table that was saved: the labels belong to its rows by position."""
     given = fingerprint(X)
     if given != saved:

@@ -7,6 +7,7 @@ from .._numerics.arrays import Matrix
 from ..errors import InputError
 from ..inputs import check_choice
 from ..kernels import Kernel
+from ..tables.blocks import TextBlocks
 from .models import Model
 from .rules import Rule
 
@@ -14,7 +15,7 @@ from .rules import Rule
 class KernelMaker(Protocol):
     """The settings of a kernel, as a frozen dataclass."""
 
-    def build(self, X: Matrix, scale: str | None, *, free_bias: bool) -> Kernel: ...
+    def build(self, X: Matrix, scale: str | None, *, free_bias: bool, text: TextBlocks | None) -> Kernel: ...
 
 
 @dataclass(frozen=True, repr=False)

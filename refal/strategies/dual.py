@@ -20,6 +20,7 @@ from ..kernels import Kernel
 from ..kernels.scaling import moments
 from ..klr import probabilities
 from ..multiclass import one_against_rest
+from ..tables.blocks import TextBlocks
 from .clusters import kmeans, squared_distances
 from .models import Model
 from .pool import Pool
@@ -33,8 +34,8 @@ LEAST_VARIANCE = 1e-6  # Of the pool's. Where every row sits on a centre, σ² w
 class Columns:
     """DUAL has no kernel: its points are the scaled rows."""
 
-    def build(self, X: Matrix, scale: str | None, free_bias: bool) -> Kernel:
-        return KernelSettings("linear").build(X, scale)
+    def build(self, X: Matrix, scale: str | None, free_bias: bool, text: TextBlocks | None) -> Kernel:
+        return KernelSettings("linear").build(X, scale, text=text)
 
 
 class Mixture(NamedTuple):

@@ -38,6 +38,8 @@ class Pool:
         The learner's, for a model that scales the columns itself.
     text : TextBlocks, optional
         Which columns of X stand for text. They are never scaled.
+    place : callable, optional
+        `place(row, column)` names a cell of X as its user knows it, for a notice.
 
     Attributes
     ----------
@@ -77,10 +79,12 @@ class Pool:
         seed: int,
         scale: str | None = "standard",
         text: TextBlocks | None = None,
+        place: Callable[[int, int], str] = "Row {}, column {} (counted from 0)".format,
     ) -> None:
         # Later changes by the caller do not reach a copy.
         self.X = X.copy() if X.size <= TRANSFORMED_ENTRIES else X
         self.seed, self.size, self.scale, self.text = seed, int(X.shape[0]), scale, text
+        self.place = place
         if kernel is not None:
             self.gram = CachedGram(kernel, transformed(kernel, self.X))
         self.skipped: set[int] = set()

@@ -32,6 +32,8 @@ class Query(NamedTuple):
         The proof for the model behind the choice.
     details : dict or None
         That model's particulars, such as its hints, costs and bias interval.
+    index : array or pandas.Index of shape (k,)
+        A pandas table's own index at `rows`, for `frame.loc`. For other tables it is `rows`.
 
     Examples
     --------
@@ -47,6 +49,7 @@ class Query(NamedTuple):
     runner_up: tuple[int, float] | None = None
     certificate: Certificate | None = None
     details: dict[str, Any] | None = None
+    index: Any = None  # The learner fills it in. It hides tuple.index.
 
     def explain(self) -> str:
         """Return every field as text.

@@ -2,22 +2,43 @@
 
 import re
 from contextlib import suppress
+from typing import NamedTuple
 
 import numpy as np
 
+from .._advice import setting
 from .._numerics.arrays import Array, Mask
 from .cells import MISSING, folded
+from .frames import Frame
 from .settings import MARKS
 from .sheet import Sheet
 
 _AMBIGUOUS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 _DRESSED = re.compile(r"'?([+-]?) ?[$€£¥]? ?([+-]?)([\d.,' ’]*\d[.,]?(?:e[+-]?\d+)?) ?([%$€£¥]?)(-?)")
+_DASH = re.compile(r"'?\s*([$€£¥]\s*)?[-–—]\s*([$€£¥]\s*)?")
+_ACCOUNTING = re.compile(r"[$€£¥]|[\s)]\Z")
+_BRACKETED = re.compile(r"([$€£¥]?) ?\((.*)\)")
+_LETTERS = re.compile(r"[^\W\d]{2}")
 _SHAPES = {
     mark: re.compile(
         rf"(\d*|[1-9]\d{{0,2}}([{group}' ’]\d{{2,3}})*[{group}' ’]\d{{3}})([{mark}]\d*)?(e[+-]?\d+)?"
     )
     for mark, group in (".,", ",.")
 }
+
+
+class Numbers(NamedTuple):
+    """A column's numbers, NaN where there is none, and which cells hold some other text."""
+
+    values: Array
+    words: Mask
+    dashes: int = 0  # Cells that hold a dash, and were read as empty.
+    zeros: int = 0  # And those that were read as 0.
+    dash_is_zero: bool = False
+
+    @property
+    def present(self) -> Array:
+        return self.values[~np.isnan(self.values)]
 
 
 class NumberReader:
@@ -27,11 +48,13 @@ class NumberReader:
         self.sheet = sheet
         self.mark = MARKS[decimal] if decimal else _decimal_mark(sheet, columns)
 
-    def __call__(self, column: int) -> tuple[Array, Mask]:
-        """Return the numbers, NaN where there is none, and which cells hold some other text."""
+    def __call__(self, column: int, *, told: bool = False, dash_is_zero: bool = False) -> Numbers:
+        """`told` is whether it must be numbers, and `dash_is_zero` whether it was so in an earlier table."""
+        if isinstance(self.sheet, Frame) and (typed := self.sheet.numbers(column, told=told)):
+            return Numbers(*typed)
         values, words = np.empty(len(self.sheet.lines)), np.zeros(len(self.sheet.lines), bool)
         known: dict[str, float | None] = {}
-        first = 0
+        first, has_dash = 0, False
         for block in self.sheet.blocks:
             joined = block[column]
             rows = slice(first, first := first + joined.count("\0") + 1)
@@ -40,10 +63,25 @@ class NumberReader:
                 continue
             cells = joined.split("\0")
             known = known if len(known) < 10_000 else {}
-            known.update((cell, _number(cell, self.mark)) for cell in set(cells).difference(known))
+            new = set(cells).difference(known)
+            known.update((cell, _number(cell, self.mark)) for cell in new)
+            has_dash = has_dash or any(map(_DASH.fullmatch, new))
             values[rows] = found = list(map(known.__getitem__, cells))
             words[rows] = [number is None for number in found]
-        return values, words
+        numbers = Numbers(values, words, dash_is_zero=dash_is_zero)
+        return _with_dashes(numbers, self.sheet.cells(column)) if has_dash else numbers
+
+
+def _with_dashes(numbers: Numbers, cells: list[str]) -> Numbers:
+    """The accounting format shows 0 as a dash, and gives each cell a currency, or room for a bracket."""
+    dash = np.array([bool(_DASH.fullmatch(cell)) for cell in cells])
+    formatted = np.array([bool(_ACCOUNTING.search(cell)) for cell in cells])
+    others = formatted[~np.isnan(numbers.values)]
+    aligned = len(set(map(len, cells))) == 1  # Then the spaces only line the columns up.
+    dash_is_zero = numbers.dash_is_zero or bool(2 * others.sum() > len(others) and not aligned)
+    zero = dash & formatted & dash_is_zero
+    values = np.where(zero, 0.0, numbers.values)
+    return Numbers(values, numbers.words & ~dash, int((dash & ~zero).sum()), int(zero.sum()), dash_is_zero)
 
 
 def _convert(joined: str, mark: str) -> Array:
@@ -57,6 +95,8 @@ def _convert(joined: str, mark: str) -> Array:
 
 def _number(cell: str, mark: str) -> float | None:
     """Take off a currency, a percent sign, thousands marks and an accountant's brackets."""
+    if _is_wordy(cell):
+        return None
     text = folded(cell)
     if text in MISSING:
         return np.nan
@@ -70,8 +110,14 @@ def _number(cell: str, mark: str) -> float | None:
     return (-number if sign == "-" else number) / (100 if unit == "%" else 1)
 
 
+def _is_wordy(cell: str) -> bool:
+    """A quick test that spares texts the slow ones. No word for a number is longer than -infinity."""
+    return len(cell.strip()) > 9 and bool(_LETTERS.search(cell))
+
+
 def _parts(text: str) -> tuple[str, str, str] | None:
-    found = _DRESSED.fullmatch(f"-{text[1:-1]}" if text[:1] + text[-1:] == "()" else text)
+    negative = _BRACKETED.fullmatch(text)
+    found = _DRESSED.fullmatch(f"-{negative[1]}{negative[2]}" if negative else text)
     return (sign, found[3], found[4]) if found and len(sign := found[1] + found[2] + found[5]) < 2 else None
 
 
@@ -86,7 +132,7 @@ def _decimal_mark(sheet: Sheet, columns: list[int]) -> str:
             if "." not in block[column] and "," not in block[column]:
                 continue
             cells = block[column].split("\0")
-            numbers = [(cell, parts[1]) for cell in cells if (parts := _parts(folded(cell)))]
+            numbers = [(c, parts[1]) for c in cells if not _is_wordy(c) and (parts := _parts(folded(c)))]
             for cell, digits in numbers if 2 * len(numbers) >= sum(map(bool, cells)) else ():
                 fitting = [mark for mark, shape in _SHAPES.items() if shape.fullmatch(digits)]
                 if len(fitting) == 1:
@@ -97,8 +143,7 @@ def _decimal_mark(sheet: Sheet, columns: list[int]) -> str:
             return max(votes, key=votes.__getitem__)
     if doubtful:
         column, cell = doubtful[0]
-        problem = (
-            f"{cell!r} may hold a decimal mark or a thousands mark; give --decimal point or --decimal comma"
-        )
+        remedy = setting("decimal", "point") + " or " + setting("decimal", "comma")
+        problem = f"{cell!r} may hold a decimal mark or a thousands mark; give " + remedy
         raise sheet.refuse(sheet.cells(column).index(cell), column, problem)
     return usual

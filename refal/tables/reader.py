@@ -10,7 +10,7 @@ from ..errors import InputError
 from .cells import folded, plain
 from .classes import read_labels
 from .columns import IDENTIFIER, ROW_NUMBER, listed
-from .encoder import like_first, own_features
+from .encoder import ROLES, fit
 from .formats.libsvm import is_libsvm, read_libsvm
 from .header import check_footer, check_header, check_no_later_header, check_units
 from .opening import File
@@ -20,7 +20,6 @@ from .sheet import Sheet
 from .stored import in_order_of, read_features
 from .table import Layout, Table
 
-ROLES = ("id", "ignore", "categories", "numbers", "text")
 
 
 def read(path: Path, settings: Settings) -> Table:
@@ -33,7 +32,7 @@ def read_like(first: Table, path: Path, features: Path | None = None) -> Table:
 
     Columns are matched by name, and the labels may be absent. `features` is its own --features file.
     """
-    return _read(path, features, replace(first.layout, left_out=dict(first.layout.left_out)), first)
+    return _read(path, features, replace(first.layout), first)
 
 
 def _read(path: Path, features: Path | None, layout: Layout, first: Table | None) -> Table:
@@ -74,9 +73,11 @@ def _read(path: Path, features: Path | None, layout: Layout, first: Table | None
         named = [i for i in wanted if roles.get(i) == "id"] or wanted
     else:
         pool = np.array([label is None for label in labels])
-        X, notes = like_first(sheet, layout) if first else own_features(sheet, layout, others, roles, pool)
+        encoder = layout.encoder
+        encoded = encoder.apply(sheet) if encoder else fit(sheet, others, roles, pool, options.decimal)
+        X, notes, layout.encoder, layout.decimal = encoded.X, encoded.notes, encoded.encoder, encoded.decimal
         _check_short_rows(sheet, layout)
-        named = [i for i in others if layout.left_out.get(sheet.title(i)) in (IDENTIFIER, ROW_NUMBER)]
+        named = [i for i in others if encoded.left_out.get(sheet.title(i)) in (IDENTIFIER, ROW_NUMBER)]
     if target is None and not first:
         notes.append(f"There is no column {label or 'label'!r} yet, so every row is unlabelled.")
     notes += sheet.notes
@@ -119,8 +120,8 @@ def _label_column(sheet: Sheet, options: Settings, name: str | None, *, optional
 
 def _check_short_rows(sheet: Sheet, layout: Layout) -> None:
     """A row may end early only if it has all its features, or else a cell may be missing from its middle."""
-    if sheet.short_rows:
-        last = max((sheet.find(feature.name) or 0 for feature in layout.features), default=0)
+    if sheet.short_rows and layout.encoder:
+        last = max((sheet.find(feature.name) or 0 for feature in layout.encoder.features), default=0)
         for cells, line in sheet.short_rows.items():
             if cells <= last:
                 raise wrong_width(sheet, line, cells)

@@ -72,7 +72,7 @@ class Sheet:
 
     def refuse(self, row: int, column: int, problem: str) -> InputError:
         place = f"line {self.lines[row]}, column {column + 1} ({self.title(column)!r})"
-        return InputError(f"{self.name}, {place}: {problem}")
+        return InputError(f"{self.name}, {place}: " + problem)
 
 
 def extent(cells: list[str]) -> int:

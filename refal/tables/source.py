@@ -15,7 +15,6 @@ MOST_ROWS = 5_000_000
 MOST_COLUMNS = 20_000
 MOST_NUMBERS = 250_000_000  # In X, after categories are encoded: 2 GB.
 MOST_SPARSE_COLUMNS = 2_000_000
-MOST_CATEGORIES = 100
 
 PIECE = 2**18
 _LINE_END = re.compile(r"\r\n?|\n")

@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from .._numerics.arrays import Matrix
 from ..labels import Label
 from .cells import meaning, plain
+from .columns import TEXT
+from .encoder import Encoded, Encoder, documents
 from .settings import Settings
 from .sheet import Sheet
 
@@ -16,22 +18,12 @@ ROUND_COLUMN, TARGET_COLUMN = (
 )  # When `find` asked for a row, and in search of what.
 
 
-@dataclass(frozen=True)
-class Feature:
-    """A column of numbers with its median, or of categories with their levels."""
-
-    name: str
-    median: float = 0.0
-    levels: tuple[Label, ...] | None = None
-
-
 @dataclass
 class Layout:
     """How a file became features, kept so that a second file can be read in the same way."""
 
     options: Settings = field(default_factory=Settings)
-    features: list[Feature] = field(default_factory=list)
-    left_out: dict[str, str] = field(default_factory=dict)  # Each column's reason.
+    encoder: Encoder | None = None  # Unless the features come from an array or a LIBSVM file.
     decimal: str = "."
     width: int | None = None  # Of features that come from an array or a LIBSVM file.
     index_base: int = 1
@@ -63,6 +55,20 @@ class Table:
     def lines(self) -> list[int]:
         """The line on which each row begins."""
         return self.sheet.lines
+
+    @property
+    def encoded(self) -> Encoded:
+        """What to give a learner or an experiment."""
+        return Encoded(self.X, self.layout.encoder, self.notes, lines=self.lines)
+
+    @property
+    def texts(self) -> list[str]:
+        """Each row's text, or nothing if no column is text."""
+        features = self.layout.encoder.features if self.layout.encoder else ()
+        names = {feature.name for feature in features if feature.kind == TEXT}
+        return documents(
+            self.sheet, [i for i in range(len(self.sheet.header)) if self.sheet.title(i) in names]
+        )
 
     @property
     def summary(self) -> list[str]:

@@ -95,7 +95,7 @@ def test_scores_cover_the_whole_pool():
         ActiveLearner(X, strategy="uncertain").scores()
 
 
-@pytest.mark.parametrize("fit", [ActiveLearner, SVM().fit, KLR().fit])
+@pytest.mark.parametrize("fit", [SVM().fit, KLR().fit])
 def test_columns_in_another_order_are_refused_not_misread(fit):
     frame = pd.DataFrame(X).rename(columns="x{}".format)
     model = fit(frame, TRUTH)

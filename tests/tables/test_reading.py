@@ -120,7 +120,7 @@ def test_labelling_may_begin_without_a_column(load, tmp_path):
         ("file", [f"{i}.png" for i in range(30)], "identifier"),
         ("code", [f"2021_{i}" for i in range(30)], "identifier"),
         ("day", [f"2024-01-0{1 + i % 3}" for i in range(30)], "dates or times"),
-        ("town", [f"t{i % 150}" for i in range(600)], "text with 150 different values"),
+        ("cabin", [f"t{i % 150}" for i in range(200)], "150 different names or codes"),
         ("order_date", [45000 + i * i for i in range(30)], "dates or times"),
         ("spare", ["", "NA"], "empty"),
     ],
@@ -156,7 +156,7 @@ def test_a_second_file_gets_the_first_ones_categories_and_medians(load, save):
 
 def test_a_thousands_mark_needs_proof_or_an_option(load):
     content = with_column("n", ["1,234", "17"])
-    with pytest.raises(InputError, match=r"line 2, column 1.*--decimal"):
+    with pytest.raises(InputError, match=r"line 2, column 1.*decimal='point'"):
         load(content)
     assert load(content, "--decimal", "point").X[0, 0] == 1234
     assert load(content, "--decimal", "comma").X[0, 0] == 1.234
@@ -173,14 +173,14 @@ def test_a_thousands_mark_needs_proof_or_an_option(load):
         (CLEAN + "1,5,2,ham\n", "line 5: 4 cells"),
         (CLEAN + "1,x,ham\n", r"line 5, column 2 \('b'\): 'x' is not a number"),
         (CLEAN + "1,inf,ham\n", "line 5, column 2.*finite"),
-        (with_column("n", [1.5, 2.5, 4, 8, *["low"] * 5]), "line 6, column 1.*--categories"),
+        (with_column("n", [1.5, 2.5, 4, 8, *["low"] * 5]), "line 6, column 1.*categories="),
         ('a,label\n1,ham\n2,"spam\n3,ham\n4,spam\n', "line 3.*quotes"),
         ("n,x,label\n1,5,a\n2,7,b\n3,1,\nTotal,13,\n", "line 5, column 1.*sums up"),
         ("1,2,0\n3,5,1\n", "line 1 holds data"),
         ("1,2,ham\n3,5,spam\n4,4,ham\n", "line 1 holds data"),
         ("label,a,label\n1,2,3\n", "2 columns named 'label'"),
         ("a,b\n1,0\n5,1\n", "no column 'label'.*one of: a, b"),
-        ("n,label\n1,a\n2,b\n3,b\n", "no features.*--numbers"),
+        ("n,label\n1,a\n2,b\n3,b\n", "no features.*text, numbers or categories"),
         (labelled(0.1, 0.2, 0.3), "do not look like classes"),
         (CLEAN.encode("utf-16"), "CSV UTF-8.*--encoding"),
         (b"PK\x03\x04", "workbook"),

@@ -11,7 +11,7 @@ from .views import columns_of, views_of
 SAMPLE_ROWS = 2000
 KEPT_ROWS, KEPT_ENTRIES = 20_000, 2**25  # The points of a pool up to this size are made once.
 OUTLIER = (
-    "Row {}, column {} (counted from 0) is {:g}, far from the column's other values. It counts only as an "
+    "{} is {:g}, far from the column's other values. It counts only as an "
     "extreme one. If it stands for a missing value, replace it."
 )
 
@@ -26,7 +26,7 @@ class Features:
         self.views = views = views_of(sample, np.sort(firsts), pool.scale, pool.text)
         self.notices: tuple[str, ...] = ()
         if views.numbers and (outlier := views.numbers.scaling.outlier(columns_of(X, 0, views.plain))):
-            self.notices = (OUTLIER.format(*outlier),)
+            self.notices = (OUTLIER.format(pool.place(*outlier[:2]), outlier[2]),)
         # Where most rows have several copies, as in a table of a few categories, each is an item of its own.
         self.copies_are_items = bool(counts[counts > 2].sum() > counts.sum() / 2)
         self.turn = np.random.default_rng(pool.seed).random(pool.size)  # Each row's place in a seeded order.

@@ -1,0 +1,156 @@
+import csv
+import io
+
+import numpy as np
+import pytest
+
+from refal.errors import InputError
+from refal.tables import Settings, read, read_like
+from refal.tables.encoder import Encoder
+
+RNG = np.random.default_rng(0)
+FIRST, LAST = ["Ann", "Bo", "Carlos", "Dina", "Eve", "Femi"], ["Ng", "Olsen", "Park", "Quist", "Rao"]
+NAMES = [f"{first} {last}" for first in FIRST for last in LAST]
+
+
+def strings(words, length, space=" "):
+    return [space.join(RNG.choice(list(words), length)) for _ in range(30)]
+
+
+ENGLISH = ["the", "parcel", "was", "late", "and", "broken", "please", "send", "another", "one"]
+SENTENCES = strings(ENGLISH, 7)
+
+
+@pytest.fixture
+def save(tmp_path):
+    def write(columns, name="t.csv"):
+        with (tmp_path / name).open("w", newline="", encoding="utf-8") as file:
+            csv.writer(file).writerows([[*columns], *zip(*columns.values(), strict=True)])
+        return tmp_path / name
+
+    return write
+
+
+@pytest.fixture
+def load(save):
+    def beside_a_number(name, cells, labels=None, **settings):
+        columns = {name: cells, "x": np.arange(len(cells)) % 3 * 2, "label": labels or [""] * len(cells)}
+        return read(save(columns), Settings(**settings))
+
+    return beside_a_number
+
+
+@pytest.mark.parametrize(
+    ("name", "cells", "kind"),
+    [
+        ("a", SENTENCES, "text"),
+        ("a", SENTENCES * 5, "text"),
+        ("a", SENTENCES[:2], "text"),
+        ("a", SENTENCES[:10] + [""] * 20, "text"),
+        ("a", [each.upper() for each in SENTENCES], "text"),
+        ("a", [f"2024-01-05 {each}" for each in SENTENCES], "text"),
+        ("name", SENTENCES, "text"),
+        ("a", strings(ENGLISH, 3), "text"),
+        ("title", [each.title() for each in strings(ENGLISH, 3)], "text"),
+        ("a", strings("味道不错送得很快太咸了", 9, ""), "text"),
+        ("a", strings(["อาหาร", "อร่อย", "มาก", "ส่ง", "เร็ว"], 8, ""), "text"),
+        ("a", strings(["الطعام", "لذيذ", "جدا", "سريع", "بارد"], 4), "text"),
+        ("a", SENTENCES[:4] * 10, "categories"),
+        ("a", NAMES * 4, "categories"),
+        ("a", SENTENCES[:2] + [""] * 40, "left out: notes"),
+        ("a", NAMES, "left out: identifier"),
+        ("a", [f"{name}, Mr. John" for name in NAMES], "left out: identifier"),
+        ("user_name", [name.lower() for name in NAMES], "left out: identifier"),
+        ("authors", [f"{name}; Li Wu; Al Day" for name in NAMES], "left out: identifier"),
+        ("a", [a + b + "明" for a in "王李张刘陈杨" for b in "小大志国文"], "left out: identifier"),
+        ("a", [f"{i} High Street, Leeds" for i in range(30)], "left out: identifier"),
+        ("a", [f"{each}.pdf" for each in SENTENCES], "left out: identifier"),
+        (
+            "a",
+            [f"https://example.org/{each.replace(' ', '-')}" for each in SENTENCES],
+            "left out: identifier",
+        ),
+        ("a", [f"{i} May 2024 at 10:00 pm" for i in range(1, 30)], "left out: dates or times"),
+        (
+            "a",
+            [*range(100, 900, 20), *[f"PC {i}" for i in range(9)] * 2],
+            "left out: 49 different names or codes",
+        ),
+    ],
+)
+def test_what_a_column_of_words_is(load, name, cells, kind):
+    assert load(name, cells).layout.encoder.columns[name] == kind
+
+
+def test_settings_overrule_text(load):
+    assert load("a", NAMES, text=["a"]).layout.encoder.columns["a"] == "text"
+    assert load("a", SENTENCES, id=["a"]).identifiers == {"a": SENTENCES}
+    assert load("a", SENTENCES, ignore=["a"]).X.shape == (30, 1)
+
+
+@pytest.mark.parametrize("slips", [["N0", "twelve"], [f"{i} kg" for i in range(9)]])
+def test_slips_and_units_among_numbers_are_no_codes(load, slips):
+    with pytest.raises(InputError, match=r"line 42.*not a number"):
+        load("a", [*range(100, 900, 20), *slips])
+
+
+def test_text_columns_join_into_one_document_after_the_others(save):
+    split = read(
+        save({"a": SENTENCES, "x": [5, 0, 7] * 10, "b": ["NA", *SENTENCES[:0:-1]]}), Settings("label")
+    )
+    joined = [SENTENCES[0], *(f"{a} {b}" for a, b in zip(SENTENCES[1:], SENTENCES[:0:-1], strict=True))]
+    whole = read(save({"a": joined}), Settings("label"))
+    assert split.encoded.text.words.start == 1
+    np.testing.assert_array_equal(split.X.toarray(), np.column_stack([[5, 0, 7] * 10, whole.X.toarray()]))
+
+
+def test_many_categories_are_used_and_stay_sparse(load):
+    X = load("town", ["", *(f"t{i % 165:03}" for i in range(660))]).X
+    assert X.shape == (661, 166)
+    np.testing.assert_array_equal(X[1:, :165].toarray(), np.tile(np.eye(165), (4, 1)))
+    assert X.nnz == 660 + 440
+
+
+def test_a_column_that_no_unlabelled_row_fills_is_left_out_at_any_stage(load):
+    for unlabelled in (1, 9, 50):
+        table = load("lead_time", [2.5, 7.1] * 10 + [""] * unlabelled, ["a", "b"] * 10 + [""] * unlabelled)
+        assert table.layout.encoder.left_out == {"lead_time": "filled only in labelled rows"}
+
+
+@pytest.mark.parametrize(
+    ("cells", "values", "note"),
+    [
+        ([" 4,825.18 ", " -   ", " (3.00)", " 9.00 "], [4825.18, 0, -3, 9], "Dashes read as 0"),
+        ([" $1,200.00 ", " $-   ", " $(1,310.50)", "$8"], [1200, 0, -1310.5, 8], "Dashes read as 0"),
+        (["7 €", "- €", "2 €", "9 €"], [7, 0, 2, 9], "Dashes read as 0"),
+        (["7", "-", "2", "9"], [7, 7, 2, 9], "Dashes read as empty"),
+        (["7", " -  ", "2", "9"], [7, 7, 2, 9], "Dashes read as empty"),
+        (["$7", "-", "$2", "$9"], [7, 7, 2, 9], "Dashes read as empty"),
+        (["7  ", "-  ", "2  ", "90 "], [7, 7, 2, 90], "Dashes read as empty"),
+    ],
+)
+def test_a_dash_is_zero_in_the_accounting_format_alone(load, cells, values, note):
+    table = load("debt", cells)
+    assert table.X[:, 0].tolist() == values
+    assert any(each.startswith(note) and each.endswith("debt (1).") for each in table.notes)
+
+
+def test_a_second_table_of_dashes_is_read_as_the_first(load, save):
+    first = load("debt", [" 4.50 ", " 19.00 ", " 7.25 "])
+    assert read_like(first, save({"x": [1], "debt": [" -   "]}, "u.csv")).X.tolist() == [[0, 1]]
+
+
+@pytest.mark.parametrize("cells", [SENTENCES, ["a", 2, 2.5] * 10])
+def test_an_encoder_comes_back_from_arrays(load, cells):
+    table, file = load("a", cells, categories=["x"]), io.BytesIO()
+    np.savez(file, **table.layout.encoder.to_arrays())
+    file.seek(0)
+    back = Encoder.from_arrays(np.load(file, allow_pickle=False))
+    assert back.features == table.layout.encoder.features
+    assert abs(back.apply(table.sheet).X - table.X).max() == 0
+
+
+def test_columns_that_share_a_name_are_matched_in_order(tmp_path):
+    (tmp_path / "t.csv").write_text("a,a,label\n1,5,\n7,2,\n")
+    first = read(tmp_path / "t.csv", Settings())
+    assert read_like(first, tmp_path / "t.csv").X.tolist() == [[1, 5], [7, 2]]
