@@ -54,7 +54,7 @@ def classify(sheet: Sheet, column: int, numbers: Numbers, told: str | None, pool
     if not filled.any():
         return "empty"
     if told is None:
-        if pool.any() and not filled[pool].any():
+        if len(pool) >= 10 and pool.any() and not filled[pool].any():
             return "filled only in labelled rows"  # Such as who labelled a row, and how sure they were.
         if numbers.words.sum() > len(present) or _are_codes(sheet, column, numbers):
             return _classify_words(sheet, column, numbers)

@@ -19,9 +19,7 @@ from .frames import Frame, columns_of, texts_of
 from .settings import MARKS
 
 FEWEST_ROWS = 20  # In a smaller table, a column may well count its rows by chance.
-_VECTOR = re.compile(
-    r"\0*\[ *-?\d+\.[-+\d.e, \n]*\](\0|$)"
-)  # Left out as an identifier, it would be missed.
+_VECTOR = re.compile(r"\0*\[ *-?\d+\.[-+\d.e, \n]*\](\0|$)")  # Left out as an identifier, it would be missed.
 
 
 def encode_table(X: Any, y: Any = None, decimal: str | None = None, **overrules: Any) -> Encoded:

@@ -2,6 +2,7 @@
 
 import re
 from contextlib import suppress
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -68,20 +69,23 @@ class NumberReader:
             has_dash = has_dash or any(map(_DASH.fullmatch, new))
             values[rows] = found = list(map(known.__getitem__, cells))
             words[rows] = [number is None for number in found]
-        numbers = Numbers(values, words, dash_is_zero=dash_is_zero)
-        return _with_dashes(numbers, self.sheet.cells(column)) if has_dash else numbers
+        # Without a dash the format matters only to a later table, so a few cells are enough.
+        cells = self.sheet.cells(column) if has_dash else self.sheet.blocks[0][column].split("\0", 64)[:64]
+        dash_is_zero = dash_is_zero or _is_accounting(cells, values[: len(cells)])
+        if not has_dash:
+            return Numbers(values, words, dash_is_zero=dash_is_zero)
+        dash = np.array([bool(_DASH.fullmatch(cell)) for cell in cells])
+        zero = dash & dash_is_zero & [bool(_ACCOUNTING.search(cell)) for cell in cells]
+        values[zero] = 0.0
+        return Numbers(values, words & ~dash, int((dash & ~zero).sum()), int(zero.sum()), dash_is_zero)
 
 
-def _with_dashes(numbers: Numbers, cells: list[str]) -> Numbers:
-    """The accounting format shows 0 as a dash, and gives each cell a currency, or room for a bracket."""
-    dash = np.array([bool(_DASH.fullmatch(cell)) for cell in cells])
-    formatted = np.array([bool(_ACCOUNTING.search(cell)) for cell in cells])
-    others = formatted[~np.isnan(numbers.values)]
-    aligned = len(set(map(len, cells))) == 1  # Then the spaces only line the columns up.
-    dash_is_zero = numbers.dash_is_zero or bool(2 * others.sum() > len(others) and not aligned)
-    zero = dash & formatted & dash_is_zero
-    values = np.where(zero, 0.0, numbers.values)
-    return Numbers(values, numbers.words & ~dash, int((dash & ~zero).sum()), int(zero.sum()), dash_is_zero)
+def _is_accounting(cells: list[str], values: Array) -> bool:
+    """That format shows 0 as a dash, and gives each number a currency, or room for a closing bracket."""
+    if len(set(map(len, cells))) == 1:  # Spaces then only line the columns up.
+        cells = [cell.strip() for cell in cells]
+    numbers = list(compress(cells, ~np.isnan(values)))
+    return 2 * sum(bool(_ACCOUNTING.search(cell)) for cell in numbers) > len(numbers)
 
 
 def _convert(joined: str, mark: str) -> Array:

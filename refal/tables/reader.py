@@ -21,7 +21,6 @@ from .stored import in_order_of, read_features
 from .table import Layout, Table
 
 
-
 def read(path: Path, settings: Settings) -> Table:
     """Read a file, or for - standard input."""
     return _read(path, settings.features, Layout(settings), None)

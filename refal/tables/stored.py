@@ -66,7 +66,7 @@ def in_order_of(sheet: Sheet, X: Matrix, path: Path, columns: list[int]) -> Matr
         )
     numbers = NumberReader(sheet, [], "point")
     if (column := sheet.find(ROW_COLUMN)) is not None:
-        places, words = numbers(column)
+        places, words, *_ = numbers(column)
         numbered = int((words | ~np.isnan(places)).sum())
         if np.isnan(places[numbered:]).all() and (places[:numbered] <= numbered).all():
             places[numbered:] = np.arange(numbered, len(places)) + 1  # Rows that were added at the end.

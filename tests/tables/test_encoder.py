@@ -142,7 +142,7 @@ def test_a_second_table_of_dashes_is_read_as_the_first(load, save):
 
 @pytest.mark.parametrize("cells", [SENTENCES, ["a", 2, 2.5] * 10])
 def test_an_encoder_comes_back_from_arrays(load, cells):
-    table, file = load("a", cells, categories=["x"]), io.BytesIO()
+    table, file = load("a", cells, categories=["x", *["a"] * (2 in cells)]), io.BytesIO()
     np.savez(file, **table.layout.encoder.to_arrays())
     file.seek(0)
     back = Encoder.from_arrays(np.load(file, allow_pickle=False))

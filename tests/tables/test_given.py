@@ -196,8 +196,9 @@ def test_the_papers_kernel_leaves_text_alone_and_counts_a_block_as_one_feature()
 
 @pytest.mark.parametrize("name", refal.strategies.NAMES)
 def test_every_strategy_learns_from_text(name):
-    curves = experiment.run(TEXTS, Y, [name], experiment.Protocol(budget=8, batch=4, start=4), repeats=1)
-    assert curves.at(name, 8)[0] > 0.9
+    # A TSVM imposes the labels' class shares on the pool, so most labels come from the even start.
+    curves = experiment.run(TEXTS, Y, [name], experiment.Protocol(budget=2, batch=2, start=16), repeats=1)
+    assert curves.at(name, 2)[0] > 0.9
 
 
 def test_an_experiment_takes_the_same_overrules():
