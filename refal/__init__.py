@@ -5,6 +5,7 @@ from ._selftest.report import selftest
 from .errors import ConvergenceError, InputError, NotFittedError, RefalError, RefalWarning
 from .estimators import KLR, SVM, TSVM, HintSVM, HintTSVM
 from .learner import ActiveLearner, Assessment, Doubts, Query
+from .learner.exported import ExportedModel, load_model
 from .strategies import Strategy, strategy
 
 __version__ = "0.1.0"
@@ -17,6 +18,7 @@ __all__ = [
     "Assessment",
     "ConvergenceError",
     "Doubts",
+    "ExportedModel",
     "HintSVM",
     "HintTSVM",
     "InputError",
@@ -27,6 +29,7 @@ __all__ = [
     "Strategy",
     "fisher",
     "iwal",
+    "load_model",
     "selftest",
     "solver",
     "strategy",

@@ -1,8 +1,9 @@
-"""`refal predict`: a label for every row of a table, from the rows that have one."""
+"""`refal predict`: a label for every row of a table, from the rows that have one or from a saved model."""
 
 import argparse
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -13,7 +14,9 @@ from ..labels import Label
 from ..learner.confusion import CLASSES_SHOWN, Confusion, class_table, spelt
 from ..learner.held_out import as_logits
 from ..multiclass import winners
-from ..tables import Table, read_like, write_table
+from ..strategies import DEFAULT
+from ..strategies.default.predictor import probabilities
+from ..tables import Table, check_new_path, read_like, write_table
 from .labelling import (
     DOUBT,
     add_labelling_arguments,
@@ -24,65 +27,108 @@ from .labelling import (
     say_disputed,
     start,
 )
+from .model_file import check_new_model_path, contents_of, read_for, read_model
 from .terminal import say
 
 PREDICTED, PROBABILITY = "refal_predicted", "refal_probability"
+Columns: TypeAlias = dict[str, list[Any]]
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.epilog = (
         f"The table is given back with {PREDICTED} and, if the model has probabilities,\n"
         f"{PROBABILITY}: that of the predicted label. Your own labels are left as they are,\n"
-        f"and {DOUBT} ranks those that the model disagrees with, worst first. If the file of --on\n"
-        "has labels, the accuracy, recall and precision are counted on them.\n\n"
+        f"and {DOUBT} ranks those that the model disagrees with, worst first. If the file of --on,\n"
+        "or FILE with --model, has labels, the accuracy, recall and precision are counted on them.\n\n"
         "examples:\n  refal predict mail.csv --label kind --output predicted.csv\n"
-        "  refal predict mail.csv --label kind --on new-mail.csv"
+        "  refal predict mail.csv --label kind --on new-mail.csv\n"
+        "  refal predict mail.csv --label kind --output predicted.csv --save-model mail.npz\n"
+        "  refal predict new-mail.csv --model mail.npz"
     )
     add = parser.add_argument
     add("--on", type=Path, metavar="OTHER", help="predict the rows of this file, which has FILE's columns")
     add("--on-features", type=Path, metavar="FILE", help="what --features is to FILE, for the file of --on")
+    add("--save-model", type=Path, metavar="MODEL", help="also write the model, to this new .npz file")
+    add("--model", type=Path, metavar="MODEL", help="predict FILE's rows with a saved model, and fit none")
     add_labelling_arguments(parser, "write to this new file (default: standard output)")
+    parser.set_defaults(strategy=None, seed=None)  # So that --model can tell whether they were given.
 
 
 def run(args: argparse.Namespace) -> int:
+    table, columns = _from_model(args) if args.model else _from_labels(args)
+    write_table(table, columns, args.output)
+    if names_a_file(args.output):
+        say(f"Wrote {args.output}.")
+    return 0
+
+
+def _from_model(args: argparse.Namespace) -> tuple[Table, Columns]:
+    model = read_model(args)
+    if args.output:
+        check_new_path(args.output)
+    table = read_for(model, args)
+    say(f"Model: {args.model}, by the strategy {model.strategy}.")
+    say(f"Rows to predict: {len(table.labels)}, in {table.name}.", *table.notes)
+    scores, classes = model.predictor(table.X), list(model.classes)
+    columns = _predictions(model.reading.spellings, scores, probabilities(scores))
+    return table, columns | _against_labels(table, classes, scores)
+
+
+def _from_labels(args: argparse.Namespace) -> tuple[Table, Columns]:
     if args.on_features and not args.on:
         raise InputError("--on-features needs --on, a table with a row for each of its rows")
     if args.on and args.features and not args.on_features:
         raise InputError(f"give the features of {args.on} with --on-features, as --features gives FILE's")
     if str(args.file) == str(args.on) == "-":
         raise InputError("FILE and --on cannot both be standard input; save one of them to a file")
+    if args.save_model:
+        check_new_model_path(args.save_model)
+    args.strategy, args.seed = DEFAULT if args.strategy is None else args.strategy, args.seed or 0
     table, learner = start(args)
-    if len(learner.classes) < 2:
+    classes = learner.classes.tolist()
+    if len(classes) < 2:
         raise InputError(
             f"predicting takes labels of two classes, and column {table.label_column!r} has "
-            f"{len(learner.classes) or 'none'}; label more rows: refal suggest says which"
+            f"{len(classes) or 'none'}; label more rows: refal suggest says which"
         )
+    model = contents_of(learner, table) if args.save_model else None
     target = read_like(table, args.on, args.on_features) if args.on else table
     if args.on:
         say(f"Rows to predict: {len(target.labels)}, in {target.name}.")
         say(*(note for note in target.notes if note not in table.notes))
     scores = learner.decision_function(target.X if args.on else None)
-    predicted = learner.classes[winners(scores)].tolist()
-    columns: dict[str, list[Any]] = {PREDICTED: [table.spellings[label] for label in predicted]}
-    if (probabilities := learner.strategy.learner.probabilities(scores)) is not None:
-        columns[PROBABILITY] = probabilities.max(axis=1).round(4).tolist()
+    spellings = [table.spellings[label] for label in classes]
+    columns = _predictions(spellings, scores, learner.strategy.learner.probabilities(scores))
     say(model_report(learner))
     if args.on:
-        labels = _labels(target, args.skip)
-        say(*_counted_report(target.name, labels, predicted))
-        disputed = _mistaken(labels, predicted, as_logits(scores), learner.classes.tolist())
+        columns |= _against_labels(target, classes, scores)
     else:
-        disputed = doubted(learner)
-    say_disputed(target, disputed)
-    if not args.on or labels:
-        columns[DOUBT] = ranks(target, list(disputed))
-    write_table(target, columns, args.output)
-    if names_a_file(args.output):
-        say(f"Wrote {args.output}.")
-    return 0
+        say_disputed(table, disputed := doubted(learner))
+        columns[DOUBT] = ranks(table, list(disputed))
+    if model:
+        model.write(args.save_model, replace=False)
+        say(f"Wrote {args.save_model}. It holds rows of {table.name}, so share it only as you would those.")
+    return target, columns
 
 
-def _labels(table: Table, skip: str | None) -> dict[int, Label]:
+def _predictions(spellings: Sequence[str], scores: Array, per_class: Array | None) -> Columns:
+    columns: Columns = {PREDICTED: [spellings[code] for code in winners(scores)]}
+    if per_class is not None:
+        columns[PROBABILITY] = per_class.max(axis=1).round(4).tolist()
+    return columns
+
+
+def _against_labels(table: Table, classes: list[Label], scores: Array) -> Columns:
+    """Say how the predictions fare on labels that the model has not seen, and rank those that differ."""
+    labels, predicted = _labels(table), [classes[code] for code in winners(scores)]
+    say(*_counted_report(table.name, labels, predicted))
+    disputed = _mistaken(labels, predicted, as_logits(scores), classes)
+    say_disputed(table, disputed)
+    return {DOUBT: ranks(table, list(disputed))} if labels else {}
+
+
+def _labels(table: Table) -> dict[int, Label]:
+    skip = table.layout.options.skip
     skipped = table.find_label(skip) if skip else None
     return {row: label for row, label in enumerate(table.labels) if label is not None and label != skipped}
 

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -26,6 +27,7 @@ from . import saving
 from .assessment import Assessment
 from .doubts import Doubts, doubts
 from .estimate import assess
+from .exported import Contents
 
 
 class Event(NamedTuple):
@@ -430,6 +432,26 @@ class ActiveLearner:
         [16]
         """
         return doubts(self._pool, self.strategy.learner, check_count(k, "k"))
+
+    def export(self, path: str | os.PathLike[str]) -> None:
+        """Write the model of the default or of `find` as one .npz file, for `refal.load_model`.
+
+        The file holds the labelled rows and some others, in part: see docs/models.md.
+
+        Parameters
+        ----------
+        path : str or path
+            The file, which is replaced if it exists. If that fails, it is left whole.
+
+        Examples
+        --------
+        >>> ActiveLearner([[0], [1], [9]], ["a", None, "b"]).export("model.npz")
+        """
+        self._export_contents().write(Path(path), replace=True)
+
+    def _export_contents(self) -> Contents:
+        self._require_model()
+        return Contents.of(self._pool, self.strategy, self._table)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the learner as JSON, without X. If that fails, an earlier file is left whole.

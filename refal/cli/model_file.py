@@ -1,0 +1,83 @@
+"""The model file of `refal predict`: --save-model writes it, and --model reads a table as it says."""
+
+import argparse
+from dataclasses import replace
+from pathlib import Path
+
+from ..errors import InputError
+from ..learner import ActiveLearner
+from ..learner.exported import Contents, Reading
+from ..tables import Table, read_like
+from ..tables.sheet import Sheet
+from ..tables.table import Layout
+from .table_options import table_settings
+
+# These describe FILE or the output. Every other option shapes a model.
+WITH_MODEL = {"file", "model", "output", "features", "sheet", "encoding", "decimal"}
+WITH_MODEL |= {"label", "classes", "unlabelled", "skip", "id"}
+
+
+def check_new_model_path(path: Path) -> None:
+    """Refuse, before any work is done, a name that the model could not take."""
+    if path.suffix.lower() != ".npz":  # So it is not the name of --output either.
+        raise InputError(f"cannot write the model to {path}; give --save-model a name that ends in .npz")
+    if path.exists() or path.is_symlink():
+        raise InputError(f"{path} exists, and is never overwritten; give --save-model another name")
+    if not path.parent.is_dir():
+        raise InputError(f"cannot write {path}: there is no directory {path.parent}; create it first")
+
+
+def contents_of(learner: ActiveLearner, table: Table) -> Contents:
+    """Return the learner's model, with how its table was read."""
+    contents, options = learner._export_contents(), table.layout.options
+    reading = Reading(
+        tuple(table.spellings[label] for label in contents.classes),
+        table.label_column,
+        tuple(options.classes),
+        options.unlabelled,
+        options.skip,
+        table.layout.index_base,
+    )
+    header = tuple(feature.name for feature in contents.encoder.features) if contents.encoder else ()
+    return replace(contents, header=header, reading=reading)
+
+
+def read_model(args: argparse.Namespace) -> Contents:
+    """Refuse the options that --model leaves nothing to do, and read its file."""
+    allowed = WITH_MODEL | ({"ignore"} if args.features else set())
+    for name, value in vars(args).items():
+        is_given = value is not None and value is not False and value != [] and not callable(value)
+        if is_given and name not in allowed:
+            remedy = "give the rows to predict as FILE" if name in ("on", "on_features") else "leave it out"
+            option = "--" + name.replace("_", "-")
+            raise InputError(f"{option} does not go with --model, which is already fitted; {remedy}")
+    try:
+        return Contents.read(args.model)
+    except OSError as error:
+        raise InputError(f"cannot read {args.model}: {error.strerror}; check --model") from error
+
+
+def read_for(contents: Contents, args: argparse.Namespace) -> Table:
+    """Read FILE as --on would have, when the model was saved. Its encoding and decimal mark are its own."""
+    reading, encoder = contents.reading, contents.encoder
+    options = replace(
+        table_settings(args),
+        classes=args.classes or reading.stated_classes,
+        unlabelled=args.unlabelled or reading.unlabelled,
+        skip=args.skip or reading.skip,
+    )
+    if args.classes and options.skip:
+        options = replace(options, classes=[*args.classes, options.skip])
+    layout = Layout(
+        options,
+        encoder and replace(encoder, decimal=args.decimal),
+        width=None if encoder else contents.width,
+        index_base=reading.index_base,
+    )
+    spellings = dict(zip(contents.classes, reading.spellings, strict=True))
+    sheet = Sheet(f"the model in {args.model}", list(encoder.columns if encoder else ()), [], [])
+    first = Table(contents.table.X, [], spellings, args.label or reading.label_column, {}, [], layout, sheet)
+    table = read_like(first, args.file, args.features)
+    if args.label and table.sheet.find(args.label) is None:
+        raise InputError(f"{table.name} has no column {args.label!r}; correct --label, or leave it out")
+    return table

@@ -1,0 +1,213 @@
+"""A model to hand over: what `ActiveLearner.export` writes, and `load_model` gives back."""
+
+import json
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import scipy
+from numpy.typing import NDArray
+
+from .._advice import setting
+from .._numerics.arrays import Array
+from ..errors import InputError
+from ..labels import Label, sorted_classes
+from ..multiclass import winners
+from ..strategies import DEFAULT, Strategy
+from ..strategies.default.model import BlendedLeastSquares
+from ..strategies.default.predictor import Predictor, probabilities
+from ..strategies.pool import Pool
+from ..tables.columns import TEXT
+from ..tables.encoder import Encoded, Encoder
+from ..tables.given import features_like
+from . import archive
+from .flattening import Arrays, flatten, rebuild
+from .shapes import check_shapes
+
+ROOT = "model"  # The array that holds the JSON, and the start of every other array's name.
+
+
+@dataclass(frozen=True)
+class Reading:
+    """What the command needs to read another file as it read the first. See `tables.Settings`."""
+
+    spellings: tuple[str, ...]  # Of the classes.
+    label_column: str = "label"
+    stated_classes: tuple[str, ...] = ()
+    unlabelled: str | None = None
+    skip: str | None = None
+    index_base: int = 1
+
+
+@dataclass(frozen=True)
+class Contents:
+    """All that the file holds. Its fields, and those of every class under it, are the format."""
+
+    strategy: str
+    classes: tuple[Label, ...]
+    predictor: Predictor
+    width: int  # Of the features.
+    encoder: Encoder | None
+    header: tuple[str, ...]  # By which rows without column names are read, as in `Encoded`.
+    reading: Reading
+
+    @classmethod
+    def of(cls, pool: Pool, strategy: Strategy, table: Encoded) -> "Contents":
+        model = strategy.learner
+        if not isinstance(model, BlendedLeastSquares):  # That of `find` is one too.
+            raise InputError(
+                f"Only the default and find can be exported, not {strategy.name!r}. Give the same labels to "
+                + setting("strategy", DEFAULT)
+                + ", and export that."
+            )
+        predictor, classes = pool.fitted(model).predictor, tuple(pool.classes)
+        reading = Reading(tuple(map(str, classes)))
+        return cls(strategy.name, classes, predictor, pool.X.shape[1], table.encoder, table.header, reading)
+
+    @property
+    def table(self) -> Encoded:
+        """The pool's columns, with no rows."""
+        return Encoded(scipy.sparse.csr_array((0, self.width)), self.encoder, header=self.header)
+
+    def write(self, path: Path, *, replace: bool) -> None:
+        arrays: Arrays = {}
+        text = json.dumps(flatten(self, Contents, ROOT, arrays), allow_nan=False)
+        archive.write(path, {ROOT: np.array(text.encode()), **arrays}, replace=replace)
+
+    @classmethod
+    def read(cls, path: Path) -> "Contents":
+        arrays = archive.read(path)
+        try:
+            contents: Contents = rebuild(json.loads(arrays[ROOT].item()), cls, ROOT, arrays)
+            check_shapes(arrays, len(contents.classes))
+        except (ValueError, TypeError, KeyError, OverflowError, RecursionError) as error:
+            raise archive.damaged(path, str(error)) from error
+        if not contents._fit_together():
+            raise archive.damaged(path, "its parts do not fit together")
+        return contents
+
+    def _fit_together(self) -> bool:
+        """Every part is used on any row, so one row tries them all."""
+        classes, encoder = list(self.classes), self.encoder
+        try:
+            with np.errstate(invalid="raise"):
+                tried = probabilities(self.predictor(scipy.sparse.csr_array((1, self.width))))
+            return (
+                tried.shape == (1, len(classes))
+                and classes == sorted_classes(classes)
+                and len(self.reading.spellings) == len(classes)
+                and (encoder is None or _makes(encoder, self.width))
+            )
+        except Exception:  # numpy, scipy and BLAS each refuse a shape in their own way.
+            return False
+
+
+def _makes(encoder: Encoder, width: int) -> bool:
+    """Whether the encoder makes so many features."""
+    if any(feature.kind == TEXT for feature in encoder.features):
+        return encoder.text is not None and encoder.text.runs.stop == width
+    return sum(feature.width for feature in encoder.features) == width
+
+
+class ExportedModel:
+    """A fitted model without its pool. It predicts as its learner did at the time of the export.
+
+    Parameters
+    ----------
+    contents : Contents
+        Of a file. Call `load_model`, which reads them.
+
+    Examples
+    --------
+    >>> from refal import ActiveLearner
+    >>> ActiveLearner([[0], [1], [8], [9]], ["a", "a", "b", "b"]).export("model.npz")
+    >>> load_model("model.npz")
+    <ExportedModel fisher: 2 classes>
+    """
+
+    def __init__(self, contents: Contents) -> None:
+        self._contents = contents
+
+    @property
+    def classes(self) -> NDArray[Any]:
+        """The labels that it predicts, in order."""
+        return np.array(self._contents.classes)
+
+    @property
+    def columns(self) -> dict[Any, str]:
+        """How each column is used, as in `ActiveLearner.columns`."""
+        encoder = self._contents.encoder
+        return encoder.columns if encoder else dict.fromkeys(range(self._contents.width), "numbers")
+
+    def decision_function(self, Z: Any) -> Array:
+        """Return the calibrated log-odds.
+
+        Parameters
+        ----------
+        Z : table of shape (n, columns)
+            Rows given as the learner's X was. Named columns are matched by name.
+
+        Returns
+        -------
+        ndarray of shape (n,), or (n, classes) for more than two
+            With two classes, they are the odds of `classes[1]`.
+        """
+        return self._contents.predictor(features_like(self._contents.table, Z))
+
+    def predict(self, Z: Any) -> NDArray[Any]:
+        """Return the likeliest labels.
+
+        Parameters
+        ----------
+        Z : table of shape (n, columns)
+            As in `decision_function`.
+
+        Returns
+        -------
+        ndarray of shape (n,)
+            One of `classes` for each row.
+        """
+        return self.classes[winners(self.decision_function(Z))]
+
+    def predict_proba(self, Z: Any) -> Array:
+        """Return the probability of each class.
+
+        Parameters
+        ----------
+        Z : table of shape (n, columns)
+            As in `decision_function`.
+
+        Returns
+        -------
+        ndarray of shape (n, classes)
+            The columns are in the order of `classes`, and each row sums to 1.
+        """
+        return probabilities(self.decision_function(Z))
+
+    def __repr__(self) -> str:
+        return f"<ExportedModel {self._contents.strategy}: {len(self._contents.classes)} classes>"
+
+
+def load_model(path: str | os.PathLike[str]) -> ExportedModel:
+    """Read an exported model. It needs no pool, and nothing in the file is run.
+
+    Parameters
+    ----------
+    path : str or path
+        A file from `ActiveLearner.export` or `refal predict --save-model`, of this or an earlier release.
+
+    Returns
+    -------
+    ExportedModel
+        It has `predict`, `predict_proba`, `decision_function`, `classes` and `columns`.
+
+    Examples
+    --------
+    >>> from refal import ActiveLearner
+    >>> ActiveLearner([[0], [1], [8], [9]], ["a", "a", "b", "b"]).export("model.npz")
+    >>> load_model("model.npz").predict([[0.5], [8.5]]).tolist()
+    ['a', 'b']
+    """
+    return ExportedModel(Contents.read(Path(path)))
