@@ -511,7 +511,7 @@ class ActiveLearner:
         state = saving.read(path)
         try:
             table = encode_again(X, Encoder.from_json(state["columns"]) if state.get("columns") else None)
-            saving.require_same_table(table, state["X"])
+            saving.require_same_table(table, X, state["X"])
             settings = dict(state["strategy"]["settings"])
             if (settings.get("kernel") == saving.FUNCTION) != callable(kernel):
                 remedy = "Leave kernel= out" if kernel else "Give that function again, as kernel="

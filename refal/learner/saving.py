@@ -63,13 +63,21 @@ def read(path: str | os.PathLike[str]) -> dict[str, Any]:
     return state
 
 
-def require_same_table(X: Encoded, saved: dict[str, Any]) -> None:
+def require_same_table(table: Encoded, X: Any, saved: dict[str, Any]) -> None:
     """Raise unless X is the table that was saved: the labels belong to its rows by position."""
-    given = fingerprint(X)
-    if given != saved:
+    given = fingerprint(table)
+    if given != saved and not _is_same_in_own_units(X, saved):
         shapes = ["{rows}×{columns}".format(**table) for table in (given, saved)]
         difference = "its values differ" if shapes[0] == shapes[1] else "it is {}, not {}".format(*shapes)
         raise InputError(
             f"X is not the table that this learner was saved with: {difference}. "
             "Give the same rows and columns, in the same order."
         )
+
+
+def _is_same_in_own_units(X: Any, saved: dict[str, Any]) -> bool:
+    """Older files hashed dates and durations in the unit that X has, and not in seconds."""
+    try:
+        return fingerprint(Encoded(np.asarray(X).astype(np.float64))) == saved
+    except (TypeError, ValueError, IndexError):
+        return False

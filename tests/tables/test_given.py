@@ -159,6 +159,12 @@ def test_a_learner_that_was_saved_without_columns_keeps_them_all(tmp_path):
     assert ActiveLearner.load(path, frame).columns == dict.fromkeys(NUMERIC, "numbers")
 
 
+def test_a_learner_that_was_saved_with_times_in_their_own_unit_opens(tmp_path):
+    counts = np.arange(60).reshape(60, 1)
+    ActiveLearner(counts, Y).save(tmp_path / "learner.json")
+    assert ActiveLearner.load(tmp_path / "learner.json", counts.astype("m8[ms]")).labels == dict(enumerate(Y))
+
+
 @pytest.mark.parametrize(
     ("X", "settings", "message"),
     [
