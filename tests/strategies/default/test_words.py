@@ -1,0 +1,63 @@
+"""The default's view of text, alone and beside numbers."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import refal
+from refal.strategies.default import features
+
+THEMES = {"sea": "boat sail wave fish harbour tide", "farm": "barn plough wheat goat fence hay"}
+FILLER = "the a of and near under quite very some our"
+
+
+def texts(rows, seed):
+    random = np.random.default_rng(seed)
+    y = random.choice(list(THEMES), rows)
+    words = [[*random.choice(THEMES[theme].split(), 3), *random.choice(FILLER.split(), 5)] for theme in y]
+    return [" ".join(random.permutation(row)) for row in words], y
+
+
+def taught(X, y, labels=30, **settings):
+    learner = refal.ActiveLearner(X, **settings)
+    learner.tell(range(labels), y[:labels])
+    return learner, learner._pool.fitted(learner.strategy.learner)
+
+
+def test_topics_are_the_cosines_of_the_principal_components():
+    learner, fit = taught(*texts(60, 0))
+    X, points = learner._pool.X.toarray(), fit.features.of_rows(slice(None))
+    U, S, _ = np.linalg.svd(X - X.mean(axis=0), full_matrices=False)
+    for name, count in (("topics", 100), ("main_topics", 20)):
+        components = (U * S)[:, :count] / np.linalg.norm((U * S)[:, :count], axis=1, keepdims=True)
+        np.testing.assert_allclose(points[name] @ points[name].T, components @ components.T, atol=1e-8)
+
+
+@pytest.mark.parametrize("with_numbers", [False, True])
+def test_the_summed_weights_give_the_kernel_expansion(with_numbers):
+    column, y = texts(60, 1)
+    _, fit = taught(
+        pd.DataFrame({"text": column} | ({"x": np.sin(np.arange(60))} if with_numbers else {})), y
+    )
+    points = fit.features.of_rows(slice(None))
+    expected = fit.blend.between(fit.blend.focused(points), fit.points) @ fit.solution.coef
+    np.testing.assert_allclose(fit.scores(points), expected, atol=1e-10)
+
+
+@pytest.mark.parametrize("telling", ["text", "numbers"])
+def test_the_labels_find_out_whether_the_text_or_the_numbers_tell(telling):
+    column, y = texts(400, 2)
+    numbers = np.random.default_rng(0).normal(size=(400, 2))
+    y = y if telling == "text" else np.where(numbers[:, 0] > 0, "sea", "farm")
+    learner, _ = taught(pd.DataFrame({"text": column, "a": numbers[:, 0], "b": numbers[:, 1]}), y, 60)
+    assert np.mean(learner.predict() == y) > 0.92
+
+
+@pytest.mark.parametrize("chosen", ["fisher", refal.strategy("find", target="sea")])
+def test_a_pool_too_large_to_keep_its_points_gives_the_same_answers(chosen, monkeypatch):
+    X, y = texts(80, 3)
+    kept, _ = taught(X, y, strategy=chosen)
+    monkeypatch.setattr(features, "KEPT_ROWS", 0)
+    remade, _ = taught(X, y, strategy=chosen)
+    assert remade.ask(5).rows.tolist() == kept.ask(5).rows.tolist()
+    np.testing.assert_allclose(remade.predict_proba(), kept.predict_proba(X), atol=1e-9)
