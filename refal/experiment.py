@@ -16,13 +16,14 @@ from numpy.typing import ArrayLike, NDArray
 
 from ._numerics.arrays import Array, Indices
 from .certificates import UNIT_ROUNDOFF
-from .errors import InputError
+from .errors import InputError, NotFittedError
 from .inputs import check_count, check_number
 from .learner import ActiveLearner
 from .multiclass import count_labels, encode
 from .strategies import Strategy, matched
 from .tables.encoder import Encoded
-from .tables.given import encode_table
+from .tables.growing import encode_and_keep
+from .tables.slicing import rows_of
 
 Labels = NDArray[Any]
 Metric = Callable[[Labels, Labels], float]
@@ -344,8 +345,8 @@ def run(
     seed : int
         Fixes every random draw.
     metric : callable
-        Called as `metric(truth, predicted)`, in the labels of `y`. Until a second class has been seen,
-        every row is predicted to be of the first.
+        Called as `metric(truth, predicted)`, in the labels of `y`. Until there is a model,
+        every row is predicted to be of the commonest class so far.
     executor : concurrent.futures.Executor, optional
         Where the runs take place. The result does not depend on it.
     progress : callable, optional
@@ -365,14 +366,17 @@ def run(
     >>> curves.asked.tolist(), curves.scores["uncertain"].shape
     ([0, 5, 10], (4, 3))
     """
-    table = encode_table(X, y, **columns)
+    table = encode_and_keep(X, y, **columns)
     classes, codes = encode(y, table.X.shape[0])
     titled = _by_title(strategies)
     check_count(repeats, "repeats")
     check_count(seed, "seed", minimum=0)
     _check_table(classes, codes, titled.values(), protocol)
 
-    run_one = partial(_run_one, Encoded(table.X, table.encoder), classes, codes, protocol, metric, seed)
+    given = table.given if any(chosen.learner.reads_table for chosen in titled.values()) else None
+    run_one = partial(
+        _run_one, Encoded(table.X, table.encoder, given=given), classes, codes, protocol, metric, seed
+    )
     jobs = [(chosen, repeat) for repeat in range(repeats) for chosen in titled.values()]
     report = progress or (lambda done, total: None)
     report(0, len(jobs))
@@ -439,19 +443,25 @@ def _run_one(
     split = protocol.split(codes, seed, repeat)
     if chosen.settings.get("kernel") == "precomputed":
         X = X[:, split.pool]
-    pool = replace(table, X=X[split.pool])
+    given = table.given if chosen.learner.reads_table else None
+    pool = replace(table, X=X[split.pool], given=None if given is None else rows_of(given, split.pool))
     learner = ActiveLearner(pool, strategy=chosen, scale=protocol.scale, seed=split.learner_seed)
     labelled = np.zeros(len(split.pool), dtype=bool)
+    # A strategy's settings may name a label. Fractions are told as codes, since a learner would refuse them.
+    are_fractions = classes.dtype.kind == "f" and (classes % 1).any()
+    told = np.arange(len(classes)) if are_fractions else classes
 
     def reveal(rows: Indices) -> None:
-        learner.tell(rows, codes[split.pool[rows]])
+        learner.tell(rows, told[codes[split.pool[rows]]].tolist())
         labelled[rows] = True
 
     def score() -> float:
         rows = split.test if split.test.size else split.pool[~labelled]
-        seen = np.unique(codes[split.pool[labelled]])
-        predicted = learner.predict(X[rows]) if len(seen) > 1 else np.repeat(seen, len(rows))
-        return metric(classes[codes[rows]], classes[np.asarray(predicted, dtype=np.intp)])
+        try:
+            predicted = np.searchsorted(told, learner.predict(rows_of(X if given is None else given, rows)))
+        except NotFittedError:
+            predicted = np.full(len(rows), np.bincount(codes[split.pool[labelled]]).argmax())
+        return metric(classes[codes[rows]], classes[predicted])
 
     reveal(split.start)
     curve = []

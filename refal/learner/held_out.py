@@ -10,9 +10,10 @@ import numpy as np
 from .._numerics.arrays import Array, Indices, Mask
 from ..kernels.gram import CachedGram
 from ..multiclass import winners
-from ..strategies.default.copies import row_keys
+from ..strategies.default.copies import row_keys, sample_of
 from ..strategies.models import Model
 from ..strategies.pool import Pool
+from ..tables.slicing import rows_of
 
 FOLDS = 5
 SAMPLED_ROWS, HELD_OUT_ROWS = 2000, 400  # More of either would hardly narrow the range.
@@ -51,19 +52,13 @@ def _sample(pool: Pool) -> Indices:
     )
 
 
-def _copies_are_items(pool: Pool) -> bool:
-    """Return whether most rows have several copies. The default model goes by the same rule."""
-    counts = np.unique(row_keys(pool.X[pool.once(_sample)]), return_counts=True)[1]
-    return bool(counts[counts > 2].sum() > counts.sum() / 2)
-
-
 @dataclass(frozen=True)
 class _FindItems:
     def fit(self, pool: Pool, previous: Items | None) -> Items:
         by_row = np.argsort(pool.labelled)
         keys = (
             np.arange(len(by_row))
-            if pool.once(_copies_are_items)
+            if pool.once(sample_of).copies_are_items
             else row_keys(pool.X[pool.labelled[by_row]])
         )
         _, firsts, groups = np.unique(keys, return_index=True, return_inverse=True)
@@ -128,10 +123,9 @@ def keeping(pool: Pool, kept: Mask) -> Pool:
 
 def scores_of(pool: Pool, model: Model, rows: Indices) -> Array:
     """Return f on some rows of the pool. On most of them, it is quicker to score all."""
-    fit = pool.fitted(model)
-    return np.asarray(
-        fit.on_pool(pool)[rows] if 2 * len(rows) > pool.size else fit.on_new(pool, pool.X[rows])
-    )
+    if 2 * len(rows) > pool.size:
+        return model.decision_function(pool)[rows]
+    return model.decision_function(pool, rows_of(model.table(pool), rows))
 
 
 def held_out(pool: Pool, model: Model, rows: int = HELD_OUT_ROWS) -> HeldOut:

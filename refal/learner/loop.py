@@ -1,10 +1,12 @@
 """The active learning loop: ask for rows, tell their labels, predict."""
 
+import functools
 import os
+import threading
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Concatenate, ParamSpec, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,35 +15,45 @@ from .. import strategies
 from .._numerics.arrays import Array, Indices
 from ..errors import InputError, NotFittedError
 from ..estimators.checks import check_rows
-from ..inputs import check_choice, check_count
-from ..kernels.scaling import SCALES
+from ..inputs import check_count
 from ..labels import Label, as_labels, sorted_classes
-from ..multiclass import encode, refuse_continuous, too_many_classes, winners
+from ..multiclass import refuse_continuous, winners
 from ..strategies import Query, Strategy
 from ..strategies.default.find import Likeliest, rounds_of, set_rounds
-from ..strategies.pool import Pool
+from ..strategies.pool import Event, Pool
 from ..strategies.rules import Random, RowByRow
-from ..tables.encoder import Encoder
-from ..tables.given import encode_again, encode_table, features_like
-from . import saving
+from ..tables.encoder import Encoded
+from ..tables.given import encode_again, features_like
+from ..tables.growing import encode_and_keep, encode_longer, joined, joined_gram
+from ..tables.slicing import row_count
+from . import changes, saving
 from .assessment import Assessment
 from .doubts import Doubts, doubts
 from .estimate import assess
 from .exported import Contents
 
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
 
-class Event(NamedTuple):
-    """One change to a learner: "tell", "correct", "skip" or "retract". The last two have no labels."""
 
-    action: str
-    rows: tuple[int, ...]
-    labels: tuple[Label, ...] = ()
+def _in_turn(
+    method: Callable[Concatenate["ActiveLearner", Arguments], Result],
+) -> Callable[Concatenate["ActiveLearner", Arguments], Result]:
+    """Let threads take turns. Even a method that only reads fills the caches."""
+
+    @functools.wraps(method)
+    def locked(self: "ActiveLearner", /, *args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
+        with self._lock:
+            return method(self, *args, **kwargs)
+
+    return locked
 
 
 class ActiveLearner:
     """Chooses which rows of a table to label next, and predicts the others.
 
-    A row is always named by its position in X.
+    A row is always named by its position in X. A change that fails or is interrupted leaves the learner
+    as it was. Threads may share one, and take turns.
 
     Parameters
     ----------
@@ -92,20 +104,15 @@ class ActiveLearner:
         decimal: str | None = None,
     ) -> None:
         self.strategy = strategy if isinstance(strategy, Strategy) else strategies.strategy(strategy)
-        table = encode_table(
+        table = encode_and_keep(
             X, y, decimal, id=id, ignore=ignore, categories=categories, numbers=numbers, text=text
         )
-        X, self._scale, seed = table.X, scale, check_count(seed, "seed", minimum=0)
-        labels = [] if y is None else as_labels(y, X.shape[0])
+        labels = [] if y is None else as_labels(y, table.X.shape[0])
         refuse_continuous(sorted_classes(labels))
-        check_choice(scale, "scale", SCALES)
-        maker = self.strategy.kernel
-        kernel = maker.build(X, scale, free_bias=self.strategy.free_bias, text=table.text) if maker else None
-        self._table = table = replace(table, X=X[:0].copy())  # The pool holds the rows.
-        self._pool = Pool(X, kernel, seed, scale, table.text, table.place)
-        self._skipped = self._pool.skipped
-        self._history: list[Event] = []
-        self._add({row: label for row, label in enumerate(labels) if label is not None})
+        known = {row: label for row, label in enumerate(labels) if label is not None}
+        pool = changes.told(changes.started(table, self.strategy, scale, seed), self.strategy, known)
+        self._lock = threading.RLock()
+        self._pool, self._table = pool, replace(table, X=pool.X)
 
     @property
     def classes(self) -> NDArray[Any]:
@@ -126,12 +133,12 @@ class ActiveLearner:
     @property
     def skipped(self) -> Indices:
         """The rows that were skipped, in rising order."""
-        return np.array(sorted(self._skipped), np.intp)
+        return np.array(sorted(self._pool.skipped), np.intp)
 
     @property
     def history(self) -> tuple[Event, ...]:
         """Every change so far, the labels in `y` first."""
-        return tuple(self._history)
+        return self._pool.history
 
     @property
     def rounds(self) -> dict[int, int]:
@@ -142,6 +149,7 @@ class ActiveLearner:
         return rounds_of(self._pool) if isinstance(self.strategy.rule, Likeliest) else {}
 
     @rounds.setter
+    @_in_turn
     def rounds(self, rounds: Mapping[int, int]) -> None:
         if not isinstance(self.strategy.rule, Likeliest):
             raise InputError(f"strategy {self.strategy.name!r} keeps no rounds. They are for 'find'.")
@@ -153,6 +161,7 @@ class ActiveLearner:
         """How many models have been fitted, each one certified."""
         return self._pool.fits
 
+    @_in_turn
     def ask(self, k: int = 1, candidates: Any = None) -> Query:
         """Return the rows to label next. The answer is the same until something is told.
 
@@ -182,7 +191,7 @@ class ActiveLearner:
         pool, rule, rows = self._pool, self.strategy.rule, self._open_rows(candidates)
         if not len(rows):
             what = "row" if candidates is None else "candidate"
-            state = "labelled or skipped" if self._skipped else "labelled"
+            state = "labelled or skipped" if pool.skipped else "labelled"
             return Query(rows, np.zeros(0), (f"Every {what} is {state}: there is nothing left to ask.",))
         notices = []
         if len(rows) < k:
@@ -193,6 +202,7 @@ class ActiveLearner:
         query = rule.choose(pool, rows, min(k, len(rows)))
         return query._replace(notices=(*notices, *query.notices)) if notices else query
 
+    @_in_turn
     def tell(self, rows: Any, labels: Any) -> None:
         """Take the labels of any rows, asked for or not. All are accepted, or none.
 
@@ -210,17 +220,9 @@ class ActiveLearner:
         >>> learner.labels
         {2: 'b', 0: 'a'}
         """
-        known, new = self._pool.labels, {}
-        for row, label in self._paired(rows, labels).items():
-            if row not in known:
-                new[row] = label
-            elif known[row] != label:
-                raise InputError(
-                    f"labels has {label!r} for row {row}, which is already {known[row]!r}. "
-                    "To change a label, call correct(rows, labels)."
-                )
-        self._add(new)
+        self._pool = changes.told(self._pool, self.strategy, changes.paired(self._pool, rows, labels))
 
+    @_in_turn
     def correct(self, rows: Any, labels: Any) -> None:
         """Change the labels of rows that have one.
 
@@ -238,14 +240,9 @@ class ActiveLearner:
         >>> learner.labels
         {0: 'a', 1: 'a', 2: 'b'}
         """
-        pool, changed = self._pool, self._paired(rows, labels)
-        if unknown := changed.keys() - pool.labels.keys():
-            raise InputError(f"rows has {min(unknown)}, which has no label to correct. Call tell for it.")
-        corrected = pool.labels | changed
-        self._check_classes(list(corrected.values()))
-        pool.replace(corrected, pool.starting_labels)
-        self._record(Event("correct", tuple(changed), tuple(changed.values())))
+        self._pool = changes.corrected(self._pool, self.strategy, changes.paired(self._pool, rows, labels))
 
+    @_in_turn
     def skip(self, rows: Any) -> None:
         """Stop asking for rows that cannot be labelled. They stay in the pool, and can still be told.
 
@@ -261,12 +258,9 @@ class ActiveLearner:
         >>> learner.ask().rows.tolist()
         [1]
         """
-        positions = check_rows(rows, self._pool.size).tolist()
-        if labelled := self._pool.labels.keys() & positions:
-            raise InputError(f"rows has {min(labelled)}, which is labelled. Call retract for it first.")
-        self._skipped.update(positions)
-        self._record(Event("skip", tuple(positions)))
+        self._pool = changes.skipped(self._pool, rows)
 
+    @_in_turn
     def retract(self, rows: Any) -> None:
         """Take back the labels or the skipping of rows, so that they can be asked again.
 
@@ -282,16 +276,32 @@ class ActiveLearner:
         >>> learner.ask().rows.tolist()
         [1]
         """
-        pool, positions = self._pool, set(check_rows(rows, self._pool.size).tolist())
-        if untouched := positions - pool.labels.keys() - self._skipped:
-            raise InputError(
-                f"rows has {min(untouched)}, which is neither labelled nor skipped. Leave it out."
-            )
-        starting = sum(row not in positions for row in list(pool.labels)[: pool.starting_labels])
-        pool.replace({row: label for row, label in pool.labels.items() if row not in positions}, starting)
-        self._skipped -= positions
-        self._record(Event("retract", tuple(sorted(positions))))
+        self._pool = changes.retracted(self._pool, rows)
 
+    @_in_turn
+    def add_rows(self, Z: Any) -> None:
+        """Put unlabelled rows at the end of the pool. The labels and the history stay.
+
+        Scaling, categories and terms are taken afresh from all the rows, as by a new learner.
+
+        Parameters
+        ----------
+        Z : table of shape (n, columns)
+            Rows given as X was. With a precomputed kernel, each lists K against the rows of X and then of Z.
+
+        Examples
+        --------
+        >>> learner = ActiveLearner([[0], [9]], ["a", "b"])
+        >>> learner.add_rows([[4]])
+        >>> learner.ask().rows.tolist()
+        [2]
+        """
+        pool, table = self._pool, self._table
+        is_gram = self.strategy.settings.get("kernel") == "precomputed"
+        X = joined_gram(pool.X, Z) if is_gram else joined(table, Z)
+        self._resume(encode_longer(X, pool.labels, table.settings), self._state())
+
+    @_in_turn
     def scores(self) -> Array:
         """Return the strategy's criterion for every row of X, if it scores rows one by one.
 
@@ -317,6 +327,7 @@ class ActiveLearner:
             self._require_model()
         return rule.score(self._pool).scores.copy()
 
+    @_in_turn
     def decision_function(self, Z: Any = None) -> Array:
         """Return the learning model's f. It needs labels of two classes.
 
@@ -337,15 +348,9 @@ class ActiveLearner:
         >>> ActiveLearner([[-1], [1]], ["a", "b"], linear).decision_function([[-3], [2]]).round(6).tolist()
         [-3.0, 2.0]
         """
-        pool = self._pool
-        self._require_model()
-        if Z is None:
-            return np.asarray(pool.fitted(self.strategy.learner).on_pool(pool))
-        Z = features_like(self._table, Z)
-        if Z.shape[0] == 0:
-            return self.decision_function()[:0]
-        return np.asarray(pool.fitted(self.strategy.learner).on_new(pool, Z))
+        return np.asarray(self._apply(self.strategy.learner.decision_function, Z))
 
+    @_in_turn
     def predict(self, Z: Any = None) -> NDArray[Any]:
         """Return the learning model's labels. On a labelled row, that need not be the label told.
 
@@ -366,6 +371,7 @@ class ActiveLearner:
         """
         return self.classes[winners(self.decision_function(Z))]
 
+    @_in_turn
     def predict_proba(self, Z: Any = None) -> Array:
         """Return the probability of each class, if the learning model gives probabilities. An SVM does not.
 
@@ -384,7 +390,7 @@ class ActiveLearner:
         >>> ActiveLearner([[-1], [1]], ["a", "b"], "klr-al").predict_proba([[0]]).round(6).tolist()
         [[0.5, 0.5]]
         """
-        probabilities = self.strategy.learner.probabilities(self.decision_function(Z))
+        probabilities = self._apply(self.strategy.learner.predict_proba, Z)
         if probabilities is None:
             raise InputError(
                 f"strategy {self.strategy.name!r} predicts with {self.strategy.model}, which gives no "
@@ -392,6 +398,7 @@ class ActiveLearner:
             )
         return probabilities
 
+    @_in_turn
     def assess(self) -> Assessment:
         """Estimate the model's accuracy, recall and precision on rows like the pool's, and if it has settled.
 
@@ -409,8 +416,12 @@ class ActiveLearner:
         >>> told.labels, told.low < told.accuracy <= told.high
         (40, True)
         """
-        return assess(self._pool, self.strategy)
+        try:
+            return assess(self._pool, self.strategy)
+        except NotFittedError:  # The caller's classifier needs more labels.
+            return Assessment(len(self._pool.labels))
 
+    @_in_turn
     def doubts(self, k: int = 10) -> Doubts:
         """Return the labels that the other labels speak against most. Look at them again, and `correct` any.
 
@@ -431,8 +442,12 @@ class ActiveLearner:
         >>> ActiveLearner(np.arange(20).reshape(20, 1), y).doubts(1).rows.tolist()
         [16]
         """
-        return doubts(self._pool, self.strategy.learner, check_count(k, "k"))
+        try:
+            return doubts(self._pool, self.strategy.learner, check_count(k, "k"))
+        except NotFittedError:
+            return Doubts(np.zeros(0, np.intp), np.zeros(0), self.classes[:0])
 
+    @_in_turn
     def export(self, path: str | os.PathLike[str]) -> None:
         """Write the model of the default or of `find` as one .npz file, for `refal.load_model`.
 
@@ -449,12 +464,16 @@ class ActiveLearner:
         """
         self._export_contents().write(Path(path), replace=True)
 
+    @_in_turn
     def _export_contents(self) -> Contents:
         self._require_model()
         return Contents.of(self._pool, self.strategy, self._table)
 
+    @_in_turn
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the learner as JSON, without X. If that fails, an earlier file is left whole.
+
+        A `Strategy` of your own is refused, since `load` could not rebuild it. Pickle such a learner.
 
         Parameters
         ----------
@@ -465,25 +484,16 @@ class ActiveLearner:
         --------
         >>> ActiveLearner([[0], [1], [9]], ["a", None, "b"]).save("learner.json")
         """
-        pool, table = self._pool, self._table
-        state = {
-            "X": saving.fingerprint(replace(table, X=pool.X)),
-            "columns": table.encoder.to_json() if table.encoder and table.header else None,
-            "strategy": {"name": self.strategy.name, "settings": self.strategy.settings},
-            "scale": self._scale,
-            "seed": pool.seed,
-            "labels": list(pool.labels.items()),
-            "skipped": sorted(self._skipped),
-            "starting_labels": pool.starting_labels,
-            "memory": pool.memory,
-            "pending": pool.pending,
-            "history": self._history,
-        }
-        saving.write(path, state)
+        chosen = saving.strategy_state(self.strategy)
+        saving.write(path, {**saving.table_state(self._table), "strategy": chosen, **self._state()})
 
     @classmethod
     def load(
-        cls, path: str | os.PathLike[str], X: Any, kernel: Callable[[Array, Array], Any] | None = None
+        cls,
+        path: str | os.PathLike[str],
+        X: Any,
+        kernel: Callable[[Array, Array], Any] | None = None,
+        model: Any = None,
     ) -> "ActiveLearner":
         """Continue a saved learner.
 
@@ -492,9 +502,11 @@ class ActiveLearner:
         path : str or path
             A file that `save` wrote.
         X : table of shape (rows, columns)
-            The same pool, in the same order. Any other is refused.
+            The same pool, in the same order. New rows may follow, as for `add_rows`. Any other is refused.
         kernel : callable, optional
             The kernel again, if it was a function.
+        model : scikit-learn classifier, optional
+            The classifier again, for the strategy "margin".
 
         Returns
         -------
@@ -510,21 +522,10 @@ class ActiveLearner:
         """
         state = saving.read(path)
         try:
-            table = encode_again(X, Encoder.from_json(state["columns"]) if state.get("columns") else None)
-            saving.require_same_table(table, X, state["X"])
-            settings = dict(state["strategy"]["settings"])
-            if (settings.get("kernel") == saving.FUNCTION) != callable(kernel):
-                remedy = "Leave kernel= out" if kernel else "Give that function again, as kernel="
-                raise InputError(f"The kernel in {path} is {settings.get('kernel', 'fixed')}. {remedy}.")
-            settings |= {"kernel": kernel} if kernel else {}
-            chosen = strategies.strategy(state["strategy"]["name"], **settings)
-            learner = cls(table, None, chosen, state["scale"], state["seed"])
-            learner.tell([row for row, _ in state["labels"]], [label for _, label in state["labels"]])
-            learner.skip(state["skipped"])
-            pool = learner._pool
-            pool.starting_labels = check_count(state["starting_labels"], "starting_labels", minimum=0)
-            pool.memory, pool.pending = dict(state["memory"]), dict(state["pending"])
-            learner._history = [Event(act, tuple(rows), tuple(told)) for act, rows, told in state["history"]]
+            learner = cls.__new__(cls)
+            learner.strategy = saving.strategy_again(state["strategy"], path, kernel, model)
+            learner._lock = threading.RLock()
+            learner._resume(saving.table_again(X, state), state)
         except InputError:
             raise
         except (KeyError, TypeError, ValueError) as error:
@@ -535,6 +536,40 @@ class ActiveLearner:
         pool = self._pool
         return f"<ActiveLearner {self.strategy.name}: {len(pool.labels)} of {pool.size} rows labelled>"
 
+    @_in_turn
+    def __getstate__(self) -> dict[str, Any]:
+        """Leave out all that can be made again: the caches, and the features of a frame or of texts."""
+        table = self._table if self._table.given is None else replace(self._table, X=None)
+        own = {name: value for name, value in vars(self).items() if name not in ("_lock", "_pool", "_table")}
+        return {"attributes": own, "table": table, "fits": self.fits, **self._state()}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        table = state["table"]
+        if table.X is None:
+            table = replace(table, X=encode_again(table.given, table.encoder if table.header else None).X)
+        vars(self).update(state["attributes"], _lock=threading.RLock())
+        self._resume(table, state)
+        self._pool.fits = state["fits"]
+
+    def _state(self) -> dict[str, Any]:
+        return {"scale": self._pool.scale, "seed": self._pool.seed, **changes.progress(self._pool)}
+
+    def _resume(self, table: Encoded, state: dict[str, Any]) -> None:
+        empty = changes.started(table, self.strategy, state["scale"], state["seed"])
+        pool = changes.resumed(empty, self.strategy, state)
+        vars(self).update(_pool=pool, _table=replace(table, X=pool.X))  # No interrupt can part these two.
+
+    def _apply(self, method: Callable[[Pool, Any], Array | None], Z: Any) -> Array | None:
+        """Call a method of the learning model on the pool, or on the rows of Z."""
+        self._require_model()
+        is_read = self.strategy.learner.reads_table and self._table.given is not None
+        if Z is not None and not is_read:
+            Z = features_like(self._table, Z)
+        if Z is None or row_count(Z):
+            return method(self._pool, Z)
+        answer = method(self._pool, None)
+        return None if answer is None else answer[:0]
+
     def _open_rows(self, candidates: Any) -> Indices:
         pool = self._pool
         if candidates is None:
@@ -543,7 +578,7 @@ class ActiveLearner:
             listed = list(candidates) if isinstance(candidates, set | frozenset) else candidates
             rows = np.unique(check_rows(listed, pool.size, "candidates"))
             rows = rows[pool.is_unlabelled[rows]]
-        return rows[~np.isin(rows, self.skipped)] if self._skipped else rows
+        return rows[~np.isin(rows, self.skipped)] if pool.skipped else rows
 
     def _classes_seen(self) -> str:
         classes = self._pool.classes
@@ -554,35 +589,3 @@ class ActiveLearner:
             raise NotFittedError(
                 f"There is no model yet: {self._classes_seen()}. Tell labels of two classes."
             )
-
-    def _paired(self, rows: Any, labels: Any) -> dict[int, Label]:
-        positions = check_rows(rows, self._pool.size).tolist()
-        paired: dict[int, Label] = {}
-        for row, label in zip(positions, as_labels(labels, len(positions), "labels"), strict=True):
-            if label is None:
-                raise InputError(f"labels has no label for row {row}. Give one, or skip that row.")
-            if paired.setdefault(row, label) != label:
-                raise InputError(f"labels has {label!r} for row {row}, which is already {paired[row]!r}.")
-        return paired
-
-    def _check_classes(self, every: list[Label]) -> None:
-        classes = sorted_classes(every, "labels")
-        refuse_continuous(classes)
-        if len(classes) > 2 and not self.strategy.multiclass:
-            raise too_many_classes(self.strategy.name, *encode(every, len(every), "labels"))
-
-    def _add(self, labels: dict[int, Label]) -> None:
-        pool = self._pool
-        if not labels:
-            return
-        if not set(labels.values()).issubset(pool.classes):
-            self._check_classes([*pool.labels.values(), *labels.values()])
-        pool.add(labels)
-        self.strategy.rule.remember(pool, labels)
-        pool.pending = {}
-        self._skipped.difference_update(labels)
-        self._record(Event("tell", tuple(labels), tuple(labels.values())))
-
-    def _record(self, event: Event) -> None:
-        if event.rows:
-            self._history.append(event)

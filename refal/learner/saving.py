@@ -3,15 +3,21 @@
 import hashlib
 import json
 import os
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from .. import strategies
 from .._files import write_whole
 from .._numerics.arrays import stored_width, tiles
 from ..errors import InputError
-from ..tables.encoder import Encoded
+from ..strategies import Strategy
+from ..tables.encoder import Encoded, Encoder
+from ..tables.given import encode_again
+from ..tables.growing import encode_longer, keep
+from ..tables.slicing import row_count, rows_of
 
 FORMAT, VERSION = "refal learner", 1
 FUNCTION = "a function"  # Stands for a callable kernel, which JSON cannot hold.
@@ -63,21 +69,57 @@ def read(path: str | os.PathLike[str]) -> dict[str, Any]:
     return state
 
 
-def require_same_table(table: Encoded, X: Any, saved: dict[str, Any]) -> None:
-    """Raise unless X is the table that was saved: the labels belong to its rows by position."""
+def table_state(table: Encoded) -> dict[str, Any]:
+    """Return what `table_again` needs."""
+    columns = table.encoder.to_json() if table.encoder and table.header else None
+    return {"X": fingerprint(table), "columns": columns, "column_settings": table.settings}
+
+
+def table_again(X: Any, state: dict[str, Any]) -> Encoded:
+    """Encode X if it begins with the table that was saved: the labels belong to its rows by position."""
+    saved, settings = state["X"], dict(state.get("column_settings", {}))
+    is_longer = (hasattr(X, "__len__") or hasattr(X, "tocsr")) and row_count(X) > saved["rows"]
+    head = rows_of(X, slice(saved["rows"])) if is_longer else X
+    table = encode_again(head, Encoder.from_json(state["columns"]) if state.get("columns") else None)
+    if is_longer and state["strategy"]["settings"].get("kernel") == "precomputed":
+        table = Encoded(table.X[:, : saved["rows"]])
     given = fingerprint(table)
-    if given != saved and not _is_same_in_own_units(X, saved):
-        shapes = ["{rows}×{columns}".format(**table) for table in (given, saved)]
-        difference = "its values differ" if shapes[0] == shapes[1] else "it is {}, not {}".format(*shapes)
+    if given != saved and "columns" not in state:  # Files without this field counted times in their own unit.
+        with suppress(TypeError, ValueError):
+            given = fingerprint(Encoded(np.asarray(head).astype(np.float64)))
+    if given != saved:
+        rows = row_count(X) if is_longer else given["rows"]
+        difference = f"it is {rows}×{given['columns']}, not {saved['rows']}×{saved['columns']}"
+        if (given["rows"], given["columns"]) == (saved["rows"], saved["columns"]):
+            difference = "its values differ" + f" in the first {saved['rows']} rows" * is_longer
         raise InputError(
             f"X is not the table that this learner was saved with: {difference}. "
-            "Give the same rows and columns, in the same order."
+            "Give the same rows and columns, in the same order, and any new rows after them."
         )
+    if is_longer:
+        return encode_longer(X, dict(state["labels"]), settings)
+    return table if table is X else keep(table, X, settings)
 
 
-def _is_same_in_own_units(X: Any, saved: dict[str, Any]) -> bool:
-    """Older files hashed dates and durations in the unit that X has, and not in seconds."""
-    try:
-        return fingerprint(Encoded(np.asarray(X).astype(np.float64))) == saved
-    except (TypeError, ValueError, IndexError):
-        return False
+def strategy_state(chosen: Strategy) -> dict[str, Any]:
+    """Return what `strategy_again` needs."""
+    if not strategies.can_rebuild(chosen):
+        raise InputError(
+            f"strategy {chosen.name!r} cannot be saved, since refal.strategy would not rebuild it from its "
+            "name and settings. Pickle the learner, or keep its labels and tell them to a new one."
+        )
+    model = {"model": chosen.model} if "model" in chosen.settings else {}
+    return {"name": chosen.name, "settings": chosen.settings | model}
+
+
+def strategy_again(saved: dict[str, Any], path: str | os.PathLike[str], kernel: Any, model: Any) -> Strategy:
+    """Rebuild the strategy, with the kernel function or the classifier that a file cannot hold."""
+    settings = dict(saved["settings"])
+    if (settings.get("kernel") == FUNCTION) != callable(kernel):
+        remedy = "Leave kernel= out" if kernel else "Give that function again, as kernel="
+        raise InputError(f"The kernel in {path} is {settings.get('kernel', 'fixed')}. {remedy}.")
+    if ("model" in settings) == (model is None):
+        remedy = "Give that classifier again, as model=" if model is None else "Leave model= out"
+        raise InputError(f"The model in {path} is {settings.get('model', 'fixed')}. {remedy}.")
+    settings |= {name: value for name, value in (("kernel", kernel), ("model", model)) if value is not None}
+    return strategies.strategy(saved["name"], **settings)

@@ -29,6 +29,7 @@ from ..inputs import check_choice, check_count, check_number
 from ..kernel_settings import PER_FEATURE, KernelSettings
 from ..multiclass import margins, one_against_rest
 from .bmal import FisherBatch
+from .classifier import Classifier, ClassifierMargin, unfitted_copy
 from .compose import Strategy
 from .default.find import Likeliest
 from .default.likeness import TargetModel
@@ -104,7 +105,10 @@ _TABLE = {
 NAMES = tuple(_TABLE)
 DEFAULT = "fisher"
 # These have no default for one setting, so they are not among the names that work by themselves.
-_NEEDING = {"find": ("target", Strategy("find", None, Likeliest(), TargetModel()))}
+_NEEDING = {
+    "find": ("target", Strategy("find", None, Likeliest(), TargetModel())),
+    "margin": ("model", Strategy("margin", None, ClassifierMargin(), Classifier())),
+}
 
 
 def strategy(name: str, **settings: Any) -> Strategy:
@@ -120,7 +124,8 @@ def strategy(name: str, **settings: Any) -> Strategy:
           "quire", "tsvm-svm", "tsvm-tsvm", "hintsvm-tsvm", "iwal" and "iwal-pool".
         - Hoi et al. 2006: "klr-bmal", with the baselines "svm-rand", "svm-al", "klr-rand" and "klr-al".
 
-        Or "find", with the label to look for as `target`.
+        Or "find", with the label to look for as `target`; or "margin", with a scikit-learn classifier
+        as `model`.
     **settings
         Those to change. `strategy(name).settings` has them all, and docs/strategies.md explains them.
 
@@ -139,8 +144,18 @@ def strategy(name: str, **settings: Any) -> Strategy:
         needed, entry = _NEEDING[name]
         if settings.get(needed) is None:
             raise InputError(f"The strategy {name} needs a {needed}: refal.strategy({name!r}, {needed}=…).")
+        if needed == "model":  # The caller may go on to change it.
+            settings["model"] = unfitted_copy(Classifier(settings["model"]).model)
         return entry.configured(**settings)
     return _TABLE[name].configured(**settings) if settings else _TABLE[name]
+
+
+def can_rebuild(chosen: Strategy) -> bool:
+    """Return whether its name and its settings are all that there is to a strategy."""
+    entry = _NEEDING[chosen.name][1] if chosen.name in _NEEDING else _TABLE.get(chosen.name)
+    if entry is None or entry.settings.keys() != chosen.settings.keys():
+        return False
+    return entry.configured(**chosen.settings) == chosen
 
 
 def matched(names: Iterable[str]) -> list[Strategy]:

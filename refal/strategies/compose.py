@@ -106,7 +106,8 @@ class Strategy:
 
 
 def _is_part(value: Any) -> bool:
-    return is_dataclass(value) and not callable(value)  # A caller's kernel function may be a dataclass.
+    """A caller's kernel function or classifier may be a dataclass too."""
+    return is_dataclass(value) and not callable(value) and not hasattr(value, "predict")
 
 
 def _settings(part: Any) -> dict[str, Any]:

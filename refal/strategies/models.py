@@ -4,6 +4,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import Any, ClassVar, NamedTuple
 
+import numpy as np
+
 from .._numerics.arrays import Array, Indices, Matrix
 from ..certificates import Certificate, jointly
 from ..multiclass import side_by_side
@@ -183,7 +185,8 @@ class Model(ABC):
         Returns
         -------
         Expansion
-            Or anything else with its methods, certificate, details and notices.
+            Or anything else with `on_pool` and `on_new`, which needs no kernel. `Margin` also reads its
+            certificate, details and notices.
         """
 
     @abstractmethod
@@ -195,6 +198,43 @@ class Model(ABC):
         kernel : str
             The kernel, in words.
         """
+
+    @property
+    def reads_table(self) -> bool:
+        """Whether it takes a frame or texts as they were given, in place of their features."""
+        return False
+
+    def table(self, pool: Pool) -> Any:
+        """Return the pool's rows, in the form that a fit's `on_new` takes.
+
+        Parameters
+        ----------
+        pool : Pool
+        """
+        return pool.given if self.reads_table and pool.given is not None else pool.X
+
+    def decision_function(self, pool: Pool, Z: Any = None) -> Array:
+        """Return f, from the fit to the pool's labels.
+
+        Parameters
+        ----------
+        pool : Pool
+        Z : table, optional
+            Rows in the form of `table(pool)`. By default, the pool's.
+        """
+        fit = pool.fitted(self)
+        return np.asarray(fit.on_pool(pool) if Z is None else fit.on_new(pool, Z))
+
+    def predict_proba(self, pool: Pool, Z: Any = None) -> Array | None:
+        """Return the probability of each class, or None. By default it follows from f, by `probabilities`.
+
+        Parameters
+        ----------
+        pool : Pool
+        Z : table, optional
+            As for `decision_function`.
+        """
+        return self.probabilities(self.decision_function(pool, Z))
 
     def probabilities(self, scores: Array) -> Array | None:
         """Return the probability of each class, or None if the model gives none.

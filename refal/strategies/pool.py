@@ -1,7 +1,8 @@
 """What a strategy sees: the rows, their kernel, and the labels so far."""
 
+import copy
 from collections.abc import Callable
-from typing import Any, Protocol, TypeVar
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
@@ -16,6 +17,14 @@ DENSE_LABELS = 2000  # Up to here K between the labelled rows is kept whole.
 Result = TypeVar("Result")
 
 
+class Event(NamedTuple):
+    """One change to a learner: "tell", "correct", "skip" or "retract". The last two have no labels."""
+
+    action: str
+    rows: tuple[int, ...]
+    labels: tuple[Label, ...] = ()
+
+
 class Fittable(Protocol[Result]):
     """Hashable settings from which something is fitted to a pool."""
 
@@ -24,7 +33,7 @@ class Fittable(Protocol[Result]):
 
 
 class Pool:
-    """The state of one labelling run, as a rule or a model sees it. `ActiveLearner` makes and updates it.
+    """The state of one labelling run, as a rule or a model sees it. Each change makes a new one.
 
     Parameters
     ----------
@@ -40,6 +49,8 @@ class Pool:
         Which columns of X stand for text. They are never scaled.
     place : callable, optional
         `place(row, column)` names a cell of X as its user knows it, for a notice.
+    given : data frame or list of strings, optional
+        The table from which X was encoded.
 
     Attributes
     ----------
@@ -57,6 +68,8 @@ class Pool:
         A mask.
     skipped : set of int
         The rows that are not to be asked.
+    history : tuple of Event
+        Every change so far.
     memory, pending : dict
         JSON values, for a rule that needs history: see `Rule.remember`.
 
@@ -80,14 +93,16 @@ class Pool:
         scale: str | None = "standard",
         text: TextBlocks | None = None,
         place: Callable[[int, int], str] = "Row {}, column {} (counted from 0)".format,
+        given: Any = None,
     ) -> None:
         # Later changes by the caller do not reach a copy.
         self.X = X.copy() if X.size <= TRANSFORMED_ENTRIES else X
         self.seed, self.size, self.scale, self.text = seed, int(X.shape[0]), scale, text
-        self.place = place
+        self.place, self.given = place, given
         if kernel is not None:
             self.gram = CachedGram(kernel, transformed(kernel, self.X))
         self.skipped: set[int] = set()
+        self.history: tuple[Event, ...] = ()
         self._once: dict[object, Any] = {}
         self.fits = 0
         # For a rule that needs history. Both hold only what JSON can, so that a learner can be saved.
@@ -105,6 +120,14 @@ class Pool:
         self._code: dict[Label, int] = {}
         self._K: Array = np.empty((0, 0))
         self._fitted: dict[object, tuple[int, Any]] = {}
+
+    def copy(self) -> "Pool":
+        """Return a pool to change while this one stays as it is. They share the table and its caches."""
+        other = copy.copy(self)
+        other.labels, other.is_unlabelled = dict(self.labels), self.is_unlabelled.copy()
+        other.skipped, other._fitted = set(self.skipped), dict(self._fitted)
+        other.memory, other.pending = copy.deepcopy(self.memory), copy.deepcopy(self.pending)
+        return other
 
     def replace(self, labels: dict[int, Label], starting_labels: int) -> None:
         """Take other labels in place of all the present ones. This is for the learner, not for a rule.

@@ -60,6 +60,8 @@ class Encoded:
     header: tuple[str, ...] = ()  # Of a frame that was encoded, for rows that come without names.
     index: Any = None  # Of a pandas table.
     decimal: str = "."
+    given: Any = None  # A copy of the frame or the texts, from `growing.keep`.
+    settings: dict[str, Any] = field(default_factory=dict)  # Those that it was read under.
 
     @property
     def text(self) -> TextBlocks | None:

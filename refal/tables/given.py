@@ -27,7 +27,7 @@ def encode_table(X: Any, y: Any = None, decimal: str | None = None, **overrules:
     check_choice(decimal, "decimal", [*MARKS, None])
     for role in overrules:
         check_choice(role, "a setting of the columns", ROLES)
-    told = [(role, name) for role, names in overrules.items() for name in _names(names)]
+    told = [(role, name) for role, names in overrules.items() for name in column_list(names)]
     if isinstance(X, Encoded):
         return X
     frame = _frame(X, "X")
@@ -140,7 +140,7 @@ def _is_label(title: str, y: Any) -> bool:
     return folded(title) == "label" or (isinstance(name, str) and title == name.strip())
 
 
-def _names(names: Any) -> list[str]:
+def column_list(names: Any) -> list[str]:
     several = hasattr(names, "__iter__") and not isinstance(names, str)
     return [] if names is None else list(map(str, names if several else [names]))
 

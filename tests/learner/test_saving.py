@@ -140,3 +140,15 @@ def test_a_file_of_format_version_1_opens_whole():
     assert (learner.labels, learner.skipped.tolist()) == ({0: "ham", 1: "spam", 5: "ham"}, [7])
     assert [event.action for event in learner.history] == ["tell", "tell", "correct", "skip"]
     assert not {0, 1, 5, 7} & set(learner.ask(8).rows.tolist())
+
+
+@pytest.mark.parametrize("container", [np.asarray, pd.DataFrame])
+@pytest.mark.parametrize(("name", "unit"), [("dates", "M8[ms]"), ("durations", "m8[us]")])
+def test_a_file_that_counted_times_in_their_own_unit_opens_whole(name, unit, container):
+    path, table = Path(__file__).with_name(f"learner_on_{name}.json"), np.arange(24).reshape(12, 2) ** 2 % 7
+    learner = ActiveLearner.load(path, container(table.astype(unit)))
+    assert (learner.labels, learner.skipped.tolist()) == ({0: "ham", 1: "spam", 5: "ham"}, [7])
+    counted = ActiveLearner.load(path, table)
+    assert learner.decision_function(table.astype(unit)) == pytest.approx(counted.decision_function())
+    with pytest.raises(InputError, match="values differ"):
+        ActiveLearner.load(path, container(table[::-1].astype(unit)))

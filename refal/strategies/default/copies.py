@@ -1,9 +1,27 @@
 """Which rows are copies of each other."""
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy.typing import NDArray
 
-from ..._numerics.arrays import Matrix, stored_width, tiles
+from ..._numerics.arrays import Indices, Matrix, stored_width, tiles
+from ..pool import Pool
+
+SAMPLE_ROWS = 2000
+
+
+class Sample(NamedTuple):
+    rows: Indices  # Of the pool.
+    distinct: Indices  # The position among them of each row that copies no earlier one.
+    copies_are_items: bool
+
+
+def sample_of(pool: Pool) -> Sample:
+    """Where most rows have several copies, as in a table of a few categories, each is an item of its own."""
+    rows = np.random.default_rng(0).permutation(pool.size)[:SAMPLE_ROWS].copy()
+    _, firsts, counts = np.unique(row_keys(pool.X[rows]), return_index=True, return_counts=True)
+    return Sample(rows, np.sort(firsts), bool(counts[counts > 2].sum() > counts.sum() / 2))
 
 
 def row_keys(X: Matrix) -> NDArray[np.uint64]:

@@ -4,11 +4,10 @@ import numpy as np
 
 from ..._numerics.arrays import Indices
 from ..pool import Pool
-from .copies import row_keys
+from .copies import sample_of
 from .points import Points
 from .views import columns_of, views_of
 
-SAMPLE_ROWS = 2000
 KEPT_ROWS, KEPT_ENTRIES = 20_000, 2**25  # The points of a pool up to this size are made once.
 OUTLIER = (
     "{} is {:g}, far from the column's other values. It counts only as an "
@@ -21,14 +20,12 @@ class Features:
 
     def __init__(self, pool: Pool) -> None:
         self._X = X = pool.X
-        sample = X[np.random.default_rng(0).permutation(pool.size)[:SAMPLE_ROWS]]
-        _, firsts, counts = np.unique(row_keys(sample), return_index=True, return_counts=True)
-        self.views = views = views_of(sample, np.sort(firsts), pool.scale, pool.text)
+        sample = pool.once(sample_of)
+        self.views = views = views_of(X[sample.rows], sample.distinct, pool.scale, pool.text)
         self.notices: tuple[str, ...] = ()
         if views.numbers and (outlier := views.numbers.scaling.outlier(columns_of(X, 0, views.plain))):
             self.notices = (OUTLIER.format(pool.place(*outlier[:2]), outlier[2]),)
-        # Where most rows have several copies, as in a table of a few categories, each is an item of its own.
-        self.copies_are_items = bool(counts[counts > 2].sum() > counts.sum() / 2)
+        self.copies_are_items = sample.copies_are_items
         self.turn = np.random.default_rng(pool.seed).random(pool.size)  # Each row's place in a seeded order.
         self._kept = views(X) if pool.size <= KEPT_ROWS and X.size <= KEPT_ENTRIES else None
 
