@@ -84,7 +84,7 @@ def table_again(X: Any, state: dict[str, Any]) -> Encoded:
     if is_longer and state["strategy"]["settings"].get("kernel") == "precomputed":
         table = Encoded(table.X[:, : saved["rows"]])
     given = fingerprint(table)
-    if given != saved and "columns" not in state:  # Files without this field counted times in their own unit.
+    if given != saved and not table.header:  # Older files counted dates and durations in their own unit.
         with suppress(TypeError, ValueError):
             given = fingerprint(Encoded(np.asarray(head).astype(np.float64)))
     if given != saved:
