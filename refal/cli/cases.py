@@ -6,6 +6,7 @@ from pathlib import Path
 from ..errors import InputError
 from ..inputs import check_count
 from ..oracle.stored import stored_cases, write_new
+from .terminal import progress_line
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -16,9 +17,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    document = stored_cases(check_count(args.seed, "--seed", minimum=0), args.quick)
+    with progress_line("Solving the cases"):
+        document = stored_cases(check_count(args.seed, "--seed", minimum=0), args.quick)
     try:
-        write_new(args.file, document)
+        with progress_line("Writing the cases"):
+            write_new(args.file, document)
     except FileExistsError:
         raise InputError(f"{args.file} exists; remove it, or give another name") from None
     print(f"Wrote {len(document['cases'])} cases to {args.file} ({args.file.stat().st_size:,} bytes).")

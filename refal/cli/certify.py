@@ -18,6 +18,7 @@ from ..oracle.fitted.model_file import ModelFile, parse_model
 from ..tables.formats.libsvm import read_libsvm
 from ..tables.source import read_source
 from ..tables.table import Layout
+from .terminal import progress_line
 
 EXIT_STATUS = {"pass": 0, "fail": 1, "inconclusive": 2}
 
@@ -48,11 +49,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    source = read_source(args.model, args.encoding)
-    model = _with_gamma(parse_model(source.name, source.text), args.g)
-    costs = _costs(model, args.c, args.w)
-    data, lines = _read_data(args.data, args.encoding)
-    verdict = judge_file(model, data, costs, PROFILES[args.profile])
+    with progress_line("Reading the files"):
+        source = read_source(args.model, args.encoding)
+        model = _with_gamma(parse_model(source.name, source.text), args.g)
+        costs = _costs(model, args.c, args.w)
+        data, lines = _read_data(args.data, args.encoding)
+    with progress_line("Judging the model"):
+        verdict = judge_file(model, data, costs, PROFILES[args.profile])
     print(verdict)
     for row in sorted({check.row for check in verdict.checks if check.row is not None}):
         print(f"Row {row} is line {lines[row]} of {args.data}.")

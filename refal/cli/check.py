@@ -37,8 +37,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     only = None if args.only is None else args.only.replace(",", " ").split()
-    replay = stored.load(args.replay) if args.replay else None
-    table = read(args.file, table_settings(args)) if args.file else None
+    with progress_line("Reading"):
+        replay = stored.load(args.replay) if args.replay else None
+        table = read(args.file, table_settings(args)) if args.file else None
     options: dict[str, Any] = {"quick": args.quick, "data": table and (table.X, table.labels)}
     with progress_line("Checking", "cases") as show:
         report = check_command(

@@ -63,8 +63,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     check_count(args.jobs, "--jobs")
     if args.plot:
-        check_plot_path(args.plot)
-    with resources.as_file(args.file or EXAMPLE) as path:
+        with progress_line("Loading matplotlib"):
+            check_plot_path(args.plot)
+    with resources.as_file(args.file or EXAMPLE) as path, progress_line("Reading the table"):
         table = read(path, table_settings(args))
     table = _labelled_rows(table, args.labelled_only)
     strategies = _strategies(table, args.strategies)
@@ -100,7 +101,8 @@ def run(args: argparse.Namespace) -> int:
     if args.plot:
         spread = f"mean ± standard error of {args.repeats} repeats" if args.repeats > 1 else "one repeat"
         name = args.file.name if args.file else EXAMPLE_NAME
-        plot_curves(curves, args.plot, f"{name}: {spread}", f"test {metric_name}")
+        with progress_line("Drawing"):
+            plot_curves(curves, args.plot, f"{name}: {spread}", f"test {metric_name}")
     return 0
 
 

@@ -1,7 +1,9 @@
-"""What `suggest` and `predict` share: a learner whose whole state is a table."""
+"""What `label`, `suggest` and `predict` share: a learner whose whole state is a table."""
 
 import argparse
-from collections.abc import Sequence
+import sys
+from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
 from pathlib import Path
 
 from .._text import align
@@ -13,11 +15,11 @@ from ..learner.assessment import MIN_LABELS, RARE
 from ..learner.confusion import spelt
 from ..learner.doubts import DISPUTED
 from ..strategies import DEFAULT, NAMES, Strategy, strategy
-from ..tables import Table, check_new_path, read
+from ..tables import Table, check_new_path, read, write_table
 from ..tables.cells import meaning, plain
 from .rounds import read_rounds
 from .table_options import add_table_arguments, table_settings
-from .terminal import say
+from .terminal import progress_line, say
 
 WITHOUT_HISTORY = [name for name in NAMES if not strategy(name).rule.needs_history]
 DOUBT = "refal_doubt"
@@ -39,16 +41,29 @@ def add_labelling_arguments(parser: argparse.ArgumentParser, output_help: str) -
 
 def start(args: argparse.Namespace) -> tuple[Table, ActiveLearner]:
     """Check the options, read the table, say what was read, and tell a learner its labels."""
+    if args.output:
+        check_new_path(args.output)
+    table, chosen = read_table(args)
+    return table, learner_of(table, chosen, args)
+
+
+def read_table(args: argparse.Namespace) -> tuple[Table, Strategy]:
+    """Check the options, read the table, and say what was read. The strategy is that of --strategy."""
     chosen = _strategy(args.strategy, args.max_pool)
     if args.find is not None and args.strategy != DEFAULT:
         raise InputError("--find is a strategy of its own; leave out --strategy")
     check_count(args.seed, "--seed", minimum=0)
-    if args.output:
-        check_new_path(args.output)
     if args.skip and args.classes:
         args.classes = [*args.classes, args.skip]
-    table = read(args.file, table_settings(args))
+    with progress_line("Reading the table"):
+        table = read(args.file, table_settings(args))
     say(*table.summary)
+    return table, chosen
+
+
+@progress_line("Preparing the rows")
+def learner_of(table: Table, chosen: Strategy, args: argparse.Namespace) -> ActiveLearner:
+    """Return a learner that has been told the table's labels."""
     skip = table.find_label(args.skip) if args.skip else None
     labels = {row: label for row, label in enumerate(table.labels) if label is not None}
     skipped = [row for row, label in labels.items() if label == skip]
@@ -76,7 +91,7 @@ def start(args: argparse.Namespace) -> tuple[Table, ActiveLearner]:
         say(f"Skipped: {len(skipped)} marked {skip!r}, which is no class.")
     if len(first) > 1 and (unseen := [str(c) for c in table.classes if c not in first and c != skip]):
         say(f"Never predicted until a row has that label: {', '.join(unseen)}.")
-    return table, learner
+    return learner
 
 
 def _target(table: Table, args: argparse.Namespace) -> Label:
@@ -108,22 +123,33 @@ def _strategy(name: str, max_pool: int | None) -> Strategy:
     return chosen.configured(max_pool=check_count(max_pool, "--max-pool"))
 
 
+@progress_line("Assessing the model")
 def model_report(learner: ActiveLearner) -> str:
     """Return which model predicts, and how good it probably is."""
-    name = learner.strategy.name
-    if len(learner.classes) < 2 and name != "find":
-        hint = f"\n{FIND_HINT}" if name == DEFAULT and len(learner.labels) >= MIN_LABELS else ""
-        return f"Strategy: {name}. There is no model until two classes have a label.{hint}"
-    heading = f"Strategy: {name}. Model: {learner.strategy.model}."
+    model = f"Model: {learner.strategy.model}.\n" if _can_assess(learner) else ""
+    return f"Strategy: {learner.strategy.name}. {model}{assessment_report(learner)}"
+
+
+def assessment_report(learner: ActiveLearner) -> str:
+    """Return how good the model probably is."""
+    is_default = learner.strategy.name == DEFAULT
+    if not _can_assess(learner):
+        hint = f"\n{FIND_HINT}" if is_default and len(learner.labels) >= MIN_LABELS else ""
+        return f"There is no model until two classes have a label.{hint}"
     try:
         told = learner.assess()
     except ConvergenceError as error:  # The result itself rests on a certified fit, so it is kept.
-        return f"{heading}\nIts accuracy could not be estimated. {error}"
-    if name == DEFAULT and told.rare:
-        return f"{heading}\n{told}\nClass {spelt(told.rare[0])} has under {RARE:.0%} of the rows. {FIND_HINT}"
-    return f"{heading}\n{told}"
+        return f"Its accuracy could not be estimated. {error}"
+    if is_default and told.rare:
+        return f"{told}\nClass {spelt(told.rare[0])} has under {RARE:.0%} of the rows. {FIND_HINT}"
+    return str(told)
 
 
+def _can_assess(learner: ActiveLearner) -> bool:
+    return len(learner.classes) > 1 or learner.strategy.name == "find"
+
+
+@progress_line("Checking the labels")
 def doubted(learner: ActiveLearner) -> dict[int, Label]:
     """Return the rows whose label the other labels dispute, worst first, each with the class they give it."""
     labels = learner.labels
@@ -153,6 +179,13 @@ def ranks(table: Table, rows: Sequence[int]) -> list[int | None]:
     """Return a column with 1 at the first of these rows, 2 at the next, and empty cells elsewhere."""
     rank = {row: place for place, row in enumerate(rows, 1)}
     return [rank.get(row) for row in range(len(table.labels))]
+
+
+def write(table: Table, columns: Mapping[str, Sequence[object]], output: Path | None) -> None:
+    """Write the table. Progress would be written over it in a terminal or a pager, so only a file has any."""
+    to_file = names_a_file(output) or (sys.stdout.seekable() and not sys.stdout.isatty())
+    with progress_line("Writing the table") if to_file else nullcontext():
+        write_table(table, columns, output)
 
 
 def names_a_file(output: Path | None) -> bool:

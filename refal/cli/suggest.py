@@ -8,7 +8,7 @@ from .._text import harmless
 from ..inputs import check_count
 from ..labels import Label
 from ..learner import Query
-from ..tables import Table, as_text, write_table
+from ..tables import Table, as_text
 from .labelling import (
     DOUBT,
     add_labelling_arguments,
@@ -17,9 +17,10 @@ from .labelling import (
     names_a_file,
     ranks,
     start,
+    write,
 )
 from .rounds import round_column
-from .terminal import say
+from .terminal import progress_line, say
 
 RANK = "refal_rank"
 OWN_COLUMNS = ("row", "line", "predicted", "score")
@@ -42,14 +43,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     check_count(args.k, "-k")
     table, learner = start(args)
-    query = learner.ask(args.k)
-    rows = query.rows.tolist()
-    can_predict = rows and len(learner.classes) > 1
-    predicted = learner.predict(table.X[query.rows]).tolist() if can_predict else [""] * len(rows)
+    with progress_line("Choosing rows"):
+        query = learner.ask(args.k)
+        rows = query.rows.tolist()
+        can_predict = rows and len(learner.classes) > 1
+        predicted = learner.predict(table.X[query.rows]).tolist() if can_predict else [""] * len(rows)
     say(model_report(learner), *query.notices)
     if args.output:
         columns = {RANK: ranks(table, rows), DOUBT: ranks(table, list(doubted(learner)))}
-        write_table(table, {**columns, **round_column(table, learner)}, args.output)
+        write(table, {**columns, **round_column(table, learner)}, args.output)
     if names_a_file(args.output):
         advice = f" Sort it by {RANK}, fill in {table.label_column!r} there, and run suggest on it."
         say(f"Wrote {args.output}.{advice if rows else ''}")
