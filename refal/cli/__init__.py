@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from .dispatch import dispatch
 
 COMMANDS = {
+    "label": "label the rows of a table in the terminal, most useful first",
     "suggest": "say which rows of a table to label next",
     "predict": "predict a label for every row of a partly labelled table",
     "compare": "compare strategies on a labelled table, by simulated labelling",

@@ -1,0 +1,74 @@
+"""The classes as text, and what a typed name stands for."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from ...errors import InputError
+from ...tables import Table
+from ...tables.cells import UNLABELLED, meaning, plain
+from ...tables.classes import read_labels
+from ...tables.columns import listed
+from ...tables.sheet import Sheet
+
+
+class Classes:
+    """`given` are those of FILE and the options. `target` is that of --find, and `skip` that of --skip."""
+
+    def __init__(self, table: Table, find: str | None) -> None:
+        self._options, self._encoding = table.layout.options, table.sheet.encoding
+        self._stated = list(table.spellings.values())
+        skip = self._options.skip
+        self.skip = (_among(self._stated, skip) or plain(skip)) if skip else None
+        self.given = [name for name in self._stated if name != self.skip]
+        self.target = None if find is None else self.named(find, self.given)
+        if find is not None and self.target is None:
+            raise InputError(f"--find {find!r} is no class; name the label of the rows to look for")
+        if self.target and self.target not in self.given:
+            self.given.append(self.target)
+
+    def named(self, typed: str, names: Sequence[str]) -> str | None:
+        """Return the one of `names` that is meant, or else a new class; None for a text that is no label."""
+        if known := _among(names, typed):
+            return known
+        name = plain(typed)
+        if self._is_blank(name) or meaning(name) == meaning(self.skip or ""):
+            return None
+        if self._options.classes:
+            raise InputError(f"{name!r} is not among --classes ({listed(self.given)}); correct or list it")
+        if any(character < " " or "\x7f" <= character < "\xa0" for character in name):
+            raise InputError(f"{name!r} has a control character; type the class without it")
+        try:
+            name.encode(self._encoding)
+        except UnicodeError:
+            raise InputError(f"{name!r} cannot be written in {self._encoding}; choose another name") from None
+        return name
+
+    def read(self, sheet: Sheet, title: str) -> list[str | None]:
+        """Return WORK's labels. Its classes were confirmed when typed, so none is taken for a slip."""
+        column, options = sheet.find(title) or 0, self._options
+        stated = [*self.given, *([self.skip] if self.skip else [])]
+        for cell, _ in [] if options.classes else Counter(sheet.cells(column)).most_common():
+            if not self._is_blank(cell) and not _among(stated, cell):
+                stated.append(plain(cell))
+        labels, spellings = read_labels(sheet, column, stated, {}, options.unlabelled, options.skip)
+        return [None if label is None else spellings[label] for label in labels]
+
+    def _is_blank(self, text: str) -> bool:
+        return meaning(text) in {*UNLABELLED, meaning(self._options.unlabelled or "")}
+
+
+def is_doubted(cells: Sequence[str]) -> bool:
+    """Whether `suggest` and `predict` would read these labels only with --classes."""
+    sheet = Sheet("", ["label"], [["\0".join(cells)]], list(range(len(cells))))
+    try:
+        read_labels(sheet, 0, (), {}, None, None)
+    except InputError:
+        return True
+    return False
+
+
+def _among(names: Sequence[str], typed: str) -> str | None:
+    if plain(typed) in names:
+        return plain(typed)
+    meant = meaning(typed)
+    return next((name for name in names if meaning(name) == meant), None)

@@ -1,0 +1,62 @@
+"""A delimited file that is saved whole after each change to one row."""
+
+import codecs
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from ..._files import write_whole
+from ...errors import InputError
+from ...tables import as_text
+from ...tables.formats.delimited import read_delimited, write_delimited
+from ...tables.source import read_source
+
+_RECORD = re.compile(r'[^"\n]*(?:"[^"]*"[^"\n]*)*\n')  # Of text that `write_delimited` made.
+
+
+class EditedFile:
+    """Each row is kept as bytes: spelling them all out again would take longer than the disk does.
+
+    `sheet` is the file as it was read. Those of the `columns` that it lacks are added at the first save.
+    """
+
+    def __init__(self, path: Path, encoding: str, label: str, columns: Sequence[str]) -> None:
+        self.path = path
+        self._stamp = self._present_stamp()
+        self.sheet = sheet = read_delimited(read_source(path, encoding), label)
+        header = [*sheet.header, *(name for name in columns if sheet.find(name) is None)]
+        self._place = replace(sheet, header=header).find
+        self._cells = [sheet.cells(column) for column in range(len(sheet.header))]
+        self._cells += [[""] * len(sheet.lines) for _ in header[len(sheet.header) :]]
+        self._dialect = replace(sheet, encoding="utf-8", byte_order_mark=False)
+        rows = (list(map(as_text, cells)) for cells in zip(*self._cells, strict=True))
+        records = _RECORD.findall(write_delimited(self._dialect, header, rows).decode())
+        self._encode = codecs.getincrementalencoder(sheet.encoding)().encode  # It writes one byte order mark.
+        self._top = self._encode("\ufeff" * sheet.byte_order_mark + "".join(records[: -len(sheet.lines)]))
+        self._rows = list(map(self._encode, records[-len(sheet.lines) :]))
+
+    def cells(self, name: str) -> list[str]:
+        """Return a column as it was read, or empty cells if there is none."""
+        column = self._place(name)
+        return [""] * len(self._rows) if column is None else self._cells[column]
+
+    def save(self, row: int, changes: Mapping[str, str]) -> None:
+        """Change the cells of a row in those of these columns that exist, and return once that is on disk."""
+        if self._present_stamp() != self._stamp:
+            raise InputError(
+                f"another program has changed {self.path}, so the last answer was not saved; close that "
+                "program, and run the same command again"
+            )
+        cells = [column[row] for column in self._cells]
+        for name, cell in changes.items():
+            if (column := self._place(name)) is not None:
+                cells[column] = cell
+        rows = self._rows.copy()
+        rows[row] = self._encode(write_delimited(replace(self._dialect, titles=()), cells, []).decode())
+        write_whole(self.path, b"".join([self._top, *rows]), replace=True)
+        self._rows, self._stamp = rows, self._present_stamp()
+
+    def _present_stamp(self) -> tuple[int, int, int]:
+        status = self.path.stat()
+        return status.st_ino, status.st_size, status.st_mtime_ns

@@ -1,0 +1,193 @@
+"""WORK: the rows of FILE with the answers so far. It is the whole state of `refal label`."""
+
+from collections import Counter, defaultdict, deque
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+from ...errors import InputError
+from ...tables import Table, check_new_path, write_table
+from ...tables.cells import meaning, plain
+from ...tables.sheet import Sheet
+from ...tables.table import ROUND_COLUMN, TARGET_COLUMN
+from ..rounds import read_rounds
+from .classes import Classes, is_doubted
+from .editing import EditedFile
+
+ORDER, SKIPPED = "refal_answer", "refal_skipped"
+TEXT_SUFFIXES = ("", ".csv", ".tsv", ".txt")
+
+
+class Answer(NamedTuple):
+    """A row of FILE, its class or None for a skip, and its round if `find` asked for it."""
+
+    row: int
+    label: str | None
+    round: int | None = None
+
+
+def check_paths(file: Path, work: Path) -> None:
+    """Refuse, before any work is done, what could not be resumed or would change FILE."""
+    if "-" in (str(file), str(work)):
+        raise InputError("FILE and WORK must be files, so that labelling can be resumed; give their names")
+    if work.exists() and file.exists() and work.samefile(file):
+        raise InputError(f"{work} is FILE itself, which is never changed; give --output another name")
+    if work.suffix.lower() not in TEXT_SUFFIXES:
+        raise InputError(f"{work} is saved after each answer, as text; give a name that ends in .csv or .tsv")
+    if not work.is_file():
+        check_new_path(work)
+
+
+def users_columns(table: Table) -> list[int]:
+    """Return the columns that describe a row: not its label, nor ours, which may hold a model's guess."""
+    sheet = table.sheet
+    label = sheet.find(table.label_column)
+    return [column for column in range(len(sheet.header)) if column != label and not sheet.is_ours(column)]
+
+
+class Work:
+    """Opens WORK, or makes it. Rows are numbered as in FILE, however WORK has been sorted.
+
+    `answers` are those that `refal label` took, in order, and `earlier` the other rows that have a label or
+    are skipped.
+    """
+
+    def __init__(self, table: Table, path: Path, find: str | None, *, two_classes: bool) -> None:
+        self.table, self.path, self.is_resumed = table, path, path.exists()
+        self.classes, self._two_classes = Classes(table, find), two_classes
+        if not self.is_resumed:
+            write_table(table, {name: _cells(table.sheet, name) for name in (ORDER, SKIPPED)}, path)
+        ours = [SKIPPED, *([ROUND_COLUMN, TARGET_COLUMN] if self.classes.target else [])]
+        self._file = file = EditedFile(path, table.sheet.encoding, table.label_column, ours)
+        if file.sheet.find(ORDER) is None:
+            raise InputError(
+                f"{path} exists, and refal label did not write it: it has no column {ORDER}; give --output "
+                "another name"
+            )
+        self._places = _places(table, file.sheet)
+        numbered = [(self._number(place), answer) for place, answer in self._read()]
+        self.answers = [answer for number, answer in sorted(pair for pair in numbered if pair[0])]
+        self.earlier = [answer for number, answer in numbered if not number]
+        self._last_number = max((number for number, _ in numbered), default=0)
+        self._last_round = max((answer.round or 0 for _, answer in numbered), default=0)
+        self.counts = Counter(answer.label for _, answer in numbered)
+
+    @property
+    def names(self) -> list[str]:
+        """The classes, in an order that further answers only add to."""
+        used = (answer.label for answer in [*self.earlier, *self.answers] if answer.label is not None)
+        return list(dict.fromkeys([*self.classes.given, *used]))
+
+    @property
+    def left(self) -> int:
+        """How many rows are neither labelled nor skipped."""
+        return len(self.table.labels) - self.counts.total()
+
+    @property
+    def tally(self) -> str:
+        """The counts, in words."""
+        skipped = f", {self.counts[None]:,} skipped" if self.counts[None] else ""
+        return f"{self.counts.total() - self.counts[None]:,} labelled{skipped}, {self.left:,} left"
+
+    def named(self, typed: str) -> str | None:
+        """Return the class that is meant, or None for a skip. One that could not be learnt is refused."""
+        label = self.classes.named(typed, self.names)
+        used = {name for name, count in self.counts.items() if count} | {label}
+        if self._two_classes and len(used - {None}) > 2:
+            raise InputError(
+                f"{label!r} would be a third class, and this strategy takes two; leave out --strategy"
+            )
+        return label
+
+    def resembled(self, new: str) -> str | None:
+        """Return a class for which the table reader would take this new one to be a slip."""
+        # The reader weighs a class by its count, though not beyond three times the other's.
+        columns = {name: [name] * min(max(self.counts[name], 1), 3) + [new] for name in self.names}
+        return next((name for name, cells in columns.items() if is_doubted(cells)), None)
+
+    def add(self, row: int, label: str | None) -> None:
+        """Save an answer. Under `find` each is a round, since the rows are seen one by one."""
+        target, skip = self.classes.target, self.classes.skip
+        cells = {
+            self.table.label_column: label or skip or "",
+            ORDER: str(self._last_number + 1),
+            SKIPPED: "yes" if label is None else "",
+            ROUND_COLUMN: str(self._last_round + 1) if target else "",
+            TARGET_COLUMN: target or "",
+        }
+        self._file.save(self._places[row], cells)
+        self._last_number += 1
+        self._last_round += bool(target)
+        self.answers.append(Answer(row, label, self._last_round if target else None))
+        self.counts[label] += 1
+
+    def undo(self) -> Answer:
+        """Remove the last answer from the file, and return it."""
+        emptied = [self.table.label_column, ORDER, SKIPPED, ROUND_COLUMN, TARGET_COLUMN]
+        self._file.save(self._places[self.answers[-1].row], dict.fromkeys(emptied, ""))
+        answer = self.answers.pop()
+        self._last_number -= 1
+        self._last_round -= answer.round == self._last_round
+        self.counts[answer.label] -= 1
+        return answer
+
+    def _read(self) -> Iterator[tuple[int, Answer]]:
+        """Yield each row that has a label or is skipped, after its place in WORK."""
+        file, target = self._file, self.classes.target
+        labels = self.classes.read(file.sheet, self.table.label_column)
+        rounds = read_rounds(replace(self.table, sheet=file.sheet), target) if target else {}
+        skipped = file.cells(SKIPPED)
+        for row, place in enumerate(self._places):
+            if (label := labels[place]) is not None or skipped[place].strip():
+                yield place, Answer(row, None if label == self.classes.skip else label, rounds.get(place))
+
+    def _number(self, place: int) -> int:
+        cell, sheet = plain(self._file.cells(ORDER)[place]), self._file.sheet
+        if not isinstance(number := meaning(cell or "0"), int) or number < 0:
+            problem = f"{cell!r} is no place in the order of answers; give 1, 2, 3 …, or leave it empty"
+            raise sheet.refuse(place, sheet.find(ORDER) or 0, problem)
+        return number
+
+
+def _cells(sheet: Sheet, name: str) -> list[str]:
+    column = sheet.find(name)
+    return [""] * len(sheet.lines) if column is None else sheet.cells(column)
+
+
+def _places(table: Table, work: Sheet) -> list[int]:
+    """Return where each row of FILE is in WORK, which may have been sorted and given more columns."""
+    sheet, columns = table.sheet, users_columns(table)
+
+    def refuse(difference: str) -> InputError:
+        return InputError(
+            f"{work.name} is not the work on {sheet.name}: {difference}; give --output another name or, to "
+            f"go on from {work.name} as it is, give that as FILE"
+        )
+
+    named, twins = _positions([(plain(title),) for title in work.header]), []
+    for column in columns:
+        if not (alike := named[plain(sheet.header[column]),]):
+            raise refuse(f"it lacks the column {sheet.title(column)!r}")
+        twins.append(alike.popleft())
+    if work.find(table.label_column) is None:
+        raise refuse(f"it lacks the column {table.label_column!r}")
+    if len(work.lines) != len(sheet.lines):
+        raise refuse(f"it has {len(work.lines):,} rows, not {len(sheet.lines):,}")
+    positions, places = _positions(_rows(work, twins)), []
+    for line, cells in zip(sheet.lines, _rows(sheet, columns), strict=True):
+        if not positions[cells]:
+            raise refuse(f"it lacks the row on line {line}")
+        places.append(positions[cells].popleft())
+    return places
+
+
+def _rows(sheet: Sheet, columns: list[int]) -> list[tuple[str, ...]]:
+    return list(zip(*(map(plain, sheet.cells(column)) for column in columns), strict=True))
+
+
+def _positions(items: Sequence[tuple[str, ...]]) -> dict[tuple[str, ...], deque[int]]:
+    positions: dict[tuple[str, ...], deque[int]] = defaultdict(deque)
+    for position, item in enumerate(items):
+        positions[item].append(position)
+    return positions

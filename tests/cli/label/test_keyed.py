@@ -1,0 +1,161 @@
+"""`refal label` by keys, on a console that plays a script and keeps each screen."""
+
+import re
+import sys
+import time
+import unicodedata
+from contextlib import nullcontext
+
+import pytest
+
+from refal.cli import label, main
+from refal.cli.label import choosing, keyed
+from refal.cli.label.console import keys_in
+from refal.cli.label.layout import class_keys
+from refal.cli.label.wrapping import wrapped
+from tests.cli.label.tables import answers, records, save, truth, write
+
+
+class Script:
+    """A step is text to type, or a pattern to wait for on the screen."""
+
+    def __init__(self, steps, size):
+        self.keys = [key for step in steps for key in (keys_in(step) if isinstance(step, str) else [step])]
+        self.size, self.screens, self.taken_over = size, [], nullcontext
+        self.deadline = time.monotonic() + 60
+
+    def draw(self, lines, cursor):
+        self.screens.append(re.sub(r"\x1b\[1?m", "", "\n".join(lines)))
+
+    def key(self, seconds):
+        assert time.monotonic() < self.deadline, self.screens[-1]
+        if not self.keys or isinstance(self.keys[0], str):
+            return self.keys.pop(0) if self.keys else "end"
+        if self.keys[0].search(self.screens[-1]):
+            self.keys.pop(0)
+        return time.sleep(0.01)
+
+    def drop_keys(self):
+        return False
+
+
+@pytest.fixture
+def press(monkeypatch, capsys):
+    def run(*steps, options=(), size=(80, 24)):
+        script = Script(steps, size)
+        with monkeypatch.context() as patch:
+            patch.setenv("TERM", "xterm")
+            patch.setattr(sys.stdin, "isatty", lambda: True)
+            patch.setattr(sys.stdout, "isatty", lambda: True)
+            patch.setattr(label, "Console", lambda _: script)
+            assert main(["label", "t.csv", "-o", "w.csv", *options]) == 0
+        return script.screens
+
+    return run
+
+
+def row_on(screen):
+    return int(screen.split()[1]) - 1
+
+
+def labels():
+    return [label for _, label in answers()]
+
+
+def cells(text):
+    return sum(0 if unicodedata.combining(c) else 1 + (unicodedata.east_asian_width(c) in "WF") for c in text)
+
+
+def test_keys_name_answer_skip_undo_and_quit(press):
+    screens = press("u1nhigh\rnlq\x7fow\r21s1uq1")
+    assert labels() == ["high", "low", "low", "high", ""]
+    assert "no answer to undo" in screens[1]
+    assert "no class" in screens[2]
+    assert "4 labelled, 1 skipped, 35 left" in screens[-1]
+    assert "[1] high (2)  [2] low (2)" in screens[-1]
+
+
+@pytest.mark.parametrize("options", [(), ("--find", "high")])
+def test_undo_crosses_a_resume_and_leaves_no_trace(press, monkeypatch, options):
+    monkeypatch.setattr(choosing, "ONE_BY_ONE", 2)
+    options = ("--classes", "high,low", *options)
+    press("1212s2121212", options=options)
+    whole, given = records(), answers()
+    screens = press("u" * 9, options=options)
+    assert answers() == given[:3]
+    assert [row_on(screen) for screen in screens[1:]] == [row for row, _ in given[:2:-1]]
+    press("1111111" + "u" * 7 + "2s2121212", options=options)
+    assert records() == whole
+
+
+def test_keys_stay_with_their_classes(press):
+    press("nzebra\rnape\r")
+    press("12")
+    assert labels() == ["zebra", "ape"] * 2
+    assert class_keys(["-1", "0", "1", "Y", "n"]) == {"a": "-1", "0": "0", "1": "1", "y": "Y", "2": "n"}
+
+
+def test_the_assessment_follows_the_answers(press):
+    save("t.csv", 40, map(truth, range(19)))
+    press(
+        re.compile("Too few labels"), "1", re.compile("Accuracy is probably"), "?", re.compile("recall"), "1"
+    )
+    assert len(answers()) == 1  # The row was hidden at the second key.
+
+
+def test_sequences_and_pastes_are_no_answers(press):
+    press("\x1b[15~\x1b[1;2A\x1bOP\x1b1\x1b[200~1\n2q\x1b[201~", options=["--classes", "high,low"])
+    assert labels() == []
+    press("nx\x15\x1b[200~so so\n\x1b[201~\x1b[15~\r", "nother\x1b", "n\r")
+    assert labels() == ["so so"]
+
+
+def test_a_likely_slip_takes_a_second_enter_and_a_refusal_none(press):
+    screens = press("nhigh\rnhihg\r\x15hi\r\r", "nthird\r", options=["--strategy", "alhs-svm"])
+    assert labels() == ["high", "hi"]
+    assert sum("There is a class high" in screen for screen in screens) == 2
+    assert "third class" in screens[-1]
+
+
+def test_classes_beyond_the_keys_are_completed(press):
+    names = [f"topic {number:02} x" for number in range(60)]
+    screens = press("nto\t59\t\r", "n 41\t\r", "nnone\t", options=["--classes", ",".join(names)])
+    assert labels() == [names[59], names[41]]
+    assert "… more" in screens[0]
+    assert screens[-1].endswith("Class: none")
+
+
+def test_the_last_answer_can_be_undone(press):
+    save("t.csv", 40, map(truth, range(39)))
+    screens = press("11u2")
+    assert "Every row is labelled" in screens[1]
+    assert answers() == [(39, "low")]
+
+
+def test_keys_typed_during_a_long_wait_are_dropped(press, monkeypatch):
+    monkeypatch.setattr(keyed, "UNSEEN", -1)
+    monkeypatch.setattr(Script, "drop_keys", lambda script: script.keys.clear() or True)
+    assert "were ignored" in press("sss")[-1]
+    assert len(answers()) == 1
+
+
+@pytest.mark.parametrize("size", [(20, 10), (80, 24), (200, 50)])
+def test_every_screen_fits_and_scrolling_shows_the_whole_row(press, size):
+    text = "好评" * 90 + "\x1b[2J\x9b\u202e\r\ne\u0301 " + "x" * 300 + " word" * 99 + " end"
+    names = ["\x1b]0;title\x07", "很好" * 30]
+    rows = [
+        [text, *(7 * row % 5 + column for column in range(30)), [*names, ""][min(row, 2)]] for row in range(6)
+    ]
+    write("t.csv", [["\x1b[1mtext", *(f"c{column}" for column in range(30)), "label"], *rows])
+    screens = press("\x1b[B" * 160, " \x1b[A?", "?n" + "很" * 120, size=size)
+    for screen in screens:
+        assert len(screen.split("\n")) == size[1]
+        assert all(line.isprintable() and cells(line) < size[0] for line in screen.split("\n"))
+    assert all(any(word in screen for screen in screens) for word in ("好评", "end", "c0", "c29"))
+
+
+def test_wrapping_keeps_every_character_and_breaks_between_words():
+    assert list(wrapped("one two three\xa0four\n好评很好 abcdefghijk", 7)) == [
+        *["one two", "three", "four"],
+        *["好评很", "好 abcd", "efghijk"],
+    ]
