@@ -16,7 +16,7 @@ from ..learner.held_out import as_logits
 from ..multiclass import winners
 from ..strategies import DEFAULT
 from ..strategies.default.predictor import probabilities
-from ..tables import Table, check_new_path, read_like, write_table
+from ..tables import Table, check_new_path, read_like
 from .labelling import (
     DOUBT,
     add_labelling_arguments,
@@ -26,9 +26,10 @@ from .labelling import (
     ranks,
     say_disputed,
     start,
+    write,
 )
 from .model_file import check_new_model_path, contents_of, read_for, read_model
-from .terminal import say
+from .terminal import progress_line, say
 
 PREDICTED, PROBABILITY = "refal_predicted", "refal_probability"
 Columns: TypeAlias = dict[str, list[Any]]
@@ -56,20 +57,23 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     table, columns = _from_model(args) if args.model else _from_labels(args)
-    write_table(table, columns, args.output)
+    write(table, columns, args.output)
     if names_a_file(args.output):
         say(f"Wrote {args.output}.")
     return 0
 
 
 def _from_model(args: argparse.Namespace) -> tuple[Table, Columns]:
-    model = read_model(args)
+    with progress_line("Reading the model"):
+        model = read_model(args)
     if args.output:
         check_new_path(args.output)
-    table = read_for(model, args)
+    with progress_line("Reading the table"):
+        table = read_for(model, args)
     say(f"Model: {args.model}, by the strategy {model.strategy}.")
     say(f"Rows to predict: {len(table.labels)}, in {table.name}.", *table.notes)
-    scores, classes = model.predictor(table.X), list(model.classes)
+    with progress_line("Predicting"):
+        scores, classes = model.predictor(table.X), list(model.classes)
     columns = _predictions(model.reading.spellings, scores, probabilities(scores))
     return table, columns | _against_labels(table, classes, scores)
 
@@ -91,14 +95,17 @@ def _from_labels(args: argparse.Namespace) -> tuple[Table, Columns]:
             f"predicting takes labels of two classes, and column {table.label_column!r} has "
             f"{len(classes) or 'none'}; label more rows: refal suggest says which"
         )
-    model = contents_of(learner, table) if args.save_model else None
-    target = read_like(table, args.on, args.on_features) if args.on else table
+    with progress_line("Fitting the model"):
+        model = contents_of(learner, table) if args.save_model else None
+    with progress_line("Reading the other table"):
+        target = read_like(table, args.on, args.on_features) if args.on else table
     if args.on:
         say(f"Rows to predict: {len(target.labels)}, in {target.name}.")
         say(*(note for note in target.notes if note not in table.notes))
-    scores = learner.decision_function(target.X if args.on else None)
-    spellings = [table.spellings[label] for label in classes]
-    columns = _predictions(spellings, scores, learner.strategy.learner.probabilities(scores))
+    with progress_line("Predicting"):
+        scores = learner.decision_function(target.X if args.on else None)
+        spellings = [table.spellings[label] for label in classes]
+        columns = _predictions(spellings, scores, learner.strategy.learner.probabilities(scores))
     say(model_report(learner))
     if args.on:
         columns |= _against_labels(target, classes, scores)
@@ -106,7 +113,8 @@ def _from_labels(args: argparse.Namespace) -> tuple[Table, Columns]:
         say_disputed(table, disputed := doubted(learner))
         columns[DOUBT] = ranks(table, list(disputed))
     if model:
-        model.write(args.save_model, replace=False)
+        with progress_line("Writing the model"):
+            model.write(args.save_model, replace=False)
         say(f"Wrote {args.save_model}. It holds rows of {table.name}, so share it only as you would those.")
     return target, columns
 
@@ -118,6 +126,7 @@ def _predictions(spellings: Sequence[str], scores: Array, per_class: Array | Non
     return columns
 
 
+@progress_line("Counting against the labels")
 def _against_labels(table: Table, classes: list[Label], scores: Array) -> Columns:
     """Say how the predictions fare on labels that the model has not seen, and rank those that differ."""
     labels, predicted = _labels(table), [classes[code] for code in winners(scores)]
