@@ -48,7 +48,9 @@ def read_model(args: argparse.Namespace) -> Contents:
     for name, value in vars(args).items():
         is_given = value is not None and value is not False and value != [] and not callable(value)
         if is_given and name not in allowed:
-            remedy = "give the rows to predict as FILE" if name in ("on", "on_features") else "leave it out"
+            remedy = "leave it out here, and give it when you save a model"
+            if name in ("on", "on_features"):
+                remedy = "give the rows to predict as FILE, and their features with --features"
             option = "--" + name.replace("_", "-")
             raise InputError(f"{option} does not go with --model, which is already fitted; {remedy}")
     try:

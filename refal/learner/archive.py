@@ -32,6 +32,8 @@ def write(path: Path, arrays: Arrays, *, replace: bool) -> None:
 def read(path: Path) -> Arrays:
     """Return the arrays that `write` was given."""
     with path.open("rb") as file:
+        if not file.seekable():
+            raise InputError(f"{path} is a pipe. Save the model to a file, and give that.")
         if file.read(4) != b"PK\x03\x04":
             raise _foreign(path)
         try:

@@ -2,6 +2,7 @@
 
 import io
 import json
+import os
 import zipfile
 from functools import reduce
 
@@ -55,6 +56,13 @@ def test_another_kind_of_file(path):
     ):
         write()
         refused(path, "not a refal model")
+
+
+@pytest.mark.skipif(not os.path.isdir("/dev/fd"), reason="a pipe has no name here")
+def test_a_pipe_is_not_called_damaged():
+    reading, writing = os.pipe()
+    with open(reading), open(writing, "w"):
+        refused(f"/dev/fd/{reading}", "is a pipe")
 
 
 def test_a_pickle_is_never_read(path):
