@@ -89,7 +89,7 @@ class Contents:
         return contents
 
     def _fit_together(self) -> bool:
-        """Every part is used on any row, so one row tries them all."""
+        """All rows go through the same parts, so one row tries them."""
         classes, encoder = list(self.classes), self.encoder
         try:
             with np.errstate(invalid="raise"):

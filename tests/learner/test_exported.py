@@ -1,8 +1,11 @@
 """An exported model predicts as its learner did, in any later process and release."""
 
+import json
 import pickle
 import subprocess
 import sys
+from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -11,8 +14,10 @@ import scipy
 
 import refal
 from refal import ActiveLearner, InputError, NotFittedError
+from refal.learner import exported
 from tests.pages import ROOT
 
+MODELS = Path(__file__).with_name("models")
 ROWS, LABELLED = 70, 30
 WORDS = ["goal team match coach score", "vote law party senate bill", "cell gene virus trial dose"]
 CLASSES = {"text": ["ham", "spam", "späm\0"], "integers": [-1, 7, 2**40], "booleans": [False, True]}
@@ -145,3 +150,22 @@ def test_there_must_be_a_model_that_can_be_exported(path):
     with pytest.raises(NotFittedError, match="only one class"):
         ActiveLearner(X, ["a", None, None]).export(path)
     assert not path.exists()
+
+
+@pytest.mark.parametrize("name", ["categories", "sparse", "text", "find"])
+def test_a_file_of_version_1_still_gives_its_probabilities(name):
+    """These files are never made again. If this fails, the change needs a new version: see their README."""
+    case = json.loads((MODELS / f"{name}-version-1.json").read_text(encoding="utf-8"))
+    model = refal.load_model(MODELS / f"{name}-version-1.npz")
+    assert model.classes.tolist() == case["classes"]
+    assert model.predict_proba(case["rows"]) == pytest.approx(np.array(case["probabilities"]), abs=1e-9)
+
+
+def test_those_files_would_show_that_a_field_was_renamed(monkeypatch):
+    @dataclass
+    class Renamed:
+        names: tuple[str, ...]
+
+    monkeypatch.setitem(exported.Contents.__annotations__, "reading", Renamed)
+    with pytest.raises(InputError, match=r"model\.reading\.\w+ is (unknown|missing)"):
+        refal.load_model(MODELS / "text-version-1.npz")
