@@ -16,8 +16,7 @@ from sklearn.svm import SVC
 
 from refal._numerics.arrays import Array, Indices, Matrix
 from refal.kernels.scaling import fit_scaling
-from refal.multiclass import margins
-from refal.strategies import Query, Strategy
+from refal.strategies import Query, Strategy, strategy
 from refal.strategies.models import Model
 from refal.strategies.pool import Pool
 from refal.strategies.rules import Random, Rule
@@ -31,59 +30,12 @@ ACTIVEML = ("Badge", "Falcun", "TypiClust", "MaxHerding")
 MODEL_BASED = ("Badge", "Falcun")
 
 
-@dataclass(frozen=True)
-class Standardised:
-    """The pool's standardised columns, made once."""
-
-    def fit(self, pool: Pool, previous: Any) -> Any:
-        if previous:
-            return previous
-        scaling = fit_scaling(pool.X, "standard")
-        return scaling, scaling(pool.X)
+# A first batch from many classes looks like a regression to scikit-learn.
+warnings.filterwarnings("ignore", "The number of unique classes")
 
 
-@dataclass(frozen=True)
-class FittedClassifier:
-    classifier: Any
-
-    def on_pool(self, pool: Pool) -> Array:
-        return self.on_new(pool, pool.X)
-
-    def on_new(self, pool: Pool, Z: Matrix) -> Array:
-        scaling, _ = pool.fitted(Standardised())
-        if isinstance(self.classifier, SVC):
-            return np.asarray(self.classifier.decision_function(scaling(Z)))
-        p = self.classifier.predict_proba(scaling(Z))
-        return np.asarray(p[:, 1] - p[:, 0] if p.shape[1] == 2 else p)
-
-
-@dataclass(frozen=True)
-class Classifier(Model):
-    """One of `CLASSIFIERS`, on standardised columns."""
-
-    name: str
-    kind = "scikit-learn"
-
-    def describe(self, kernel: str) -> str:
-        return self.name
-
-    def fit(self, pool: Pool, previous: Any) -> FittedClassifier:
-        _, X = pool.fitted(Standardised())
-        with warnings.catch_warnings():  # A first batch from many classes looks like a regression to it.
-            warnings.filterwarnings("ignore", "The number of unique classes")
-            return FittedClassifier(CLASSIFIERS[self.name]().fit(X[pool.labelled], pool.codes))
-
-
-@dataclass(frozen=True)
-class SmallestMargin(Rule):
-    """Ask for the smallest |f|, or the smallest gap between the two best classes."""
-
-    model: Classifier
-
-    def choose(self, pool: Pool, candidates: Indices, k: int) -> Query:
-        scores = margins(pool.fitted(self.model).on_new(pool, pool.X[candidates]))
-        order = np.argsort(scores, kind="stable")[:k]
-        return Query(candidates[order], scores[order])
+def standardised(pool: Pool) -> Matrix:
+    return fit_scaling(pool.X, "standard")(pool.X)
 
 
 class KnownProbabilities(SkactivemlClassifier):  # type: ignore[misc]
@@ -126,7 +78,7 @@ class ActiveML(Rule):
         method = getattr(skactiveml.pool, self.name)(random_state=int(pool.random().integers(2**31)))
         with warnings.catch_warnings():  # k-means warns of repeated rows.
             warnings.simplefilter("ignore", ConvergenceWarning)
-            rows = method.query(pool.fitted(Standardised())[1], y, batch_size=k, **options)
+            rows = method.query(pool.once(standardised), y, batch_size=k, **options)
         # TypiClust can name a row twice. The repeats are replaced at random, so that it gets all its labels.
         rows = list(dict.fromkeys([*rows, *Random().choose(pool, candidates, k).rows]))[:k]
         return Query(np.array(rows, np.intp), np.zeros(k))
@@ -134,8 +86,7 @@ class ActiveML(Rule):
 
 def margin_samplers() -> dict[str, Strategy]:
     """Return margin sampling with each of `CLASSIFIERS`. It asks at random until it has seen two classes."""
-    models = map(Classifier, CLASSIFIERS)
-    return {model.name: Strategy(model.name, None, SmallestMargin(model), model) for model in models}
+    return {name: strategy("margin", model=make()) for name, make in CLASSIFIERS.items()}
 
 
 def with_the_learner_of(ours: Strategy) -> dict[str, Strategy]:
