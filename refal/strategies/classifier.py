@@ -97,9 +97,15 @@ class FittedClassifier:
 
     def _call(self, method: str, Z: Any) -> NDArray[Any]:
         parts = [slice(first, first + ROWS_PER_CALL) for first in range(0, row_count(Z), ROWS_PER_CALL)]
-        answer = np.concatenate([getattr(self._fit, method)(self._prepared(rows_of(Z, p))) for p in parts])
+        call, name = getattr(self._fit, method), f"{type(self._fit).__name__}.{method}"
+        try:
+            answer = np.concatenate([call(self._prepared(rows_of(Z, part))) for part in parts])
+        except Exception as error:  # Such as for a category that no labelled row has.
+            raise InputError(
+                f"{name} fails on these rows, so change them or its settings: {error}"
+            ) from error
         if method != "predict" and not np.isfinite(answer).all():
-            raise NotFittedError(f"{type(self._fit).__name__}.{method} gave a value that is not finite")
+            raise NotFittedError(f"{name} gave a value that is not finite")
         return answer
 
     def _prepared(self, Z: Any) -> Matrix:
@@ -147,7 +153,7 @@ class Classifier(Model):
             return FittedClassifier(self, pool, pool.labelled[by_row], pool.codes[by_row])
         except Exception as error:  # The caller's code may raise anything.
             self._require_that_more_labels_help(pool)
-            reason = str(error).strip().partition("\n")[0].rstrip(".")
+            reason = str(error.__cause__ or error).strip().partition("\n")[0].rstrip(".")
             raise NotFittedError(
                 f"There is no model yet: {self.describe('')} needs more labels than these {len(by_row)} "
                 f"({reason})."

@@ -209,6 +209,13 @@ def test_a_pipeline_that_reads_columns_or_texts_gets_them_as_given(case):
     assert curves.at("margin", 0) == own.score(cells[split.test], y[split.test])
 
 
+def test_a_row_that_the_classifier_cannot_predict_is_an_error_and_no_cold_start():
+    frame, y, model = frame_and_pipeline()
+    frame.loc[619, "shade"] = "striped"
+    with pytest.raises(InputError, match=r"Pipeline.predict_proba fails.*striped"):
+        started(frame, y, model).ask()
+
+
 def test_the_classifier_is_given_again_to_load(tmp_path):
     (X, y), path = table(), tmp_path / "learner.json"
     learner = started(X, y, FOREST)
