@@ -5,6 +5,7 @@ import json
 import os
 import zipfile
 from functools import reduce
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -154,10 +155,13 @@ def test_arrays_that_do_not_fit(path, name, change, message):
 
 
 @pytest.mark.parametrize("change", [lambda a: a[:1], lambda a: a[..., :1], lambda a: a[..., None]])
-def test_every_array_must_have_its_shape(path, monkeypatch, change):
+@pytest.mark.parametrize("kind", ["categories", "text"])
+def test_every_array_must_have_its_shape(monkeypatch, change, kind):
+    path = Path(__file__).with_name("models") / f"{kind}-version-1.npz"  # Every kernel has weight in these.
     arrays = archive.read(path)
-    changed = {name: change(array) for name, array in arrays.items() if name != "model"}
-    assert len(changed) > 30
+    unused = {"model", COEF} if kind == "text" else {"model"}  # Text alone is scored by its linear weights.
+    changed = {name: change(array) for name, array in arrays.items() if name not in unused}
+    assert len(changed) > 10
     for name in (name for name in changed if changed[name].shape != arrays[name].shape):
         monkeypatch.setattr(archive, "read", lambda _, name=name: arrays | {name: changed[name]})
         refused(path, "do not fit")
