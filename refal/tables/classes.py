@@ -75,7 +75,7 @@ def _fault(
         problem = f"is not among --classes ({names}); correct it, or list it"
         return next(((key, problem) for key in counts if key not in allowed), None)
     measured = len(counts) > 2 and any(isinstance(key, float) for key in counts)
-    if measured or len(counts) > min(MOST_CLASSES, max(20, counts.total() / 2)):
+    if measured or len(counts) > min(MOST_CLASSES, max(20, len(sheet.lines) / 2)):
         raise InputError(
             f"{sheet.name}: column {sheet.title(column)!r} has {len(counts)} different values in "
             f"{counts.total()} rows, which do not look like classes; name the column of labels with --label, "

@@ -17,6 +17,7 @@ from .views import Views
 RIDGES = np.array([0.02, 0.1, 0.35, 1.0, 3.0])
 # Neither score is a true likelihood of class labels, so each counts by a share that was tuned.
 EVIDENCE, HELD_OUT = 0.3, 0.15
+LEAST_SHARE = 0.02  # A recipe with less is dropped: it would cost as much time as any other.
 
 
 class Blend(NamedTuple):
@@ -49,7 +50,8 @@ class Blend(NamedTuple):
         for tile in tiles(A.size, B.size // (1 if self.views.words is None else 8)):
             seen = slice(tile.stop if A is B else None)  # Half of a symmetric K is enough.
             a, b = A.rows(tile), B.rows(seen) if A is B else B
-            parts = self.views.parts(a, b) | {k: product(a[k], b[k].T) for k in self.weights if k in A}
+            parts = self.views.parts(a, b, self.weights)
+            parts |= {name: product(a[name], b[name].T) for name in self.weights if name in A}
             for K, weights in zip(results, mixtures, strict=True):
                 block = K[tile, seen]
                 for name, weight in weights.items():
@@ -64,7 +66,7 @@ def blended(recipes: Sequence[Recipe], shares: Array) -> Weights:
     """Return the weight of each part."""
     weights: Weights = {}
     for recipe, share in zip(recipes, shares.tolist(), strict=True):
-        for part, weight in recipe.weights.items():
+        for part, weight in recipe.weights.items() if share else ():
             weights[part] = weights.get(part, 0.0) + share * weight
     return weights
 
@@ -103,13 +105,14 @@ def weighed(
             recipe.log_prior + EVIDENCE * evidence - HELD_OUT * can_be_right.sum() * np.log(errors + 1e-9) / 2
         )
     posterior = scipy.special.softmax(scores)
+    shares = np.where(posterior.sum(axis=1) < LEAST_SHARE, 0.0, posterior.sum(axis=1))
     # The prior odds of that are even.
     misfit = np.square(targets).sum() - np.square(targets.sum(axis=0)).sum() / (m + 1)  # For K = 11ᵀ, σ = 1
     ratios = np.ravel(fair_evidence) + (np.log(m + 1) + m * np.log(misfit + 1e-12)) / 2
     log_odds = scipy.special.logsumexp((classes - 1) * ratios, b=1 / len(ratios))
     guessing = scipy.special.expit(-log_odds)
     return (
-        posterior.sum(axis=1),
+        shares / shares.sum(),
         float(np.exp(posterior.sum(axis=0) @ np.log(RIDGES))),
         float(guessing),
     )

@@ -38,7 +38,7 @@ class Likeness:
 
         weights = {part: share * weight for part, weight in IN_NUMBERS.items() if share > 0}
         weights |= {part: (1 - share) * weight for part, weight in IN_TEXT.items() if share < 1}
-        points = features.of_rows(self._rows)
+        points = features.of_rows(self._rows, weights)
         self._blend = Blend.of(features.views, weights, 0.0, points, np.ones((points.size, 1)))
         self._points = self._blend.focused(points)
         self._K = self._gram(previous)
@@ -69,7 +69,7 @@ class Likeness:
         """Return f on some rows of the pool."""
         f = np.empty(len(rows))
         for tile in tiles(len(rows), 8):
-            f[tile] = self._scorer(self.features.of_rows(rows[tile]))[:, 0]
+            f[tile] = self._scorer(self.features.of_rows(rows[tile], ()))[:, 0]
         return f
 
     @cached_property
@@ -101,7 +101,7 @@ class Likeness:
 
     def on_pool(self, pool: Pool) -> Array:
         """Return the calibrated log-odds of the pool's rows."""
-        return self.predictor.on(pool.size, self.features.of_rows)
+        return self.predictor.on(pool.size, lambda tile: self.features.of_rows(tile, ()))
 
     def on_new(self, pool: Pool, Z: Matrix) -> Array:
         """Return the calibrated log-odds of other rows."""

@@ -17,6 +17,7 @@ from .calibration import Calibration, likely_slope
 from .copies import row_keys
 from .features import Features
 from .least_squares import LeastSquares
+from .points import Points
 from .predictor import Predictor, probabilities, scorer
 
 MAX_LABELS = 10_000  # K then takes 800 MB.
@@ -64,9 +65,13 @@ class Posterior:
         """Return K between the labelled items, as a new array."""
         return self.blend.between(self.points, self.points) if self._K is None else self._K.copy()
 
+    def points_of(self, rows: Indices | slice) -> Points:
+        """Return what the blend needs of some of the pool's rows."""
+        return self.features.of_rows(rows, self.blend.weights)
+
     def on_pool(self, pool: Pool) -> Array:
         """Return the calibrated log-odds of the pool's rows."""
-        return self.predictor.on(pool.size, self.features.of_rows)
+        return self.predictor.on(pool.size, self.points_of)
 
     def on_new(self, pool: Pool, Z: Matrix) -> Array:
         """Return the calibrated log-odds of other rows."""

@@ -1,5 +1,6 @@
 """The view of a table's columns of numbers and categories."""
 
+from collections.abc import Container
 from typing import NamedTuple
 
 import numpy as np
@@ -69,12 +70,13 @@ class Numbers:
         self.anchors = points.rows(distinct[:ANCHORS])
         self.graph = Graph(_squared_distances(self.anchors, self.anchors)[0])
 
-    def __call__(self, X: Matrix) -> Points:
+    def __call__(self, X: Matrix, with_graph: bool) -> Points:
         points = self._located(X)
         components = product(points["x"], self.axes) - product(self.axes.T, self.mean)
         points["leading"], points["whitened"] = components * self.leading, components * self.whitening
         points["radius"] = (_radius(points)[:, None] - self.radius[0]) * self.radius[1]
-        points["graph"] = self.graph(_squared_distances(points, self.anchors)[0])
+        if with_graph:
+            points["graph"] = self.graph(_squared_distances(points, self.anchors)[0])
         return points
 
     def relevance(self, points: Points, one_hot: Array) -> Relevance:
@@ -98,25 +100,23 @@ class Numbers:
         standard = dense(points["x"][:, columns]) / np.sqrt(np.maximum(self.variance[columns], 1e-12))
         return Points(points, along_axes=standard * shares, stretched=standard * np.sqrt(shares))
 
-    def parts(self, A: Points, B: Points) -> dict[str, Array]:
-        """Return the parts that are not linear in a block, between focused points."""
-        squared, dot = _squared_distances(A, B)
-        if len(self.mean) <= NARROW:
-            laplace = _decay(
-                scipy.spatial.distance.cdist(A["x"], B["x"], "cityblock"), len(self.mean) ** -0.5
-            )
-        else:  # In many columns the two norms are nearly in proportion. The root is smoothed at 0.
-            laplace = _decay(np.sqrt(squared + 1e-4) - 0.01, 0.8)
-        a, b = A["stretched"], B["stretched"]
-        stretched = product(-2 * a, b.T) + squared_norms(a)[:, None] + squared_norms(b)
-        along_axes = scipy.spatial.distance.cdist(A["along_axes"], B["along_axes"], "cityblock")
-        return {
-            "dot": dot,
-            "laplace": laplace,
-            "gauss": _decay(squared, 1.0),
-            "relevant_laplace": _decay(along_axes, 2.0),
-            "relevant_gauss": _decay(stretched, 1.0),
-        }
+    def parts(self, A: Points, B: Points, wanted: Container[str]) -> dict[str, Array]:
+        """Return the wanted parts that are not linear in a block, between focused points."""
+        parts, cdist = {}, scipy.spatial.distance.cdist
+        if "laplace" in wanted:  # No kernel has dot or gauss without it.
+            squared, parts["dot"] = _squared_distances(A, B)
+            if len(self.mean) <= NARROW:
+                parts["laplace"] = _decay(cdist(A["x"], B["x"], "cityblock"), len(self.mean) ** -0.5)
+            else:  # In many columns the two norms are nearly in proportion. The root is smoothed at 0.
+                parts["laplace"] = _decay(np.sqrt(squared + 1e-4) - 0.01, 0.8)
+            if "gauss" in wanted:
+                parts["gauss"] = _decay(squared, 1.0)
+        if "relevant_laplace" in wanted:
+            a, b = A["stretched"], B["stretched"]
+            stretched = product(-2 * a, b.T) + squared_norms(a)[:, None] + squared_norms(b)
+            parts["relevant_laplace"] = _decay(cdist(A["along_axes"], B["along_axes"], "cityblock"), 2.0)
+            parts["relevant_gauss"] = _decay(stretched, 1.0)
+        return parts
 
     def _columns(self, X: Matrix) -> Matrix:
         if not len(self.scaling.kept):

@@ -30,7 +30,7 @@ class Scorer:
         if self.support:
             points = self.blend.focused(points)
             for tile in tiles(points.size, 2 * self.support.size):
-                parts = self.blend.views.parts(points.rows(tile), self.support)
+                parts = self.blend.views.parts(points.rows(tile), self.support, self.blend.weights)
                 K = sum(weight * parts[name] for name, weight in self.blend.weights.items() if name in parts)
                 f[tile] += product(K, self.coef)
         return f
@@ -39,7 +39,7 @@ class Scorer:
 def scorer(blend: Blend, points: Points, coef: Array, offset: Array) -> Scorer:
     """Return f for coefficients on focused points. `offset` stands for the constant of K too."""
     linear = {name: product(points[name].T, w * coef) for name, w in blend.weights.items() if name in points}
-    support = {name: points[name] for name in PAIRED if name in points}
+    support = {name: points[name] for name in PAIRED if blend.weights.keys() - linear.keys()}
     return Scorer(blend, offset, Points(linear), Points(support), coef)
 
 
@@ -51,7 +51,8 @@ class Predictor:
     calibration: Calibration
 
     def __call__(self, Z: Matrix) -> Array:
-        return self.on(Z.shape[0], lambda tile: self.scorer.blend.views(Z[tile]))
+        blend = self.scorer.blend
+        return self.on(Z.shape[0], lambda tile: blend.views(Z[tile], blend.weights))
 
     def on(self, rows: int, points_of: Callable[[slice], Points]) -> Array:
         """As a call, for rows whose points are made a tile at a time."""

@@ -54,7 +54,7 @@ class VarianceReduction(Rule):
             some = rows[positions]
             if len(pool.classes) < 2:
                 return np.ones(len(some))
-            parts = (fit.scores(fit.features.of_rows(some[tile])) for tile in tiles(len(some), m // 16))
+            parts = (fit.scores(fit.points_of(some[tile])) for tile in tiles(len(some), m // 16))
             log_odds = 2 * SHARPNESS * np.concatenate([margins(scores) for scores in parts])
             return np.asarray(4 * scipy.special.expit(log_odds) * scipy.special.expit(-log_odds) + 1e-12)
 
@@ -123,7 +123,7 @@ def _repeats(pool: Pool, rows: Indices, preferred: Indices) -> Indices:
 
 def _covariance(fit: Posterior, rows: Indices) -> tuple[Array, float]:
     """Return Σ = K_AA − K_Al·(K_ll + noise·I)⁻¹·K_lA on these rows, and the noise."""
-    A, m, blas = fit.blend.focused(fit.features.of_rows(rows)), fit.points.size, scipy.linalg.blas
+    A, m, blas = fit.blend.focused(fit.points_of(rows)), fit.points.size, scipy.linalg.blas
     Sigma = fit.blend.between(A, A)
     if not m:
         return Sigma, NOISE

@@ -1,5 +1,6 @@
 """The views of one table together: of its numbers and categories, of its text, or of both."""
 
+from collections.abc import Container
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,6 +11,7 @@ from .numbers import Numbers
 from .points import Points, Recipe, recipe
 from .words import Words
 
+GRAPHS = "graph", "text_graph"
 BOTH = recipe(words=0.4, runs=0.4, topics=0.4, laplace=0.3, dot=0.2, leading=0.3)
 
 
@@ -21,15 +23,19 @@ class Views:
     numbers: Numbers | None
     words: Words | None
 
-    def __call__(self, Z: Matrix) -> Points:
-        """Return the points of rows that are given as the pool's were."""
+    def __call__(self, Z: Matrix, wanted: Container[str] = GRAPHS) -> Points:
+        """Return the points of rows that are given as the pool's were. A costly graph must be wanted."""
         parts = []
         for tile in tiles(Z.shape[0], max(32, stored_width(Z) // 64)) if Z.shape[0] else [slice(0)]:
-            parts.append(self.numbers(columns_of(Z[tile], 0, self.plain)) if self.numbers else Points())
-            parts[-1].update(self.words(columns_of(Z[tile], self.plain, None)) if self.words else {})
-        return (
-            parts[0] if len(parts) == 1 else Points({k: stack_rows([p[k] for p in parts]) for k in parts[0]})
-        )
+            points, rows = Points(), Z[tile]
+            if self.numbers:
+                points.update(self.numbers(columns_of(rows, 0, self.plain), "graph" in wanted))
+            if self.words:
+                points.update(self.words(columns_of(rows, self.plain, None), "text_graph" in wanted))
+            parts.append(points)
+        if len(parts) == 1:
+            return parts[0]
+        return Points({name: stack_rows([points[name] for points in parts]) for name in parts[0]})
 
     @property
     def numbers_share(self) -> float:
@@ -55,9 +61,9 @@ class Views:
             recipes["both"] = BOTH._replace(log_prior=np.log(min(share, 1 - share)) / 2)
         return recipes
 
-    def parts(self, A: Points, B: Points) -> dict[str, Array]:
-        """Return the parts of the kernel that are not linear in a block."""
-        return self.numbers.parts(A, B) if self.numbers else {}
+    def parts(self, A: Points, B: Points, wanted: Container[str]) -> dict[str, Array]:
+        """Return the wanted parts of the kernel that are not linear in a block."""
+        return self.numbers.parts(A, B, wanted) if self.numbers else {}
 
 
 def views_of(sample: Matrix, distinct: Indices, scale: str | None, text: TextBlocks | None) -> Views:

@@ -39,14 +39,15 @@ class Words:
         self.anchors = unit_rows(self._components(sample[distinct[:ANCHORS]]))
         self.graph = Graph(self._distances(self.anchors))
 
-    def __call__(self, X: Matrix) -> Points:
+    def __call__(self, X: Matrix, with_graph: bool) -> Points:
         components = self._components(X)
         points = Points(words=X[:, : self.first_run], runs=X[:, self.first_run :])
         points["topics"], points["main_topics"] = (
             unit_rows(components),
             unit_rows(components[:, :MAIN_TOPICS]),
         )
-        points["text_graph"] = self.graph(self._distances(points["topics"]))
+        if with_graph:
+            points["text_graph"] = self.graph(self._distances(points["topics"]))
         return points
 
     def _components(self, X: Matrix) -> Array:

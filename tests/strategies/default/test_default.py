@@ -100,7 +100,8 @@ def literal_blend(X, y):
     posterior = softmax(0.3 * evidences - 0.15 * m * np.log(errors) / 2 + np.array([[0, 0, 0, 0, -0.7]]).T)
     odds = np.exp(2 * (evidences[:4] - evidence(np.ones((m, m)), 1.0))).mean()
     ridge = np.prod(blend.RIDGES ** posterior.sum(axis=0))
-    return np.tensordot(posterior.sum(axis=1), recipes, 1), ridge, 1 / (1 + odds)
+    shares = posterior.sum(axis=1) * (posterior.sum(axis=1) >= 0.02)
+    return np.tensordot(shares / shares.sum(), recipes, 1), ridge, 1 / (1 + odds)
 
 
 @pytest.mark.parametrize("container", [np.asarray, sparse.csr_array])
