@@ -19,7 +19,7 @@ NUMBERS, CATEGORIES, TEXT = "numbers", "categories", "text"
 ROW_NUMBER, IDENTIFIER, DATES = "numbers the rows", "identifier", "dates or times"
 _CODE = re.compile(r"[A-Z].*\d.*")
 _ID_NAME = re.compile(r"(?i:(^|[\W_])(id|key|uuid)$|^(id[\W_]|unnamed: 0|index$|row$|#$|no\.?$))|[a-z]I[dD]$")
-_DATE_NAME = re.compile(r"(?i:(^|[\W_])(date|datetime|timestamp|datum)($|[\W_])|_at$)|[a-z]Date$")
+_DATE_NAME = re.compile(r"(?i:(^|[\W_])(date|day|datetime|timestamp|datum)($|[\W_])|_at$)|[a-z]Date$")
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DATE = re.compile(
     rf"(\d{{1,4}}[-/.]\d\d?[-/.]\d{{1,4}}|\d\d?[- ]{_MONTH}[- ,]+\d{{2,4}}"

@@ -50,7 +50,8 @@ class Frame(Sheet):
             return super().cells(column)
         if values.dtype.kind in "mM":  # The unit must not show.
             values = values.astype("M8[s]") if values.dtype.kind == "M" else as_numbers(values, self.name)
-        return ["" if cell in _GAPS else cell for cell in values.astype(str).tolist()]
+        with np.errstate(invalid="ignore"):  # numpy 1.24 warns as it spells NaN.
+            return ["" if cell in _GAPS else cell for cell in values.astype(str).tolist()]
 
     def numbers(self, column: int, *, told: bool) -> tuple[Array, Mask] | None:
         """Return a typed column's numbers, and which cells are words: booleans and dates, unless told."""

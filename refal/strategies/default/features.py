@@ -8,7 +8,7 @@ from ..._numerics.arrays import Indices
 from ..pool import Pool
 from .copies import sample_of
 from .points import Points
-from .views import GRAPHS, columns_of, views_of
+from .views import COSTLY, columns_of, views_of
 
 KEPT_ROWS, KEPT_ENTRIES = 20_000, 2**25  # The points of a pool up to this size are made once.
 OUTLIER = (
@@ -31,6 +31,8 @@ class Features:
         self.turn = np.random.default_rng(pool.seed).random(pool.size)  # Each row's place in a seeded order.
         self._kept = views(X) if pool.size <= KEPT_ROWS and X.size <= KEPT_ENTRIES else None
 
-    def of_rows(self, rows: Indices | slice, wanted: Container[str] = GRAPHS) -> Points:
-        """Return the points of some of the pool's rows. They may lack a graph that is not wanted."""
-        return self.views(self._X[rows], wanted) if self._kept is None else self._kept.rows(rows)
+    def of_rows(self, rows: Indices | slice, wanted: Container[str] = COSTLY) -> Points:
+        """Return the points of some of the pool's rows."""
+        if self._kept is None:
+            return self.views(self._X[rows], wanted)
+        return Points({k: block[rows] for k, block in self._kept.items() if k in wanted or k not in COSTLY})

@@ -62,7 +62,7 @@ class Numbers:
         points = self._located(sample)
         radius = _radius(points)
         self.radius = np.array([radius.mean(), 1 / radius.std() if radius.std() > 1e-6 else 0.0])
-        self.axes, variances = principal_axes(points["x"], self.mean)
+        self.axes, variances = principal_axes(points["x"])
         self.leading, self.whitening = (
             np.sqrt(weights / (weights.dot(variances) or 1.0))
             for weights in (variances, 1 / (variances + 0.1 / len(mean)))

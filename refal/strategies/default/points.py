@@ -5,7 +5,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 import scipy
 
-from ..._numerics.arrays import Array, Indices, Matrix, product
+from ..._numerics.arrays import Array, Indices, Matrix, product, tiles
 
 COMPONENTS = 48
 Weights: TypeAlias = dict[str, float]  # Of a kernel's parts, by name.
@@ -36,18 +36,29 @@ def recipe(log_prior: float = 0.0, fits_labels: bool = False, **weights: float) 
     )
 
 
-def principal_axes(x: Matrix, mean: Array, count: int = COMPONENTS) -> tuple[Array, Array]:
+def principal_axes(x: Matrix, count: int = COMPONENTS) -> tuple[Array, Array]:
     """Return the leading axes and their variances by subspace iteration, exact for narrow tables."""
     rows, width = x.shape
+    x = by_columns(x)
+    strips = [x[:, tile] for tile in tiles(width, 16)]  # So that xᵀ·scores is never whole.
 
-    def spanned(scores: Array) -> Array:
-        return np.asarray(product(x.T, scores) - np.outer(mean, scores.sum(axis=0)))
+    def centred(scores: Array) -> Array:
+        return np.asarray(scores - scores.mean(axis=0))
+
+    def image(scores: Array) -> Array:
+        """Multiply by the centred rows' Gram matrix."""
+        scores = centred(scores)
+        return centred(np.asarray(sum(product(strip, product(strip.T, scores)) for strip in strips)))
 
     basis: Matrix = np.random.default_rng(0).normal(size=(min(count, width, rows), rows)).T
     for _ in range(1 if min(rows, width) <= count else 3):
-        spanning = spanned(basis)
-        basis = scipy.linalg.qr(product(x, spanning) - product(spanning.T, mean), mode="economic")[0]
-    spanning = spanned(basis)
-    variances, rotation = scipy.linalg.eigh(product(spanning.T, spanning) / rows)
+        basis = scipy.linalg.qr(image(basis), mode="economic")[0]
+    variances, rotation = scipy.linalg.eigh(product(basis.T, image(basis)) / rows)
     kept = variances > 1e-12 * max(1.0, variances[-1])
-    return product(spanning, rotation[:, kept] / np.sqrt(rows * variances[kept])), variances[kept]
+    scores = product(basis, rotation[:, kept] / np.sqrt(rows * variances[kept]))[:, ::-1]
+    return product(x.T, centred(scores)), variances[kept][::-1]
+
+
+def by_columns(x: Matrix) -> Matrix:
+    """A wide sparse table's products then read the larger factor in order, which is four times as fast."""
+    return x if isinstance(x, np.ndarray) else scipy.sparse.csc_array(x)

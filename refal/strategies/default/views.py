@@ -11,7 +11,7 @@ from .numbers import Numbers
 from .points import Points, Recipe, recipe
 from .words import Words
 
-GRAPHS = "graph", "text_graph"
+COSTLY = "graph", "text_graph", "runs"  # Blocks that points need not have, unless they are wanted.
 BOTH = recipe(words=0.4, runs=0.4, topics=0.4, laplace=0.3, dot=0.2, leading=0.3)
 
 
@@ -23,8 +23,8 @@ class Views:
     numbers: Numbers | None
     words: Words | None
 
-    def __call__(self, Z: Matrix, wanted: Container[str] = GRAPHS) -> Points:
-        """Return the points of rows that are given as the pool's were. A costly graph must be wanted."""
+    def __call__(self, Z: Matrix, wanted: Container[str] = COSTLY) -> Points:
+        """Return the points of rows that are given as the pool's were."""
         parts = []
         for tile in tiles(Z.shape[0], max(32, stored_width(Z) // 64)) if Z.shape[0] else [slice(0)]:
             points, rows = Points(), Z[tile]

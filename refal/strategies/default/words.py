@@ -4,7 +4,7 @@ import numpy as np
 
 from ..._numerics.arrays import Array, Indices, Matrix, product
 from .graph import ANCHORS, Graph, unit_rows
-from .points import Points, principal_axes, recipe
+from .points import Points, by_columns, principal_axes, recipe
 
 TOPICS, MAIN_TOPICS = 100, 20
 
@@ -31,10 +31,7 @@ class Words:
 
     def __init__(self, sample: Matrix, distinct: Indices, first_run: int) -> None:
         mean = np.asarray(sample.sum(axis=0)) / sample.shape[0]
-        self.first_run, self.axes = (
-            first_run,
-            np.ascontiguousarray(principal_axes(sample, mean, TOPICS)[0][:, ::-1]),
-        )
+        self.first_run, self.axes = first_run, principal_axes(sample, TOPICS)[0]
         self.centre = product(self.axes.T, mean)
         self.anchors = unit_rows(self._components(sample[distinct[:ANCHORS]]))
         self.graph = Graph(self._distances(self.anchors))
@@ -51,7 +48,7 @@ class Words:
         return points
 
     def _components(self, X: Matrix) -> Array:
-        return product(X, self.axes) - self.centre
+        return product(by_columns(X), self.axes) - self.centre
 
     def _distances(self, topics: Array) -> Array:
         return np.maximum(2 - 2 * product(topics, self.anchors.T), 0)
