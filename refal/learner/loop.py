@@ -283,6 +283,7 @@ class ActiveLearner:
         """Put unlabelled rows at the end of the pool. The labels and the history stay.
 
         Scaling, categories and terms are taken afresh from all the rows, as by a new learner.
+        The `rounds` of `find` start again too, since they say nothing of the new rows.
 
         Parameters
         ----------

@@ -1,6 +1,5 @@
 """From columns to features: what is learnt from one table, and applied to it and to any other."""
 
-import json
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass, field, replace
@@ -8,7 +7,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import scipy
-from numpy.typing import NDArray
 
 from .._advice import setting
 from .._numerics.arrays import Array, Indices, Mask, Matrix
@@ -161,18 +159,6 @@ class Encoder:
     def from_json(cls, state: Mapping[str, Any]) -> "Encoder":
         features = tuple(Feature(**each | {"levels": tuple(each["levels"])}) for each in state["features"])
         return cls(features, dict(state["left_out"]), None, state["decimal"])
-
-    def to_arrays(self) -> dict[str, NDArray[Any]]:
-        """Return the whole state, as arrays that `numpy.savez` stores with no pickle."""
-        vocabulary = self.vocabulary._asdict() if self.vocabulary else {}
-        return {"columns": np.frombuffer(json.dumps(self.to_json()).encode(), np.uint8), **vocabulary}
-
-    @classmethod
-    def from_arrays(cls, arrays: Mapping[str, NDArray[Any]]) -> "Encoder":
-        encoder = cls.from_json(json.loads(arrays["columns"].tobytes()))
-        if all(feature.kind != TEXT for feature in encoder.features):
-            return encoder
-        return replace(encoder, vocabulary=Vocabulary(arrays["terms"], arrays["weights"]))
 
 
 def fit(

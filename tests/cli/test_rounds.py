@@ -54,6 +54,17 @@ def test_another_command_keeps_the_rounds_and_another_target_does_not_use_them(r
     assert pd.read_csv("other.csv", dtype=str).refal_round[labelled].equals(table.refal_round[labelled])
 
 
+def test_rows_that_are_added_start_the_bound_again(refal):
+    table, _ = screen(refal, 6)
+    later = pd.DataFrame({"id": [f"n{row}" for row in range(40)], "a": X[:40, 1], "b": X[:40, 0]})
+    pd.concat([table, later]).to_csv("longer.csv", index=False)
+    _, summary = refal("suggest longer.csv --find yes -o again.csv")
+    assert "Rows were added" in summary
+    assert f"at least {100 * 10 // 200}%" in summary
+    assert pd.read_csv("again.csv").refal_round.dropna().tolist() == [1] * 10
+    assert "Rows were added" not in refal("suggest again.csv --find yes")[1]
+
+
 def test_labels_of_unknown_round_count_as_there_from_the_start(refal):
     table, _ = screen(refal, 6)
     table.drop(columns="refal_round").to_csv("bare.csv", index=False)

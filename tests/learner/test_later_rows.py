@@ -136,7 +136,7 @@ def test_a_table_that_came_encoded_keeps_its_encoder():
     assert learner.decision_function()[40:] == pytest.approx(learner.decision_function()[:3])
 
 
-def test_find_keeps_its_rounds(tmp_path):
+def test_the_rounds_of_find_start_again(tmp_path):
     learner = begun(X[:40], strategy=strategy("find", target=TRUTH[0].item()))
     rows = learner.ask(2).rows
     learner.tell(rows, TRUTH[rows])
@@ -144,7 +144,7 @@ def test_find_keeps_its_rounds(tmp_path):
     learner.save(tmp_path / "learner.json")
     learner.add_rows(X[40:])
     assert rounds.keys() >= set(rows)
-    assert learner.rounds == ActiveLearner.load(tmp_path / "learner.json", X).rounds == rounds
+    assert learner.rounds == ActiveLearner.load(tmp_path / "learner.json", X).rounds == {}
 
 
 @pytest.mark.parametrize(

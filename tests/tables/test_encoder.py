@@ -1,12 +1,10 @@
 import csv
-import io
 
 import numpy as np
 import pytest
 
 from refal.errors import InputError
 from refal.tables import Settings, read, read_like
-from refal.tables.encoder import Encoder
 
 RNG = np.random.default_rng(0)
 FIRST, LAST = ["Ann", "Bo", "Carlos", "Dina", "Eve", "Femi"], ["Ng", "Olsen", "Park", "Quist", "Rao"]
@@ -138,16 +136,6 @@ def test_a_dash_is_zero_in_the_accounting_format_alone(load, cells, values, note
 def test_a_second_table_of_dashes_is_read_as_the_first(load, save):
     first = load("debt", [" 4.50 ", " 19.00 ", " 7.25 "])
     assert read_like(first, save({"x": [1], "debt": [" -   "]}, "u.csv")).X.tolist() == [[0, 1]]
-
-
-@pytest.mark.parametrize("cells", [SENTENCES, ["a", 2, 2.5] * 10])
-def test_an_encoder_comes_back_from_arrays(load, cells):
-    table, file = load("a", cells, categories=["x", *["a"] * (2 in cells)]), io.BytesIO()
-    np.savez(file, **table.layout.encoder.to_arrays())
-    file.seek(0)
-    back = Encoder.from_arrays(np.load(file, allow_pickle=False))
-    assert back.features == table.layout.encoder.features
-    assert abs(back.apply(table.sheet).X - table.X).max() == 0
 
 
 def test_columns_that_share_a_name_are_matched_in_order(tmp_path):

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
@@ -42,7 +43,8 @@ class Likeliest(Rule):
             query = query._replace(notices=(self._none_known(pool), *query.notices))
         # The best of the caller's own candidates may be poorer than random rows, and then prove nothing.
         if len(candidates) == open_rows(pool):
-            pool.pending = {"asked": sorted({*pool.pending.get("asked", ()), *query.rows.tolist()})}
+            asked = {*_current(pool, pool.pending).get("asked", ()), *query.rows.tolist()}
+            pool.pending = {"among": pool.size, "asked": sorted(asked)}
         return query
 
     def remember(self, pool: Pool, told: Collection[int]) -> None:
@@ -63,12 +65,19 @@ def open_rows(pool: Pool) -> int:
 
 def rounds_of(pool: Pool) -> dict[int, int]:
     """Return the round in which each row was last asked, with the present one."""
-    rounds = {int(row): number for row, number in pool.memory.get("rounds", {}).items()}
-    return rounds | dict.fromkeys(pool.pending.get("asked", ()), 1 + max(rounds.values(), default=0))
+    rounds = {int(row): number for row, number in _current(pool, pool.memory).get("rounds", {}).items()}
+    asked = _current(pool, pool.pending).get("asked", ())
+    return rounds | dict.fromkeys(asked, 1 + max(rounds.values(), default=0))
 
 
 def set_rounds(pool: Pool, rounds: Mapping[int, int]) -> None:
-    pool.memory = {"rounds": {str(row): number for row, number in rounds.items()}}  # JSON's keys are text.
+    as_json = {str(row): number for row, number in rounds.items()}
+    pool.memory = {"among": pool.size, "rounds": as_json}
+
+
+def _current(pool: Pool, kept: dict[str, Any]) -> dict[str, Any]:
+    """Rounds among fewer rows say nothing of the rows that were added since."""
+    return kept if kept.get("among") == pool.size else {}
 
 
 def tally(pool: Pool, target_code: int) -> tuple[Indices, Indices]:
