@@ -37,7 +37,7 @@ def run(args: argparse.Namespace) -> int:
     k, repeats = check_count(args.k, "-k"), check_count(args.repeats, "--repeats")
     reviews = {path.stem: _review(path) for path in args.files}
     if reviews and not args.no_peer:
-        print(_beside_asreview(reviews, k, repeats), end="\n\n")
+        print(_beside_asreview(reviews, k, repeats), end="\n\n", flush=True)
     print(_bounds({"texts": list(reviews.values()), "numbers": list(_numeric_tables())}, k, repeats))
     return 0
 
@@ -106,16 +106,18 @@ def _beside_asreview(reviews: dict[str, tuple[Any, Mask]], k: int, repeats: int)
             progress(index, len(reviews))
             for seed in range(repeats):
                 for column, screen in enumerate((_by_find, _by_asreview)):
-                    began = time.perf_counter()
+                    began = time.process_time()
                     figures[index, column] += 100 * share_read(screen(X, y, seed, k), y) / repeats
-                    figures[index, 2 + column] += (time.perf_counter() - began) / repeats
+                    figures[index, 2 + column] += (time.process_time() - began) / repeats
     rows = [
         [name, f"{ours:.1f}%", f"{theirs:.1f}%", f"{1 - ours / theirs:.0%}", f"{their_time / our_time:.1f}x"]
         for name, (ours, theirs, our_time, their_time) in zip(
             [*reviews, "mean"], [*figures, figures.mean(axis=0)], strict=True
         )
     ]
-    return align([[f"read to {RECALL:.0%} recall", "find", "ASReview", "fewer", "its time over ours"], *rows])
+    return align(
+        [[f"read to {RECALL:.0%} recall", "find", "ASReview", "fewer", "its CPU time over ours"], *rows]
+    )
 
 
 def judged(X: Any, y: Mask, seed: int, k: int) -> tuple[bool, float, float]:

@@ -17,7 +17,7 @@ from ..learner.doubts import DISPUTED
 from ..strategies import DEFAULT, NAMES, Strategy, strategy
 from ..tables import Table, check_new_path, read, write_table
 from ..tables.cells import meaning, plain
-from .rounds import read_rounds
+from .rounds import GROWN, read_search
 from .table_options import add_table_arguments, table_settings
 from .terminal import progress_line, say
 
@@ -86,7 +86,9 @@ def learner_of(table: Table, chosen: Strategy, args: argparse.Namespace) -> Acti
     learner.tell(list(labels), list(labels.values()))
     learner.skip(skipped)
     if args.find is not None:
-        learner.rounds = read_rounds(table, chosen.settings["target"])
+        search = read_search(table.sheet, table.labels, args.find)
+        learner.rounds = search.rounds
+        say(*[GROWN] * search.has_grown)
     if skipped:
         say(f"Skipped: {len(skipped)} marked {skip!r}, which is no class.")
     if len(first) > 1 and (unseen := [str(c) for c in table.classes if c not in first and c != skip]):

@@ -19,7 +19,7 @@ from .labelling import (
     start,
     write,
 )
-from .rounds import round_column
+from .rounds import round_columns
 from .terminal import progress_line, say
 
 RANK = "refal_rank"
@@ -51,7 +51,7 @@ def run(args: argparse.Namespace) -> int:
     say(model_report(learner), *query.notices)
     if args.output:
         columns = {RANK: ranks(table, rows), DOUBT: ranks(table, list(doubted(learner)))}
-        write(table, {**columns, **round_column(table, learner)}, args.output)
+        write(table, {**columns, **round_columns(table, learner)}, args.output)
     if names_a_file(args.output):
         advice = f" Sort it by {RANK}, fill in {table.label_column!r} there, and run suggest on it."
         say(f"Wrote {args.output}.{advice if rows else ''}")

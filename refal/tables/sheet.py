@@ -44,6 +44,10 @@ class Sheet:
     def cells(self, column: int) -> list[str]:
         return "\0".join(block[column] for block in self.blocks).split("\0")
 
+    def cells_or_blanks(self, name: str) -> list[str]:
+        column = self.find(name)
+        return [""] * len(self.lines) if column is None else self.cells(column)
+
     def title(self, column: int) -> str:
         return plain(self.header[column]) or f"column {column + 1}"
 

@@ -17,6 +17,7 @@ from refal.cli.labelling import WITHOUT_HISTORY
 from refal.learner.held_out import WithoutFold
 from tests import pages
 from tests.reference import pool_p
+from tests.strategies.default.test_words import texts
 
 ROOT = Path(__file__).parents[2]
 TUTORIAL = "docs/labelling.md"
@@ -256,15 +257,48 @@ def test_the_tutorials_embeddings_survive_sorting(refal):
     )
     truth = {f"{row}.jpg": ("cat", "dog", "owl")[kind] for row, kind in enumerate(kinds)}
     pd.DataFrame({"photo": list(truth), "animal": ""}).to_csv("photos.csv", index=False)
-    follow(refal, pages.blocks(TUTORIAL, "sh")[3:], "photo", "animal", truth)
+    follow(refal, pages.blocks(TUTORIAL, "sh")[4:], "photo", "animal", truth)
     result = pd.read_csv("animals.csv")
     assert dict(zip(result["photo"], result["refal_predicted"], strict=True)) == truth
+
+
+def piping(monkeypatch, refal, command, work, truth, answers):
+    """Run `refal label` once for each answer, since only the file says which row it was for."""
+    for _ in range(answers):
+        monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(f"{truth[0]}\n".encode())))
+        refal(command.removeprefix("refal "))
+        sheet = pd.read_csv(work, dtype=str)
+        column = "relevant" if "relevant" in sheet else "label"
+        sheet[column] = sheet[column].where(sheet[column].isna(), truth)
+        sheet.to_csv(work, index=False)
+
+
+def test_the_tutorials_texts_end_in_a_model_for_new_ones(refal, monkeypatch):
+    column, themes = texts(120, 0)
+    truth = np.where(themes == "sea", "spam", "ham")
+    pd.DataFrame({"body": column[:80]}).to_csv("mail.csv", index=False)
+    pd.DataFrame({"body": column[80:]}).to_csv("new-mail.csv", index=False)
+    label, *predict = pages.blocks(TUTORIAL, "sh")[3].splitlines()
+    piping(monkeypatch, refal, label, "work.csv", truth[:80], 12)
+    follow(refal, ["\n".join(predict)], None, None, None)
+    assert (pd.read_csv("new-sorted.csv")["refal_predicted"] == truth[80:]).mean() > 0.9
+
+
+def test_the_screening_job_finds_the_rare_papers(refal, monkeypatch):
+    column, themes = texts(200, 0)
+    kept = np.flatnonzero((themes == "farm") | (np.arange(200) < 16))
+    truth = np.where(themes[kept] == "sea", "yes", "no")
+    papers = pd.DataFrame({"title": "A study of things", "abstract": column, "relevant": ""})
+    papers.iloc[kept].to_csv("papers.csv", index=False)
+    (command,) = pages.blocks("docs/finding.md", "sh")
+    piping(monkeypatch, refal, command, "screened.csv", truth, 20)
+    assert (pd.read_csv("screened.csv")["relevant"] == "yes").sum() == (truth == "yes").sum() > 4
 
 
 def test_the_tutorials_python_does_what_it_says(refal):
     names = pages.run(TUTORIAL)
     assert names["actions"][-4:] == ["skip", "tell", "correct", "retract"]
-    assert (names["recent"].min() >= 400, len(names["scores"])) == (True, 500)
+    assert names["recent"].min() >= 500
     assert names["tomorrow"].ask(5).rows.tolist() == names["learner"].ask(5).rows.tolist()
     assert np.mean(names["predicted"] == names["truth"]) > 0.95
     for field in json.loads(Path("learner.json").read_text()):

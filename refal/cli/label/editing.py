@@ -2,7 +2,7 @@
 
 import codecs
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
@@ -18,17 +18,21 @@ _RECORD = re.compile(r'[^"\n]*(?:"[^"]*"[^"\n]*)*\n')  # Of text that `write_del
 class EditedFile:
     """Each row is kept as bytes: spelling them all out again would take longer than the disk does.
 
-    `sheet` is the file as it was read. Those of the `columns` that it lacks are added at the first save.
+    `sheet` is the file as it was read. Call `prepare` before the first save.
     """
 
-    def __init__(self, path: Path, encoding: str, label: str, columns: Sequence[str]) -> None:
+    def __init__(self, path: Path, encoding: str, label: str) -> None:
         self.path = path
         self._stamp = self._present_stamp()
-        self.sheet = sheet = read_delimited(read_source(path, encoding), label)
+        self.sheet = read_delimited(read_source(path, encoding), label)
+
+    def prepare(self, columns: Mapping[str, list[str]]) -> None:
+        """Replace or add whole columns. They reach the disk with the first save."""
+        sheet = self.sheet
         header = [*sheet.header, *(name for name in columns if sheet.find(name) is None)]
         self._place = replace(sheet, header=header).find
-        self._cells = [sheet.cells(column) for column in range(len(sheet.header))]
-        self._cells += [[""] * len(sheet.lines) for _ in header[len(sheet.header) :]]
+        given = {self._place(name): cells for name, cells in columns.items()}
+        self._cells = [given.get(column) or sheet.cells(column) for column in range(len(header))]
         self._dialect = replace(sheet, encoding="utf-8", byte_order_mark=False)
         rows = (list(map(as_text, cells)) for cells in zip(*self._cells, strict=True))
         records = _RECORD.findall(write_delimited(self._dialect, header, rows).decode())

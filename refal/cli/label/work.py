@@ -2,7 +2,6 @@
 
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,7 +10,7 @@ from ...tables import Table, check_new_path, write_table
 from ...tables.cells import meaning, plain
 from ...tables.sheet import Sheet
 from ...tables.table import ROUND_COLUMN, TARGET_COLUMN
-from ..rounds import read_rounds
+from ..rounds import read_search
 from .classes import Classes, is_doubted
 from .editing import EditedFile
 
@@ -57,9 +56,8 @@ class Work:
         self.table, self.path, self.is_resumed = table, path, path.exists()
         self.classes, self._two_classes = Classes(table, find), two_classes
         if not self.is_resumed:
-            write_table(table, {name: _cells(table.sheet, name) for name in (ORDER, SKIPPED)}, path)
-        ours = [SKIPPED, *([ROUND_COLUMN, TARGET_COLUMN] if self.classes.target else [])]
-        self._file = file = EditedFile(path, table.sheet.encoding, table.label_column, ours)
+            write_table(table, {name: table.sheet.cells_or_blanks(name) for name in (ORDER, SKIPPED)}, path)
+        self._file = file = EditedFile(path, table.sheet.encoding, table.label_column)
         if file.sheet.find(ORDER) is None:
             raise InputError(
                 f"{path} exists, and refal label did not write it: it has no column {ORDER}; give --output "
@@ -114,8 +112,7 @@ class Work:
             ORDER: str(self._last_number + 1),
             SKIPPED: "yes" if label is None else "",
             ROUND_COLUMN: str(self._last_round + 1) if target else "",
-            TARGET_COLUMN: target or "",
-        }
+        } | ({TARGET_COLUMN: target} if target else {})
         self._file.save(self._places[row], cells)
         self._last_number += 1
         self._last_round += bool(target)
@@ -124,7 +121,7 @@ class Work:
 
     def undo(self) -> Answer:
         """Remove the last answer from the file, and return it."""
-        emptied = [self.table.label_column, ORDER, SKIPPED, ROUND_COLUMN, TARGET_COLUMN]
+        emptied = [self.table.label_column, ORDER, SKIPPED, ROUND_COLUMN]
         self._file.save(self._places[self.answers[-1].row], dict.fromkeys(emptied, ""))
         answer = self.answers.pop()
         self._last_number -= 1
@@ -136,8 +133,9 @@ class Work:
         """Yield each row that has a label or is skipped, after its place in WORK."""
         file, target = self._file, self.classes.target
         labels = self.classes.read(file.sheet, self.table.label_column)
-        rounds = read_rounds(replace(self.table, sheet=file.sheet), target) if target else {}
-        skipped = file.cells(SKIPPED)
+        rounds, columns, _ = read_search(file.sheet, labels, target) if target else ({}, {}, False)
+        skipped = file.sheet.cells_or_blanks(SKIPPED)
+        file.prepare({SKIPPED: skipped, **columns})
         for row, place in enumerate(self._places):
             if (label := labels[place]) is not None or skipped[place].strip():
                 yield place, Answer(row, None if label == self.classes.skip else label, rounds.get(place))
@@ -148,11 +146,6 @@ class Work:
             problem = f"{cell!r} is no place in the order of answers; give 1, 2, 3 …, or leave it empty"
             raise sheet.refuse(place, sheet.find(ORDER) or 0, problem)
         return number
-
-
-def _cells(sheet: Sheet, name: str) -> list[str]:
-    column = sheet.find(name)
-    return [""] * len(sheet.lines) if column is None else sheet.cells(column)
 
 
 def _places(table: Table, work: Sheet) -> list[int]:
