@@ -11,14 +11,14 @@ from refal.cli.workers import blas_threads_of_children
 from refal.errors import InputError
 from refal.inputs import check_choice, check_count
 
-from . import commands, fisher, hintsvm, iwal, klr, loops, processes, quire, scale, svm, tsvm
+from . import commands, default, fisher, hintsvm, iwal, klr, loops, processes, quire, scale, svm, tsvm
 from .measure import Measurement, Suite, measure
 from .report import CASES, SUMMARY, Results, as_text, cases_page, summary_page
 
 ROOT = Path(__file__).parents[2]
 SUITES: dict[str, Suite] = {
     suite.name: suite
-    for module in (svm, hintsvm, tsvm, klr, loops, iwal, fisher, quire, commands, processes)
+    for module in (svm, hintsvm, tsvm, klr, loops, iwal, default, fisher, quire, commands, processes)
     for suite in module.SUITES
 } | {"scale": scale.SUITE}
 THREADS: dict[str, list[int | None]] = {"one": [1], "all": [None], "both": [1, None]}

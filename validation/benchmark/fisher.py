@@ -1,13 +1,9 @@
-"""Batch selection: a round of `fisher`, and the slides' method at the size of their image task."""
+"""The slides' batch selection, at the size of their image task."""
 
 from collections.abc import Iterator
-from copy import deepcopy
 
 import numpy as np
 from scipy.special import expit
-from skactiveml.classifier import SklearnClassifier
-from skactiveml.pool import Badge
-from sklearn.linear_model import LogisticRegression
 from sklearn.svm import SVC
 
 import refal
@@ -84,48 +80,7 @@ def _round_cases(seed: int) -> Iterator[Case]:
     )
 
 
-def _badge_case(name: str, X: Array, y: Array) -> Case:
-    """Each side takes in the tenth batch of a `fisher` run, refits, and chooses the next."""
-    before = refal.ActiveLearner(X)
-    for _ in range(9):
-        rows = before.ask(10).rows
-        before.tell(rows, y[rows])
-    last, learners = before.ask(10).rows, [before]
-    labelled = [*before.labels, *last]
-    known = np.where(np.isin(np.arange(len(y)), labelled), y, np.nan)
-
-    def rewind() -> None:
-        learners[0] = deepcopy(before)
-
-    def ours() -> Indices:
-        learners[0].tell(last, y[last])
-        return learners[0].ask(10).rows
-
-    def peer() -> Indices:
-        model = SklearnClassifier(LogisticRegression(), classes=[-1.0, 1.0])
-        return np.asarray(Badge(random_state=0).query(X, known, model, batch_size=10))
-
-    def accuracies(*batches: Indices) -> str:
-        tables = ([*labelled, *batch] for batch in batches)
-        told = (np.where(np.isin(np.arange(len(y)), rows), y, np.nan) for rows in tables)
-        mine, theirs = (np.mean(refal.ActiveLearner(X, labels).predict() == y) for labels in told)
-        return f"{mine:.1%} right, with the peer's batch {theirs:.1%}"
-
-    return Case(title(name, X), ours, peer, accuracies, 2, rewind)
-
-
-def _badge_cases(seed: int) -> Iterator[Case]:
-    for name, rows in (("splice", 1500), ("letter", 1500), ("letter", 10_000)):
-        yield _badge_case(name, *real(name, seed, rows))
-
-
 SUITES = [
-    Suite(
-        "fisher",
-        "A `fisher` round of 10, after 100 labels",
-        "scikit-activeml's Badge with logistic regression",
-        _badge_cases,
-    ),
     Suite("greedy", f"Lazy greedy on f, {BATCH} rows of {ROWS}", "the eager form", _greedy_cases, 2),
     Suite(
         "klr-bmal",
