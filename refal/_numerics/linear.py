@@ -37,12 +37,18 @@ def cholesky_solve(L: NDArray[Any], v: NDArray[Any]) -> NDArray[Any]:
     return solution
 
 
-def conjugate_gradients(times: Callable[[Array], Array], diagonal: Array, v: Array) -> Array:
-    """Return A⁻¹v, given x ↦ Ax. A's diagonal is the preconditioner."""
+def conjugate_gradients(
+    times: Callable[[Array], Array],
+    diagonal: Array | float,
+    v: Array,
+    tolerance: float = 1e-13,
+    steps: int | None = None,
+) -> Array:
+    """Return A⁻¹v, given x ↦ Ax, to a relative residual. A's diagonal is the preconditioner."""
     linalg: Any = scipy.sparse.linalg
     relative = "rtol" if "rtol" in inspect.signature(linalg.cg).parameters else "tol"  # scipy < 1.12
     A, M = (linalg.LinearOperator((len(v), len(v)), f, dtype=float) for f in (times, lambda x: x / diagonal))
-    x, failed = linalg.cg(A, v, M=M, maxiter=MAX_CONJUGATE_STEPS, atol=0.0, **{relative: 1e-13})
+    x, failed = linalg.cg(A, v, M=M, maxiter=steps or MAX_CONJUGATE_STEPS, atol=0.0, **{relative: tolerance})
     if failed:
         raise ConvergenceError("The columns are too ill-conditioned. Scale them, or raise the penalty.")
     return np.asarray(x)

@@ -1,6 +1,7 @@
 """KLR's Newton systems, (I + WK)·step = r."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 
 import numpy as np
@@ -9,9 +10,9 @@ from .._advice import Advice
 from .._numerics.arrays import Array, Matrix, product
 from .._numerics.linear import cholesky, cholesky_solve, conjugate_gradients
 from ..certificates import GramMatrix
-from ..errors import InputError
+from ..errors import ConvergenceError, InputError
 from ..kernels import Linear
-from ..kernels.gram import CachedGram, Gram, as_gram
+from ..kernels.gram import CachedGram, DenseGram, Gram, as_gram
 from ..klr import Inverse
 from . import thresholds
 
@@ -20,6 +21,8 @@ MAX_ROWS = 10_000  # Of a K that is factorised whole: it and its factor then tak
 
 class NewtonSystems:
     """Stands in for `refal.klr.plain_solve`. One factorisation serves until K or W has changed.
+
+    On many rows it factorises only once conjugate gradients have proved slower.
 
     Examples
     --------
@@ -32,6 +35,18 @@ class NewtonSystems:
     _W: Array
 
     def __call__(self, K: GramMatrix, W: Array, /) -> Inverse:
+        if not isinstance(K, DenseGram) or len(K) < thresholds.ITERATED_ROWS:
+            return self._factorised(K, W)
+
+        def inverse(r: Array) -> Array:
+            if K is not self._K:
+                with suppress(ConvergenceError):
+                    return _by_iteration(K, W, r)
+            return self._factorised(K, W)(r)
+
+        return inverse
+
+    def _factorised(self, K: GramMatrix, W: Array) -> Inverse:
         if K is not self._K or not np.abs(W / self._W - 1).max() <= thresholds.STALE_CURVATURE:
             gram = prepared(as_gram(K))
             if isinstance(gram, CachedGram):
@@ -57,6 +72,18 @@ def prepared(K: Gram) -> Gram:
                 )
             )
     return K.whole()
+
+
+def _by_iteration(K: DenseGram, W: Array, r: Array) -> Array:
+    """Return r − S(I + SKS)⁻¹SKr, with S² = W, as accurately as a stale factorisation would.
+
+    The trace bounds the condition number. With many classes most of W is small, and a few steps do.
+    """
+    S, tolerance = np.sqrt(W), thresholds.STALE_CURVATURE / (1 + W.dot(K.diagonal()))
+    if not tolerance > thresholds.ITERATED_TOLERANCE:
+        raise ConvergenceError("The system may be ill-conditioned.")
+    steps = len(K) // thresholds.ROWS_PER_STEP
+    return r - S * conjugate_gradients(lambda v: v + S * (K @ (S * v)), 1.0, S * (K @ r), tolerance, steps)
 
 
 def _by_rows(K: Array, W: Array) -> Inverse:

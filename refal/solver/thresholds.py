@@ -36,4 +36,7 @@ CHANGED_SHARE = 1 / 3  # Kβ is updated, not formed afresh, if at most this shar
 
 # KLR
 STALE_CURVATURE = 0.02  # A factorisation is used again until some W has changed by this share.
+ITERATED_ROWS = 500  # From here conjugate gradients are tried before a factorisation.
+ITERATED_TOLERANCE = 1e-7  # They are not asked for a smaller residual than this.
+ROWS_PER_STEP = 25  # A factorisation of n rows takes as long as n/25 of their steps.
 FACTORED_COLUMNS = 1000  # Above this, a linear kernel on many rows is solved by conjugate gradients.

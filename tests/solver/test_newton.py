@@ -4,7 +4,7 @@ from scipy import sparse
 
 from refal import InputError
 from refal.kernel_settings import KernelSettings
-from refal.kernels.gram import CachedGram
+from refal.kernels.gram import CachedGram, DenseGram
 from refal.klr import klr
 from refal.solver import NewtonSystems, newton
 from tests.reference import blobs, close, rbf
@@ -41,3 +41,18 @@ def test_one_object_serves_any_number_of_matrices():
     for K in (np.eye(3), 5 * np.eye(3), np.eye(2)):
         ones = np.ones(len(K))
         close(solve(K, ones)(ones), 1 / (1 + K.diagonal()))
+
+
+@pytest.mark.parametrize("intercept", [False, True])
+@pytest.mark.parametrize(("penalty", "factorises"), [(1e-3, False), (1e-6, True), (1e-9, True)])
+def test_many_rows_are_factorised_only_if_iteration_is_slow(monkeypatch, penalty, factorises, intercept):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(500, 10))
+    y, weights = np.where(X[:, 0] + rng.normal(size=500) > 2, 1.0, -1.0), rng.integers(0, 3, 500) / 2
+    K = rbf(X / 3, X / 3)
+    factorised = klr(K, y, weights, penalty, intercept, solve=NewtonSystems())  # An array is never iterated.
+    calls, cholesky = [], newton.cholesky
+    monkeypatch.setattr(newton, "cholesky", lambda build: calls.append(1) or cholesky(build))
+    fit = klr(DenseGram(K), y, weights, penalty, intercept, solve=NewtonSystems())
+    assert bool(calls) == factorises
+    close(K @ fit.coef + fit.bias, K @ factorised.coef + factorised.bias, 1e-7)
