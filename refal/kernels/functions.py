@@ -75,7 +75,10 @@ class RBF(Kernel):
     def between(self, A: Matrix, B: Matrix) -> Array:
         swapped = np.arange(A.shape[1])
         swapped[-2:] = swapped[-1], swapped[-2]
-        exponent = product(A[:, swapped], B.T) if A.shape[0] < B.shape[0] else product(A, B[:, swapped].T)
+        if A.shape[0] < B.shape[0]:
+            exponent = product(_filled(A, B)[:, swapped], B.T)
+        else:
+            exponent = product(A, _filled(B, A)[:, swapped].T)
         far_a = self._half_norms(A) > self.FAR
         if np.count_nonzero(far_a):
             rows, columns = np.flatnonzero(far_a), np.flatnonzero(self._half_norms(B) > self.FAR)
@@ -96,6 +99,11 @@ class RBF(Kernel):
     @staticmethod
     def _half_norms(A: Matrix) -> Array:
         return -dense(A[:, -2:-1])[:, 0]
+
+
+def _filled(few: Matrix, many: Matrix) -> Matrix:
+    """Return `few` dense if that is no larger than K. A sparse product would store every entry of K twice."""
+    return dense(few) if few.shape[1] <= many.shape[0] else few
 
 
 @dataclass(frozen=True)
