@@ -13,6 +13,8 @@ from ._numerics.arrays import Array, Indices
 from .errors import InputError
 from .labels import Label, as_labels, sorted_classes
 
+HELD_SCORES = 2**22  # 34 MB. More are made in parts, where only a summary of each row is wanted.
+
 
 def refuse_continuous(classes: Sequence[Label]) -> None:
     """Raise if y looks like a measurement, which would make a class of every row."""
@@ -68,6 +70,12 @@ def one_against_rest(codes: Indices, classes: int) -> list[Array]:
 def side_by_side(per_model: Sequence[Any]) -> Any:
     """Return the one model's value, or all the models' along a last axis."""
     return per_model[0] if len(per_model) == 1 else np.stack(per_model, axis=-1)
+
+
+def row_parts(rows: int, classes: int) -> list[slice]:
+    """Cut the rows into one part or more, so that the scores of each take bounded memory."""
+    height = max(1, HELD_SCORES // classes)
+    return [slice(first, first + height) for first in range(0, max(1, rows), height)]
 
 
 def winners(scores: Array) -> Indices:

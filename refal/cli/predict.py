@@ -1,19 +1,19 @@
 """`refal predict`: a label for every row of a table, from the rows that have one or from a saved model."""
 
 import argparse
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from .._numerics.arrays import Array
+from .._numerics.arrays import Array, Indices
 from .._text import align
 from ..errors import InputError
 from ..labels import Label
 from ..learner.confusion import CLASSES_SHOWN, Confusion, class_table, spelt
 from ..learner.held_out import as_logits
-from ..multiclass import winners
+from ..multiclass import row_parts, winners
 from ..strategies import DEFAULT
 from ..strategies.default.predictor import probabilities
 from ..tables import Table, check_new_path, read_like
@@ -33,6 +33,14 @@ from .terminal import progress_line, say
 
 PREDICTED, PROBABILITY = "refal_predicted", "refal_probability"
 Columns: TypeAlias = dict[str, list[Any]]
+
+
+class Predictions(NamedTuple):
+    """All that is kept of each row's scores."""
+
+    codes: Indices
+    probability: Array | None  # Of the predicted class.
+    label_logit: Array  # The score of the row's own label less the largest, or −∞ if the model has none.
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -73,9 +81,10 @@ def _from_model(args: argparse.Namespace) -> tuple[Table, Columns]:
     say(f"Model: {args.model}, by the strategy {model.strategy}.")
     say(f"Rows to predict: {len(table.labels)}, in {table.name}.", *table.notes)
     with progress_line("Predicting"):
-        scores, classes = model.predictor(table.X), list(model.classes)
-    columns = _predictions(model.reading.spellings, scores, probabilities(scores))
-    return table, columns | _against_labels(table, classes, scores)
+        classes = list(model.classes)
+        parts = row_parts(len(table.labels), len(classes))
+        found = _predictions(table, classes, (model.predictor(table.X[p]) for p in parts), probabilities)
+    return table, _columns(model.reading.spellings, found) | _against_labels(table, classes, found)
 
 
 def _from_labels(args: argparse.Namespace) -> tuple[Table, Columns]:
@@ -103,12 +112,14 @@ def _from_labels(args: argparse.Namespace) -> tuple[Table, Columns]:
         say(f"Rows to predict: {len(target.labels)}, in {target.name}.")
         say(*(note for note in target.notes if note not in table.notes))
     with progress_line("Predicting"):
-        scores = learner.decision_function(target.X if args.on else None)
-        spellings = [table.spellings[label] for label in classes]
-        columns = _predictions(spellings, scores, learner.strategy.learner.probabilities(scores))
+        parts = row_parts(len(target.labels), len(classes))
+        is_whole_pool = len(parts) == 1 and not args.on  # The learner has that prepared.
+        scores = (learner.decision_function(None if is_whole_pool else target.X[part]) for part in parts)
+        found = _predictions(target, classes, scores, learner.strategy.learner.probabilities)
+        columns = _columns([table.spellings[label] for label in classes], found)
     say(model_report(learner))
     if args.on:
-        columns |= _against_labels(target, classes, scores)
+        columns |= _against_labels(target, classes, found)
     else:
         say_disputed(table, disputed := doubted(learner))
         columns[DOUBT] = ranks(table, list(disputed))
@@ -119,19 +130,36 @@ def _from_labels(args: argparse.Namespace) -> tuple[Table, Columns]:
     return target, columns
 
 
-def _predictions(spellings: Sequence[str], scores: Array, per_class: Array | None) -> Columns:
-    columns: Columns = {PREDICTED: [spellings[code] for code in winners(scores)]}
-    if per_class is not None:
-        columns[PROBABILITY] = per_class.max(axis=1).round(4).tolist()
+def _predictions(
+    table: Table, classes: list[Label], parts: Iterable[Array], per_class: Callable[[Array], Array | None]
+) -> Predictions:
+    """Reduce the scores of successive rows as they come."""
+    code: dict[Label | None, int] = {label: index for index, label in enumerate(classes)}
+    given = np.array([code.get(label, -1) for label in table.labels], np.intp)
+    codes, probability, label_logit = [], [], []
+    for scores in parts:
+        own, given = np.split(given, [len(scores)])
+        codes.append(winners(scores))
+        label_logit.append(np.where(own < 0, -np.inf, as_logits(scores)[np.arange(len(own)), own]))
+        if (each := per_class(scores)) is not None:
+            probability.append(each.max(axis=1))
+    largest = np.concatenate(probability) if probability else None
+    return Predictions(np.concatenate(codes), largest, np.concatenate(label_logit))
+
+
+def _columns(spellings: Sequence[str], found: Predictions) -> Columns:
+    columns: Columns = {PREDICTED: [spellings[code] for code in found.codes]}
+    if found.probability is not None:
+        columns[PROBABILITY] = found.probability.round(4).tolist()
     return columns
 
 
 @progress_line("Counting against the labels")
-def _against_labels(table: Table, classes: list[Label], scores: Array) -> Columns:
+def _against_labels(table: Table, classes: list[Label], found: Predictions) -> Columns:
     """Say how the predictions fare on labels that the model has not seen, and rank those that differ."""
-    labels, predicted = _labels(table), [classes[code] for code in winners(scores)]
+    labels, predicted = _labels(table), [classes[code] for code in found.codes]
     say(*_counted_report(table.name, labels, predicted))
-    disputed = _mistaken(labels, predicted, as_logits(scores), classes)
+    disputed = _mistaken(labels, predicted, found.label_logit)
     say_disputed(table, disputed)
     return {DOUBT: ranks(table, list(disputed))} if labels else {}
 
@@ -142,13 +170,10 @@ def _labels(table: Table) -> dict[int, Label]:
     return {row: label for row, label in enumerate(table.labels) if label is not None and label != skipped}
 
 
-def _mistaken(
-    labels: dict[int, Label], predicted: list[Label], logits: Array, classes: list[Label]
-) -> dict[int, Label]:
+def _mistaken(labels: dict[int, Label], predicted: list[Label], label_logit: Array) -> dict[int, Label]:
     """Return the prediction where it is not the label, first where the label's score is furthest behind."""
-    code = {label: index for index, label in enumerate(classes)}
     wrong = [row for row, label in labels.items() if label != predicted[row]]
-    wrong.sort(key=lambda row: logits[row, code[labels[row]]] if labels[row] in code else -np.inf)
+    wrong.sort(key=lambda row: label_logit[row])
     return {row: predicted[row] for row in wrong}
 
 

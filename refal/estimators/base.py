@@ -20,6 +20,7 @@ from ..multiclass import (
     encode,
     one_against_rest,
     refuse_continuous,
+    row_parts,
     side_by_side,
     too_many_classes,
     winners,
@@ -153,24 +154,27 @@ class KernelClassifier:
         -------
         array of shape (rows,) for two classes, or (rows, classes) for more
         """
-        f = self._evaluate(X)
+        f = self._evaluate(self._checked(X))
         weightless = np.isneginf(self._bias)
         if weightless.any():  # Ensembles add scores up, and one −∞ would overrule all the other members.
             f[:, weightless] = f[:, ~weightless].min(axis=1, keepdims=True) - 1
         return f
 
-    def _evaluate(self, X: Any) -> Array:
+    def _checked(self, X: Any) -> Matrix:
         if not hasattr(self, "certificate_"):
             raise scikit.not_fitted_error()(f"This {type(self).__name__} is not fitted yet. Call fit first.")
         check_column_names(X, list(getattr(self, "feature_names_in_", ())), "X")
         Z = check_matrix(X, "X", empty=True)
-        if Z.shape[0] == 0:
-            return np.zeros((0, *self._coef.shape[1:]))
-        if Z.shape[1] != self.n_features_in_:
+        if Z.shape[0] and Z.shape[1] != self.n_features_in_:
             raise InputError(
                 f"X has {Z.shape[1]} features, but {type(self).__name__} is expecting "
                 f"{self.n_features_in_} features as input. Give the columns that it was fitted on."
             )
+        return Z
+
+    def _evaluate(self, Z: Matrix) -> Array:
+        if Z.shape[0] == 0:
+            return np.zeros((0, *self._coef.shape[1:]))
         return self._kernel.evaluate(Z, self._points, self._coef) + self._bias  # type: ignore[no-any-return]
 
     def predict(self, X: Any) -> NDArray[Any]:
@@ -184,8 +188,9 @@ class KernelClassifier:
         -------
         array of shape (rows,)
         """
-        codes = winners(self.decision_function(X))
-        return self.classes_[codes]
+        Z = self._checked(X)
+        codes = [winners(self._evaluate(Z[part])) for part in row_parts(Z.shape[0], len(self.classes_))]
+        return self.classes_[np.concatenate(codes)]
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Return the share of rows predicted rightly.

@@ -100,4 +100,4 @@ class KLR(KernelClassifier):
         -------
         array of shape (rows, classes)
         """
-        return probabilities(self._evaluate(X))
+        return probabilities(self._evaluate(self._checked(X)))

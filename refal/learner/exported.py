@@ -14,7 +14,7 @@ from .._advice import setting
 from .._numerics.arrays import Array
 from ..errors import InputError
 from ..labels import Label, sorted_classes
-from ..multiclass import winners
+from ..multiclass import row_parts, winners
 from ..strategies import DEFAULT, Strategy
 from ..strategies.default.model import BlendedLeastSquares
 from ..strategies.default.predictor import Predictor, probabilities
@@ -169,7 +169,9 @@ class ExportedModel:
         ndarray of shape (n,)
             One of `classes` for each row.
         """
-        return self.classes[winners(self.decision_function(Z))]
+        X, predictor = features_like(self._contents.table, Z), self._contents.predictor
+        codes = [winners(predictor(X[part])) for part in row_parts(X.shape[0], len(self.classes))]
+        return self.classes[np.concatenate(codes)]
 
     def predict_proba(self, Z: Any) -> Array:
         """Return the probability of each class.

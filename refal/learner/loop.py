@@ -370,7 +370,12 @@ class ActiveLearner:
         >>> ActiveLearner([[0], [1], [8], [9]], ["a", None, None, "b"]).predict().tolist()
         ['a', 'a', 'b', 'b']
         """
-        return self.classes[winners(self.decision_function(Z))]
+
+        def codes(pool: Pool, Z: Any) -> NDArray[Any]:
+            return np.concatenate([winners(f) for f in self.strategy.learner.scores_in_parts(pool, Z)])
+
+        predicted: Indices = np.asarray(self._apply(codes, Z))
+        return self.classes[predicted]
 
     @_in_turn
     def predict_proba(self, Z: Any = None) -> Array:

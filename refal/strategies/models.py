@@ -1,14 +1,15 @@
 """What every model of a strategy has in common."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
 from .._numerics.arrays import Array, Indices, Matrix
 from ..certificates import Certificate, jointly
-from ..multiclass import side_by_side
+from ..multiclass import row_parts, side_by_side
+from ..tables.slicing import row_count, rows_of
 from .pool import Pool
 
 
@@ -224,6 +225,20 @@ class Model(ABC):
         """
         fit = pool.fitted(self)
         return np.asarray(fit.on_pool(pool) if Z is None else fit.on_new(pool, Z))
+
+    def scores_in_parts(self, pool: Pool, Z: Any = None) -> Iterator[Array]:
+        """Yield f for successive rows, so that many rows of many classes take bounded memory.
+
+        Parameters
+        ----------
+        pool : Pool
+        Z : table, optional
+            As for `decision_function`.
+        """
+        parts = row_parts(pool.size if Z is None else row_count(Z), len(pool.classes))
+        for part in parts:
+            rows = Z if len(parts) == 1 else rows_of(self.table(pool) if Z is None else Z, part)
+            yield self.decision_function(pool, rows)
 
     def predict_proba(self, pool: Pool, Z: Any = None) -> Array | None:
         """Return the probability of each class, or None. By default it follows from f, by `probabilities`.

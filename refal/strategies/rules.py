@@ -256,5 +256,5 @@ class Margin(RowByRow):
         return self.model.free_bias
 
     def score(self, pool: Pool) -> Scored:
-        fit = pool.fitted(self.model)
-        return Scored(margins(fit.on_pool(pool)), fit)
+        scores = np.concatenate([margins(f) for f in self.model.scores_in_parts(pool)])
+        return Scored(scores, pool.fitted(self.model))
