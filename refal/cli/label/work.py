@@ -1,13 +1,14 @@
 """WORK: the rows of FILE with the answers so far. It is the whole state of `refal label`."""
 
 from collections import Counter, defaultdict, deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from ...errors import InputError
+from ...labels import Label
 from ...tables import Table, check_new_path, write_table
-from ...tables.cells import meaning, plain
+from ...tables.cells import folded, meaning, plain
 from ...tables.sheet import Sheet
 from ...tables.table import ROUND_COLUMN, TARGET_COLUMN
 from ..rounds import read_search
@@ -158,29 +159,31 @@ def _places(table: Table, work: Sheet) -> list[int]:
             f"go on from {work.name} as it is, give that as FILE"
         )
 
-    named, twins = _positions([(plain(title),) for title in work.header]), []
+    named, twins = _positions(list(map(folded, work.header))), []
     for column in columns:
-        if not (alike := named[plain(sheet.header[column]),]):
+        if not (alike := named[folded(sheet.header[column])]):
             raise refuse(f"it lacks the column {sheet.title(column)!r}")
         twins.append(alike.popleft())
     if work.find(table.label_column) is None:
         raise refuse(f"it lacks the column {table.label_column!r}")
     if len(work.lines) != len(sheet.lines):
         raise refuse(f"it has {len(work.lines):,} rows, not {len(sheet.lines):,}")
-    positions, places = _positions(_rows(work, twins)), []
-    for line, cells in zip(sheet.lines, _rows(sheet, columns), strict=True):
+    if _rows(work, twins, plain) == _rows(sheet, columns, plain):
+        return list(range(len(sheet.lines)))
+    positions, places = _positions(_rows(work, twins, meaning)), []  # A spreadsheet saves 18.0 as 18.
+    for line, cells in zip(sheet.lines, _rows(sheet, columns, meaning), strict=True):
         if not positions[cells]:
             raise refuse(f"it lacks the row on line {line}")
         places.append(positions[cells].popleft())
     return places
 
 
-def _rows(sheet: Sheet, columns: list[int]) -> list[tuple[str, ...]]:
-    return list(zip(*(map(plain, sheet.cells(column)) for column in columns), strict=True))
+def _rows(sheet: Sheet, columns: list[int], read: Callable[[str], Label]) -> list[tuple[Label, ...]]:
+    return list(zip(*(map(read, sheet.cells(column)) for column in columns), strict=True))
 
 
-def _positions(items: Sequence[tuple[str, ...]]) -> dict[tuple[str, ...], deque[int]]:
-    positions: dict[tuple[str, ...], deque[int]] = defaultdict(deque)
+def _positions(items: Sequence[Hashable]) -> dict[Hashable, deque[int]]:
+    positions: dict[Hashable, deque[int]] = defaultdict(deque)
     for position, item in enumerate(items):
         positions[item].append(position)
     return positions

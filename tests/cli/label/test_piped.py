@@ -62,7 +62,7 @@ def test_work_may_be_sorted_corrected_and_given_columns(piped):
     save("t.csv", 40, ["low", "high"])
     first, _ = piped(4)
     edited = records()
-    edited[0]["label"] = "high"
+    edited[0] |= {"label": "high", "a": "0"}  # As a spreadsheet saves 0.0000.
     write("w.csv", [["note", *edited[0]], *(["mine", *record.values()] for record in edited[::-1])])
     second, err = piped(3)
     assert answers() == [(row, truth(row)) for row in first[:4] + second[:3]]
