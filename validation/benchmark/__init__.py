@@ -11,16 +11,29 @@ from refal.cli.workers import blas_threads_of_children
 from refal.errors import InputError
 from refal.inputs import check_choice, check_count
 
-from . import commands, default, fisher, hintsvm, iwal, klr, loops, processes, quire, scale, svm, tsvm
+from . import (
+    commands,
+    default,
+    features,
+    fisher,
+    hintsvm,
+    iwal,
+    klr,
+    loops,
+    processes,
+    quire,
+    scale,
+    svm,
+    tsvm,
+)
 from .measure import Measurement, Suite, measure
 from .report import CASES, SUMMARY, Results, as_text, cases_page, summary_page
 
 ROOT = Path(__file__).parents[2]
+WITH_PEERS = svm, hintsvm, tsvm, klr, loops, iwal, default, fisher, quire, commands, processes
 SUITES: dict[str, Suite] = {
-    suite.name: suite
-    for module in (svm, hintsvm, tsvm, klr, loops, iwal, default, fisher, quire, commands, processes)
-    for suite in module.SUITES
-} | {"scale": scale.SUITE}
+    suite.name: suite for module in (*WITH_PEERS, features, scale) for suite in module.SUITES
+}
 THREADS: dict[str, list[int | None]] = {"one": [1], "all": [None], "both": [1, None]}
 
 

@@ -1,16 +1,23 @@
 """`refal suggest` as a whole process, against the least that it could take: numpy.loadtxt and one `ask`."""
 
+import csv
+import io
 import subprocess
 import sys
 from collections.abc import Iterator
+from contextlib import redirect_stderr, redirect_stdout
 from functools import partial
+from itertools import zip_longest
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 import refal
 from refal._numerics.arrays import Indices
+from refal.cli import main
 
 from .measure import Case, Suite
 
@@ -28,6 +35,23 @@ def write_sample(path: Path, rows: int, number_format: str, seed: int) -> Indice
         np.savetxt(file, np.column_stack([X[:LABELS], y[:LABELS]]), fmt=cells + "%d")
         np.savetxt(file, X[LABELS:], fmt=cells)
     return y[:LABELS]
+
+
+def write_table(path: Path, cells: NDArray[Any], labels: NDArray[Any]) -> Path:
+    """Write a CSV file in which the first rows have labels."""
+    header = [*(f"x{column}" for column in range(cells.shape[1])), "label"]
+    rows = ([*row, label] for row, label in zip_longest(cells.tolist(), labels.tolist()))
+    with path.open("w", encoding="utf-8", newline="") as file:
+        csv.writer(file).writerows([header, *rows])
+    return path
+
+
+def in_this_process(*arguments: object) -> None:
+    """Run a command where its memory can be traced."""
+    with redirect_stdout(io.TextIOWrapper(io.BytesIO())), redirect_stderr(io.StringIO()) as said:
+        status = main(list(map(str, arguments)))
+    if status:
+        raise RuntimeError(said.getvalue())
 
 
 def suggest(path: Path) -> list[int]:

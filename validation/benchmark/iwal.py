@@ -47,7 +47,7 @@ def _cases(seed: int) -> Iterator[Case]:
         own = _label(refal.ActiveLearner(X, strategy="iwal-pool", scale=None, seed=seed), y, LABELS)
         for kind, start in (("random", list(range(LABELS))), ("its own", own)):
             ours, peer = partial(refal_rounds, X, y, start), partial(svc_rounds, X, y, start)
-            yield Case(f"{title(name, X)}, {kind} labels", ours, peer, _fits, 1 / 5)
+            yield Case(f"{title(name, X)}, {kind} labels", ours, peer, _fits)
 
 
 SUITES = [

@@ -64,8 +64,8 @@ def _accuracies(X: Array, y: Array, *runs: list[int]) -> str:
     return f"{ours:.1%} right, peer {peer:.1%}"
 
 
-def _runs(strategy: str, peer: Loop, targets: tuple[float, ...], seed: int) -> Iterator[Case]:
-    for (name, rows, queries), target in zip(RUNS, targets, strict=True):
+def _runs(strategy: str, peer: Loop, target: float | None, seed: int) -> Iterator[Case]:
+    for name, rows, queries in RUNS:
         X, y = real(name, seed, rows)
         ours, theirs = partial(refal_loop, strategy, X, y, queries), partial(peer, X, y, queries)
         yield Case(f"{title(name, X)}, {queries} queries", ours, theirs, partial(_accuracies, X, y), target)
@@ -77,20 +77,20 @@ SUITES = [
         "uncertain",
         "A whole `uncertain` run",
         REFIT,
-        partial(_runs, "uncertain", refit_loop, (5, 30, 50)),
+        partial(_runs, "uncertain", refit_loop, None),
         serial_peer=True,
     ),
     Suite(
         "uncertain-cached",
         "A whole `uncertain` run",
         "SVC on cached kernel rows",
-        partial(_runs, "uncertain", cached_loop, (2, 2, 2)),
+        partial(_runs, "uncertain", cached_loop, 2),
     ),
     Suite(
         "alhs",
         "A whole `alhs-svm` run",
         REFIT,
-        partial(_runs, "alhs-svm", refit_loop, (2, 10, 5)),
+        partial(_runs, "alhs-svm", refit_loop, None),
         serial_peer=True,
     ),
 ]

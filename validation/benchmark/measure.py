@@ -9,14 +9,16 @@ from typing import Any, NamedTuple
 import numpy as np
 
 MAX_RUNS, SECONDS_PER_SIDE = 7, 0.5
+MOST_BYTES, MOST_GROWTH = 10**9, 12  # For ten times the work.
+Work = Callable[[], Any]
 
 
 class Case(NamedTuple):
     """The same work done twice. `quality` turns the two results into a remark on their accuracy."""
 
     name: str
-    ours: Callable[[], Any]
-    peer: Callable[[], Any]
+    ours: Work
+    peer: Work
     quality: Callable[[Any, Any], str]
     target: float | None = None
     prepare: Callable[[], None] = lambda: None  # Called before each run, and not timed.
@@ -32,6 +34,12 @@ class Suite(NamedTuple):
     target: float | None = None
     serial_peer: bool = False  # The peer cannot use a second thread, so it is timed under one setting only.
     note: str = ""
+    is_growth: bool = False  # The peer is refal itself, on a tenth of the work.
+
+
+def tenfold(name: str, work_of_size: Callable[[int], Work], size: int) -> Case:
+    """Return a case of growth."""
+    return Case(name, work_of_size(size), work_of_size(size // 10), lambda *_: "")
 
 
 class Timing(NamedTuple):

@@ -10,8 +10,7 @@ from typing import NamedTuple
 
 from refal._text import align
 
-from . import scale
-from .measure import MAX_RUNS, SECONDS_PER_SIDE, Measurement, Suite, Timing
+from .measure import MAX_RUNS, MOST_BYTES, MOST_GROWTH, SECONDS_PER_SIDE, Measurement, Suite, Timing
 
 LIBRARIES = ("numpy", "scipy", "scikit-learn", "scikit-activeml", "clarabel")
 SUMMARY, CASES = "docs/performance.md", "validation/benchmark/cases.md"
@@ -75,6 +74,7 @@ def cases_page(finished: Sequence[Results]) -> str:
         "range.",
         "- Threads are those of BLAS and Clarabel, on both sides. A peer whose time goes on LIBSVM, which "
         "has one thread, is timed once for both ratios.",
+        "- Growth is the time for the whole work over that for a tenth of it.",
         "- A gap is the distance from the optimal objective, relative to it.",
         "- Memory is refal's peak beyond its input, by `tracemalloc`, which does not see into a command.",
     ]
@@ -91,9 +91,9 @@ def _table(rows: Sequence[Sequence[str]]) -> list[str]:
 
 def _rows(results: Results) -> list[list[str]]:
     cases = list(zip(*results.by_threads.values(), strict=True))
-    if results.suite is scale.SUITE:
+    if results.suite.is_growth:
         growths = [f"growth, {_threads(threads)}" for threads in results.by_threads]
-        return [["strategy", "whole pool", "a tenth", *growths, "memory", "notices"], *map(_scale_row, cases)]
+        return [["case", "whole", "a tenth", *growths, "memory", "notices"], *map(_scale_row, cases)]
     ratios = [f"ratio, {_threads(threads)}" for threads in results.by_threads]
     return [["case", "refal", "peer", *ratios, "target", "memory", "accuracy"], *map(_row, cases)]
 
@@ -122,7 +122,7 @@ def _scale_row(same: Sequence[Measurement]) -> list[str]:
 def _summary(results: Results, threads: int | None) -> str:
     measurements = results.by_threads[threads]
     ratios = [measurement.ratio for measurement in measurements]
-    if results.suite is scale.SUITE:
+    if results.suite.is_growth:
         peak = max(measurement.peak_bytes or 0 for measurement in measurements)
         return f"at most {_ratio(1 / min(ratios))} the time, and {_memory(peak)}"
     spread = f" ({_ratio(min(ratios))} to {_ratio(max(ratios))})" if len(ratios) > 1 else ""
@@ -134,8 +134,8 @@ def _targets(results: Results) -> str:
     targets = [f"{suite.target:.3g}x"] if suite.target else []
     if own := list(dict.fromkeys(f"{case.target:.3g}x" for case in measurements if case.target)):
         targets.append(f"{own[0]} each" if len(own) == 1 else f"{', '.join(own)} by size")
-    if suite is scale.SUITE:
-        targets.append(f"{scale.MOST_GROWTH}x and {_memory(scale.MOST_BYTES)} at most")
+    if suite.is_growth:
+        targets.append(f"{MOST_GROWTH}x and {_memory(MOST_BYTES)} at most")
     return f"{', '.join(targets)}: {'**missed**' if _misses(results) else 'met'}" if targets else "none"
 
 
@@ -149,11 +149,11 @@ def _misses(results: Results) -> list[str]:
         for case in measurements:
             if case.target and case.ratio < case.target:
                 missed[f"{case.name} should reach {case.target:.3g}x"].append(f"{_ratio(case.ratio)} {where}")
-            if suite is scale.SUITE and 1 / case.ratio > scale.MOST_GROWTH:
+            if suite.is_growth and 1 / case.ratio > MOST_GROWTH:
                 growth = f"{_ratio(1 / case.ratio)} {where}"
-                missed[f"{case.name} should grow by at most {scale.MOST_GROWTH}x"].append(growth)
-            if suite is scale.SUITE and (case.peak_bytes or 0) > scale.MOST_BYTES:
-                missed[f"{case.name} should fit in {_memory(scale.MOST_BYTES)}"] = [_memory(case.peak_bytes)]
+                missed[f"{case.name} should grow by at most {MOST_GROWTH}x"].append(growth)
+            if suite.is_growth and (case.peak_bytes or 0) > MOST_BYTES:
+                missed[f"{case.name} should fit in {_memory(MOST_BYTES)}"] = [_memory(case.peak_bytes)]
     return [f"{target}, but has {' and '.join(found)}" for target, found in missed.items()]
 
 
