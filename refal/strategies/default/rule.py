@@ -109,7 +109,9 @@ def novel_rows(pool: Pool, candidates: Indices, draws: Array, at_most: int, k: i
 
 
 def _known_keys(pool: Pool) -> Any:
-    return row_keys(pool.X[np.append(pool.labelled, np.fromiter(pool.skipped, np.intp))])
+    keys = row_keys(pool.X[np.append(pool.labelled, np.fromiter(pool.skipped, np.intp))])
+    is_all_text = pool.text is not None and pool.text.words.start == 0
+    return np.append(keys, np.uint64(0)) if is_all_text else keys  # An empty text would teach nothing.
 
 
 def _repeats(pool: Pool, rows: Indices, preferred: Indices) -> Indices:

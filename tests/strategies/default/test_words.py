@@ -61,3 +61,8 @@ def test_a_pool_too_large_to_keep_its_points_gives_the_same_answers(chosen, monk
     remade, _ = taught(X, y, strategy=chosen)
     assert remade.ask(5).rows.tolist() == kept.ask(5).rows.tolist()
     np.testing.assert_allclose(remade.predict_proba(), kept.predict_proba(X), atol=1e-9)
+
+
+def test_empty_texts_are_asked_last():
+    column, _ = texts(30, 4)
+    assert refal.ActiveLearner([""] * 20 + column).ask(30).rows.min() == 20
