@@ -10,7 +10,8 @@ import numpy as np
 from .._numerics.arrays import Array, Indices, Mask
 from ..kernels.gram import CachedGram
 from ..multiclass import winners
-from ..strategies.default.copies import row_keys, sample_of
+from ..strategies.default.copies import Keys, sample_of
+from ..strategies.default.model import BlendedLeastSquares
 from ..strategies.models import Model
 from ..strategies.pool import Pool
 from ..tables.slicing import rows_of
@@ -59,7 +60,7 @@ class _FindItems:
         keys = (
             np.arange(len(by_row))
             if pool.once(sample_of).copies_are_items
-            else row_keys(pool.X[pool.labelled[by_row]])
+            else pool.once(Keys)[pool.labelled[by_row]]
         )
         _, firsts, groups = np.unique(keys, return_index=True, return_inverse=True)
         of_label = firsts.argsort().argsort()[groups][by_row.argsort()]
@@ -123,6 +124,8 @@ def keeping(pool: Pool, kept: Mask) -> Pool:
 
 def scores_of(pool: Pool, model: Model, rows: Indices) -> Array:
     """Return f on some rows of the pool. On most of them, it is quicker to score all."""
+    if isinstance(model, BlendedLeastSquares):  # It keeps what it has made of each row.
+        return np.asarray(pool.fitted(model).on_rows(rows))
     if 2 * len(rows) > pool.size:
         return model.decision_function(pool)[rows]
     return model.decision_function(pool, rows_of(model.table(pool), rows))

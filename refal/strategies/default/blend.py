@@ -11,7 +11,7 @@ import scipy
 
 from ..._numerics.arrays import Array, product, tiles
 from .numbers import Relevance
-from .points import Points, Recipe, Weights
+from .points import Points, Recipe, Weights, dots
 from .views import Views
 
 RIDGES = np.array([0.02, 0.1, 0.35, 1.0, 3.0])
@@ -51,7 +51,7 @@ class Blend(NamedTuple):
             seen = slice(tile.stop if A is B else None)  # Half of a symmetric K is enough.
             a, b = A.rows(tile), B.rows(seen) if A is B else B
             parts = self.views.parts(a, b, self.weights)
-            parts |= {name: product(a[name], b[name].T) for name in self.weights if name in A}
+            parts |= {name: dots(a[name], b[name]) for name in self.weights if name in A}
             for K, weights in zip(results, mixtures, strict=True):
                 block = K[tile, seen]
                 for name, weight in weights.items():

@@ -20,8 +20,21 @@ class Sample(NamedTuple):
 def sample_of(pool: Pool) -> Sample:
     """Where most rows have several copies, as in a table of a few categories, each is an item of its own."""
     rows = np.random.default_rng(0).permutation(pool.size)[:SAMPLE_ROWS].copy()
-    _, firsts, counts = np.unique(row_keys(pool.X[rows]), return_index=True, return_counts=True)
+    _, firsts, counts = np.unique(pool.once(Keys)[rows], return_index=True, return_counts=True)
     return Sample(rows, np.sort(firsts), bool(counts[counts > 2].sum() > counts.sum() / 2))
+
+
+class Keys:
+    """Each row's key, made when it is first needed. Get it with `pool.once(Keys)`."""
+
+    def __init__(self, pool: Pool) -> None:
+        self._X, self._keys, self._is_made = pool.X, np.zeros(pool.size, np.uint64), np.zeros(pool.size, bool)
+
+    def __getitem__(self, rows: Indices) -> NDArray[np.uint64]:
+        if len(new := rows[~self._is_made[rows]]):
+            self._keys[new] = row_keys(self._X[new])
+            self._is_made[new] = True
+        return self._keys[rows]
 
 
 def row_keys(X: Matrix) -> NDArray[np.uint64]:

@@ -103,6 +103,10 @@ class Likeness:
         """Return the calibrated log-odds of the pool's rows."""
         return self.predictor.on(pool.size, lambda tile: self.features.of_rows(tile, ()))
 
+    def on_rows(self, rows: Indices) -> Array:
+        """Return those of some of its rows."""
+        return self.predictor.on(len(rows), lambda tile: self.features.of_rows(rows[tile], ()))
+
     def on_new(self, pool: Pool, Z: Matrix) -> Array:
         """Return the calibrated log-odds of other rows."""
         return self.predictor(Z)

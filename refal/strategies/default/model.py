@@ -14,7 +14,7 @@ from ..models import Model
 from ..pool import Pool
 from .blend import Blend, blended, prior_shares, weighed
 from .calibration import Calibration, likely_slope
-from .copies import row_keys
+from .copies import Keys
 from .features import Features
 from .least_squares import LeastSquares
 from .points import Points
@@ -73,6 +73,10 @@ class Posterior:
         """Return the calibrated log-odds of the pool's rows."""
         return self.predictor.on(pool.size, self.points_of)
 
+    def on_rows(self, rows: Indices) -> Array:
+        """Return those of some of its rows."""
+        return self.predictor.on(len(rows), lambda tile: self.points_of(rows[tile]))
+
     def on_new(self, pool: Pool, Z: Matrix) -> Array:
         """Return the calibrated log-odds of other rows."""
         return self.predictor(Z)
@@ -102,7 +106,7 @@ def _items(pool: Pool, features: Features) -> tuple[Indices, Indices, Array]:
     """
     order = features.turn[pool.labelled].argsort()
     rows = pool.labelled[order]
-    keys = np.arange(len(rows)) if features.copies_are_items else row_keys(pool.X[rows])
+    keys = np.arange(len(rows)) if features.copies_are_items else pool.once(Keys)[rows]
     _, firsts, groups = np.unique(keys, return_index=True, return_inverse=True)
     item_of = np.empty(len(rows), np.intp)
     item_of[order] = firsts.argsort().argsort()[groups]

@@ -36,6 +36,16 @@ def recipe(log_prior: float = 0.0, fits_labels: bool = False, **weights: float) 
     )
 
 
+def dots(A: Matrix, B: Matrix) -> Array:
+    """Return A·Bᵀ. Of sparse rows, the columns that many pairs share are quicker as dense ones."""
+    if isinstance(A, np.ndarray) or A.nnz * B.shape[0] < 2**24:
+        return product(A, B.T)
+    pairs = np.bincount(A.indices, minlength=A.shape[1]) * np.bincount(B.indices, minlength=B.shape[1])
+    is_shared = pairs > A.shape[0] * B.shape[0] / 100
+    shared, rare = np.flatnonzero(is_shared), np.flatnonzero(~is_shared & (pairs > 0))
+    return product(A[:, shared].toarray(), B[:, shared].toarray().T) + product(A[:, rare], B[:, rare].T)
+
+
 def principal_axes(x: Matrix, count: int = COMPONENTS) -> tuple[Array, Array]:
     """Return the leading axes and their variances by subspace iteration, exact for narrow tables."""
     rows, width = x.shape

@@ -19,7 +19,7 @@ from ...inputs import check_count
 from ...multiclass import margins
 from ..pool import Pool
 from ..rules import Query, Rule
-from .copies import row_keys
+from .copies import Keys
 from .model import WEIGHED_ROWS, BlendedLeastSquares, Posterior
 from .variance import reduce_variance
 
@@ -96,7 +96,7 @@ def novel_rows(pool: Pool, candidates: Indices, draws: Array, at_most: int, k: i
     while True:
         first = np.argpartition(own, at_most)[:at_most] if at_most < len(own) else np.arange(len(own))
         rows = candidates[first[own[first].argsort()]]
-        keys, firsts, group, counts = np.unique(row_keys(pool.X[rows]), True, True, True)
+        keys, firsts, group, counts = np.unique(pool.once(Keys)[rows], True, True, True)
         places = np.sort(firsts[~np.isin(keys, known)])
         if len(places) >= k:
             lowest = np.full(len(keys), pool.size)
@@ -109,7 +109,7 @@ def novel_rows(pool: Pool, candidates: Indices, draws: Array, at_most: int, k: i
 
 
 def _known_keys(pool: Pool) -> Any:
-    keys = row_keys(pool.X[np.append(pool.labelled, np.fromiter(pool.skipped, np.intp))])
+    keys = pool.once(Keys)[np.append(pool.labelled, np.fromiter(pool.skipped, np.intp))]
     is_all_text = pool.text is not None and pool.text.words.start == 0
     return np.append(keys, np.uint64(0)) if is_all_text else keys  # An empty text would teach nothing.
 
@@ -117,7 +117,7 @@ def _known_keys(pool: Pool) -> Any:
 def _repeats(pool: Pool, rows: Indices, preferred: Indices) -> Indices:
     """Return 1 for each row that repeats a known row or another of these, and else 0."""
     order = np.argsort(~np.isin(rows, preferred), kind="stable")
-    keys, firsts = np.unique(row_keys(pool.X[rows[order]]), return_index=True)
+    keys, firsts = np.unique(pool.once(Keys)[rows[order]], return_index=True)
     repeats = np.ones(len(rows), np.intp)
     repeats[order[firsts[~np.isin(keys, _known_keys(pool))]]] = 0
     return repeats

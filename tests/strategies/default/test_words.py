@@ -3,9 +3,11 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import sparse
 
 import refal
 from refal.strategies.default import features
+from refal.strategies.default.points import dots
 
 THEMES = {"sea": "boat sail wave fish harbour tide", "farm": "barn plough wheat goat fence hay"}
 FILLER = "the a of and near under quite very some our"
@@ -66,3 +68,10 @@ def test_a_pool_too_large_to_keep_its_points_gives_the_same_answers(chosen, monk
 def test_empty_texts_are_asked_last():
     column, _ = texts(30, 4)
     assert refal.ActiveLearner([""] * 20 + column).ask(30).rows.min() == 20
+
+
+def test_dot_products_of_many_sparse_rows_are_those_of_dense_ones():
+    random = np.random.default_rng(0)
+    X = random.normal(size=(700, 900)) * (random.random((700, 900)) < np.linspace(0, 1, 900) ** 3)
+    found = dots(sparse.csr_array(X[:400]), sparse.csr_array(X[400:]))
+    np.testing.assert_allclose(found, X[:400] @ X[400:].T, atol=1e-11)
