@@ -180,11 +180,11 @@ class CachedGram(Gram):
 
     def _store(self, rows: Indices) -> None:
         first = self._used
+        new = self._cache[first : first + len(rows)]
         for part in self._parts:
             points = self.points[part]
             for tile in tiles(len(rows), points.shape[0]):
-                block = self.kernel.between(self.points[rows[tile]], points)
-                self._cache[first + tile.start : first + tile.start + len(block), part] = block
+                new[tile, part] = self.kernel.between(self.points[rows[tile]], points)
         self._used += len(rows)
         self._slot[rows] = np.arange(first, self._used)
 
