@@ -67,12 +67,14 @@ def _categories(folder: Path, seed: int, rows: int) -> Work:
 
 def _clusters(rows: int, classes: int, seed: int) -> tuple[Array, Array]:
     rng, y = np.random.default_rng(seed), np.arange(rows) % classes
-    return rng.normal(size=(classes, COLUMNS))[y] + 1.5 * rng.normal(size=(rows, COLUMNS)), y * 1.0
+    return rng.normal(size=(classes, COLUMNS))[y] + 1.5 * rng.normal(size=(rows, COLUMNS)), y.astype(
+        np.float64
+    )
 
 
 def _predictions(seed: int, rows: int) -> Work:
     X, y = _clusters(rows, 150, seed)
-    return _told("klr-al", X, y[:300]).predict
+    return partial(_told("klr-al", X[:1000], y[:300]).predict, X)
 
 
 def _many_classes(seed: int, classes: int) -> Work:
@@ -84,9 +86,9 @@ def _other_sizes(seed: int) -> Iterator[Case]:
     with TemporaryDirectory() as name:
         folder = Path(name)
         cases: list[tuple[str, Callable[[int], Work], int]] = [
-            ("`predict --on`, 40 rows of {:,} columns", partial(_wide, folder, seed), 6000),
+            ("`predict --on`, 40 rows of {:,} columns", partial(_wide, folder, seed), 3000),
             ("`suggest` by `uncertain`, {:,}×20 categories", partial(_categories, folder, seed), 88_000),
-            ("`predict` by `klr-al`, {:,} rows of 150 classes", partial(_predictions, seed), 200_000),
+            ("`predict` by `klr-al`, {:,} rows of 150 classes", partial(_predictions, seed), 100_000),
             ("a `klr-bmal` batch, {} classes and 1,500 labels", partial(_many_classes, seed), 150),
         ]
         for title, work, size in cases:
