@@ -17,9 +17,9 @@ Matrix: TypeAlias = Any  # A numpy array or a scipy.sparse.csr_array, one row pe
 TILE_ENTRIES = 2**16  # A tile and its temporaries stay in the processor's cache.
 
 
-def tiles(rows: int, width: int) -> Iterator[slice]:
+def tiles(rows: int, width: int, least: int = 64) -> Iterator[slice]:
     """Cut `rows` rows of `width` entries into slices of bounded size."""
-    height = max(64, TILE_ENTRIES // max(1, width))
+    height = max(least, TILE_ENTRIES // max(1, width))
     return (slice(first, first + height) for first in range(0, rows, height))
 
 

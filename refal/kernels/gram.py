@@ -183,7 +183,8 @@ class CachedGram(Gram):
         new = self._cache[first : first + len(rows)]
         for part in self._parts:
             points = self.points[part]
-            for tile in tiles(len(rows), points.shape[0]):
+            least = 64 if isinstance(points, np.ndarray) else 16  # A sparse product gains little from more.
+            for tile in tiles(len(rows), points.shape[0], least):
                 new[tile, part] = self.kernel.between(self.points[rows[tile]], points)
         self._used += len(rows)
         self._slot[rows] = np.arange(first, self._used)

@@ -61,7 +61,7 @@ def _wide(folder: Path, seed: int, columns: int) -> Work:
 def _categories(folder: Path, seed: int, rows: int) -> Work:
     levels = np.random.default_rng(seed).integers(100, size=(rows, 20))
     cells = np.char.add("v", np.arange(100).astype(str))[levels]
-    path = write_table(folder / f"categories-{rows}.csv", cells, levels[:LABELS, 0] // 50)
+    path = write_table(folder / f"categories-{rows}.csv", cells, levels[:400, 0] // 50)
     return partial(in_this_process, "suggest", path, "--strategy", "uncertain")
 
 
