@@ -18,6 +18,7 @@ from .sheet import Sheet
 NUMBERS, CATEGORIES, TEXT = "numbers", "categories", "text"
 ROW_NUMBER, IDENTIFIER, DATES = "numbers the rows", "identifier", "dates or times"
 _CODE = re.compile(r"[A-Z].*\d.*")
+_WITH_UNIT = re.compile(r"[+-]?[\d.,]+ [^\d\s]{1,6}")
 _ID_NAME = re.compile(r"(?i:(^|[\W_])(id|key|uuid)$|^(id[\W_]|unnamed: 0|index$|row$|#$|no\.?$))|[a-z]I[dD]$")
 _DATE_NAME = re.compile(r"(?i:(^|[\W_])(date|day|datetime|timestamp|datum)($|[\W_])|_at$)|[a-z]Date$")
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
@@ -107,6 +108,8 @@ def _classify_words(sheet: Sheet, column: int, numbers: Numbers) -> Feature | st
     levels = _levels(cells)
     if 2 * sum(count for each, count in levels.items() if _DATE.fullmatch(str(each))) > filled:
         return DATES
+    if len(levels) > max(10, filled / 2) and all(_WITH_UNIT.fullmatch(cell.strip()) for cell in cells):
+        return f"numbers with a unit, as in {next(iter(cells)).strip()!r}; remove the unit to use them"
     mostly_empty = 2 * filled < rows
     if len(levels) == filled and (filled > 2 or mostly_empty):
         return text if wording.are_phrases else "notes" if mostly_empty else IDENTIFIER

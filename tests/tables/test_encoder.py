@@ -142,3 +142,8 @@ def test_columns_that_share_a_name_are_matched_in_order(tmp_path):
     (tmp_path / "t.csv").write_text("a,a,label\n1,5,\n7,2,\n")
     first = read(tmp_path / "t.csv", Settings())
     assert read_like(first, tmp_path / "t.csv").X.tolist() == [[1, 5], [7, 2]]
+
+
+def test_numbers_with_a_unit_are_left_out_as_that(load):
+    table = load("weight", [f"{60 + row / 4} kg" for row in range(30)])
+    assert "weight (numbers with a unit, as in '60.0 kg'; remove the unit" in table.notes[-1]
