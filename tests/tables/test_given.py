@@ -55,7 +55,8 @@ LIBRARIES = [dict, pd.DataFrame, polars, arrow]
 
 @pytest.mark.parametrize("make", [*LIBRARIES, nullable, arrow_dictionaries])
 def test_a_frame_gives_the_rows_of_its_csv(make, tmp_path):
-    pd.DataFrame(COLUMNS).to_csv(tmp_path / "t.csv", index=False)
+    with np.errstate(invalid="ignore"):  # numpy 1.24 warns as pandas spells NaN.
+        pd.DataFrame(COLUMNS).to_csv(tmp_path / "t.csv", index=False)
     expected, table = read(tmp_path / "t.csv", Settings("label")), encode_table(make(COLUMNS))
     np.testing.assert_array_equal(table.X.toarray(), expected.X.toarray())
     assert table.encoder.columns == {

@@ -4,7 +4,7 @@ No one kernel suits every table, and a few dozen labels are too few to tune one.
 """
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 import scipy
@@ -91,7 +91,8 @@ def weighed(
     """
     (m, classes), scores, fair_evidence = targets.shape, [], []
     for K, recipe in zip(kernels, recipes, strict=True):
-        values, vectors = scipy.linalg.eigh(K, driver="evd", check_finite=False)
+        driver: Literal["evd", "ev"] = "evd" if m > 1 else "ev"  # scipy 1.10's fails on one row.
+        values, vectors = scipy.linalg.eigh(K, driver=driver, check_finite=False)
         inverses, along = 1 / (np.maximum(values, 0) + RIDGES[:, None]), product(vectors.T, targets)
         misfit = inverses @ np.square(along).sum(axis=1)  # tr(TᵀA⁻¹T)
         evidence = (np.log(inverses).sum(axis=1) - m * np.log(misfit + 1e-12)) / 2
