@@ -9,6 +9,7 @@ from unittest.mock import patch
 
 import refal
 from refal._text import align
+from refal.kernels.scaling import fit_scaling
 from refal.solver import thresholds
 
 from .benchmark.tables import real
@@ -21,6 +22,7 @@ OFF: dict[str, dict[str, float]] = {
     "large intake": {"MOSTLY_FREE": inf},
     "inexact phase": {"INEXACT_PASSES": 0},
     "ADMM before an exact step": {"ADMM_VIOLATORS": inf},
+    "ADMM's penalty from the slacks": {"LEAST_SLACK": inf},
     "active-set method": {"ACTIVE_SET_STEPS": 0},
     "descent in batches": {"DESCENT_BATCH": inf},
     "conjugate gradients": {"FACTORED_ROWS": inf},
@@ -67,6 +69,11 @@ def _fits(seed: int) -> Iterator[tuple[str, Callable[[], object]]]:
         "segment, 2 columns, window against the rest, SVM",
         partial(refal.SVM().fit, X[:, :2], classes == "window"),
     )
+    X = fit_scaling(X[:, :3], "standard")(X[:, :3])
+    yield "segment, 3 columns, cement against the rest, SVM", partial(refal.SVM().fit, X, classes == "cement")
+    X, classes = load("letter")
+    X, y = fit_scaling(X[:2500, :5], "standard")(X[:2500, :5]), classes[:2500] == "E"
+    yield "letter, 2500 rows of 5 columns, E against the rest, SVM", partial(refal.SVM().fit, X, y)
     X, y = real("letter_MvN", seed)
     yield "letter M against N, TSVM", partial(refal.TSVM(5).fit, X[:20], y[:20], X[20:])
 

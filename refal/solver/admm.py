@@ -8,6 +8,7 @@ import numpy as np
 import scipy
 
 from .._numerics.arrays import Array
+from . import thresholds
 from .inexact_system import InexactSystem, Single
 from .subproblem import Subproblem, WarmStart, free_rows, typical_size
 
@@ -56,7 +57,7 @@ def _split(part: Subproblem, start: WarmStart, final: bool) -> WarmStart:
     given = np.array([(problem.lo - beta) * size, (problem.hi - beta) * size, start.residual])
     e: Any
     lo, hi, e = np.minimum(np.maximum(given, -1e20), 1e20).astype(np.float32)
-    rho = _penalties(hi - lo, beta * size)
+    rho = _penalties(hi - lo, beta * size, e[(lo == 0) | (hi == 0)])
     if final:  # Free rows stay free by now, and a penalty would only slow them.
         rho[(lo != 0) & (hi != 0)] /= 8
     system, missing = InexactSystem(K.array, None, size, rho), float(total - beta.sum()) * size
@@ -85,7 +86,8 @@ def _polish(part: Subproblem, start: WarmStart) -> WarmStart:
     if not len(rows):
         return start
     e: Single = (problem.t - K @ beta - start.bias)[rows].astype(np.float32)
-    ridge = _penalties(((problem.hi - problem.lo)[rows] * size).astype(np.float32), beta * size)
+    widths = ((problem.hi - problem.lo)[rows] * size).astype(np.float32)
+    ridge = _penalties(widths, beta * size, np.delete(start.residual, rows))
     ridge /= 10
     shrink = max(10.0, 50 * scipy.linalg.blas.snrm2(e) / len(rows) ** 0.5)
     d, c, _ = InexactSystem(K.array, rows, size, ridge).solve(e, float(total - beta.sum()) * size, shrink)
@@ -93,11 +95,15 @@ def _polish(part: Subproblem, start: WarmStart) -> WarmStart:
     return WarmStart(beta, start.residual, start.bias + c)
 
 
-def _penalties(widths: Single, beta: Array) -> Single:
-    """Return each row's ρ. Steps are fewest when a typical β times ρ is a typical slack, about ⅓.
+def _penalties(widths: Single, beta: Array, slacks: Array) -> Single:
+    """Return each row's ρ. Steps are fewest when a typical β times ρ is a typical slack.
 
+    `slacks` are the residuals of the rows on a bound. They are tiny where many rows lie next to the margin,
+    as with a rare class, and a ρ too large for them would leave all those rows free.
     A typical β is at most 0.6 of its box. Past 400, float32 could not resolve so weak a penalty.
     """
+    slack = 5 * np.sort(np.abs(slacks)).item(len(slacks) // 2) if len(slacks) else np.inf
+    slack = min(max(slack, thresholds.LEAST_SLACK), 1 / 3)
     support = np.count_nonzero(beta)
     typical = float(max(0.8 * np.abs(beta).sum() / support, 0.3)) if support else 3.0
-    return np.asarray(1 / 3 / np.minimum(np.maximum(0.6 * widths, 1e-8), min(typical, 400.0)))
+    return np.asarray(slack / np.minimum(np.maximum(0.6 * widths, 1e-8), min(typical, 400.0)))

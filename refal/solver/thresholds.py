@@ -23,6 +23,7 @@ INEXACT_VIOLATORS, INEXACT_SHARE = (
 )  # It needs this many violators, and this share of the free rows.
 INEXACT_PROGRESS = 0.8  # It ends when solving for all the violators leaves this share as many.
 ADMM_VIOLATORS = 3  # So few need no ADMM, in either phase.
+LEAST_SLACK = 1e-3  # ADMM's penalty falls with the rows' distance from the margin, but no further than this.
 
 # The exact phase
 ACTIVE_SET_STEPS, SETBACKS = 20, 3  # Past either, `descent` takes over.
