@@ -1,7 +1,9 @@
-"""Single SVM fits, against scikit-learn's LIBSVM."""
+"""Single SVM fits, against scikit-learn's LIBSVM, and scikit-learn-intelex where it is installed."""
 
 from collections.abc import Iterator
 from functools import partial
+from importlib.metadata import version
+from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
@@ -9,7 +11,9 @@ from sklearn.svm import SVC
 
 import refal
 from refal._numerics.arrays import Array, Matrix, dense
+from refal.kernels.scaling import fit_scaling
 
+from ..datasets import keel
 from .measure import Case, Suite
 from .tables import categories, documents, rare_noise, real, synthetic, title
 
@@ -26,10 +30,27 @@ FITS = [  # Table, rows, share of labels flipped, kernel, C.
     ("letter", 5000, 0.1, "rbf", 100),
     ("letter", 20_000, 0.0, "rbf", 10),
 ]
+# KEEL tables on which no constant of the solver was tuned. Tune on others, or the figure loses its meaning.
+HELD_OUT = (
+    "vehicle",
+    "vowel",
+    "contraceptive",
+    "yeast1",
+    "winequality-red-4",
+    "car-good",
+    "abalone19",
+    "page-blocks0",
+    "texture",
+    "optdigits",
+    "satimage",
+    "marketing",
+    "penbased",
+)
+HELD_OUT_ROWS = 5000
 
 
 def fit_case(
-    name: str, X: Matrix, y: Array, C: float, kernel: str, tol: float = 1e-3, **options: Any
+    name: str, X: Matrix, y: Array, C: float, kernel: str, tol: float = 1e-3, svc: Any = SVC, **options: Any
 ) -> Case:
     gamma = options.pop("gamma", 1 / X.shape[1])
 
@@ -42,17 +63,20 @@ def fit_case(
     return Case(
         f"{title(name, X)}, {kernel}, C={C:g}",
         lambda: refal.SVM(C, kernel, gamma).fit(X, y),
-        lambda: SVC(C=C, kernel=kernel, gamma=gamma, tol=tol).fit(X, y),
+        lambda: svc(C=C, kernel=kernel, gamma=gamma, tol=tol).fit(X, y),
         gaps,
         **options,
     )
 
 
-def _default_rbf_fits(seed: int) -> Iterator[Case]:
-    for name in ("sonar", "heart", "ionosphere", "wdbc", "australian", "german", "letter_MvN", "splice"):
-        yield fit_case(name, *real(name, seed), 1, "rbf")
-    yield fit_case("segment", *real("segment_binary", seed), 1, "rbf")
-    yield fit_case("letter", *real("letter", seed, 5000), 1, "rbf")
+def _held_out_fits(seed: int, **options: Any) -> Iterator[Case]:
+    for name in HELD_OUT:
+        X, labels = keel(name)
+        classes = np.unique(labels)
+        y = np.where(np.isin(labels, classes[: len(classes) // 2]), 1.0, -1.0)
+        chosen = np.random.default_rng(seed).permutation(len(X))[:HELD_OUT_ROWS]
+        X, y = X[chosen], y[chosen]
+        yield fit_case(name, fit_scaling(X, "standard")(X), y, 1, "rbf", **options)
 
 
 def _fits(seed: int) -> Iterator[Case]:
@@ -79,9 +103,9 @@ def _free_fits(seed: int) -> Iterator[Case]:
         )
 
 
-def _decision_case(name: str, X: Array, y: Array) -> Case:
+def _decision_case(name: str, X: Array, y: Array, svc: Any) -> Case:
     Z, X, y, gamma = X[:SCORED_ROWS], X[SCORED_ROWS:], y[SCORED_ROWS:], 1 / X.shape[1]
-    ours, peer = refal.SVM(1, "rbf", gamma).fit(X, y), SVC(gamma=gamma).fit(X, y)
+    ours, peer = refal.SVM(1, "rbf", gamma).fit(X, y), svc(gamma=gamma).fit(X, y)
     return Case(
         f"{title(name, X)}, {len(peer.support_)} support vectors",
         partial(ours.decision_function, Z),
@@ -90,12 +114,21 @@ def _decision_case(name: str, X: Array, y: Array) -> Case:
     )
 
 
-def _decisions(seed: int) -> Iterator[Case]:
+def _decisions(seed: int, svc: Any = SVC) -> Iterator[Case]:
     for rows in (200, 2000):
-        yield _decision_case("letter", *real("letter", seed, SCORED_ROWS + rows))
-    yield _decision_case("synthetic", *synthetic(SCORED_ROWS + 1000, 100, seed))
+        yield _decision_case("letter", *real("letter", seed, SCORED_ROWS + rows), svc)
+    yield _decision_case("synthetic", *synthetic(SCORED_ROWS + 1000, 100, seed), svc)
 
 
+def _intelex() -> Any:
+    """Return Intel's SVC, which keeps to the threads that BLAS is given. It is slow to import."""
+    from sklearnex.svm import SVC
+
+    return SVC
+
+
+HELD_OUT_WORK = "A cold RBF fit at C = 1, on real tables that the solver was not tuned on"
+DECISION_WORK = f"An RBF `decision_function` on {SCORED_ROWS:,} rows"
 _suite = partial(Suite, serial_peer=True)
 SUITES = [
     _suite(
@@ -107,9 +140,23 @@ SUITES = [
         note="Combinations on which SVC takes over about 10 s are left out: chiefly thousands of noisy rows "
         "with a linear kernel and a large C.",
     ),
-    _suite("rbf-fit", "A cold RBF fit at C = 1, 200 to 5000 rows", "SVC", _default_rbf_fits, 1.3),
+    _suite(
+        "rbf-fit",
+        HELD_OUT_WORK,
+        "SVC",
+        partial(_held_out_fits, target=1),
+        2,
+        note="The tables are KEEL's, standardised. The first half of a table's classes, in the order of "
+        "their names, stands against the rest.",
+    ),
     _suite(
         "free-rows", "A cold RBF fit with thousands of free rows", "SVC at a tolerance of 1e-9", _free_fits
     ),
-    _suite("decision", f"An RBF `decision_function` on {SCORED_ROWS:,} rows", "SVC", _decisions, 10),
+    _suite("decision", DECISION_WORK, "SVC", _decisions, 10),
 ]
+if find_spec("sklearnex"):
+    INTELEX = f"the SVC of scikit-learn-intelex {version('scikit-learn-intelex')}"
+    SUITES += [
+        Suite("rbf-fit-intelex", HELD_OUT_WORK, INTELEX, lambda seed: _held_out_fits(seed, svc=_intelex())),
+        Suite("decision-intelex", DECISION_WORK, INTELEX, lambda seed: _decisions(seed, _intelex())),
+    ]
