@@ -69,8 +69,8 @@ def _fits(seed: int) -> Iterator[tuple[str, Callable[[], object]]]:
         "segment, 2 columns, window against the rest, SVM",
         partial(refal.SVM().fit, X[:, :2], classes == "window"),
     )
-    X = fit_scaling(X[:, :3], "standard")(X[:, :3])
-    yield "segment, 3 columns, cement against the rest, SVM", partial(refal.SVM().fit, X, classes == "cement")
+    X, y = fit_scaling(X[:, :3], "standard")(X[:, :3]), classes == "cement"
+    yield "segment, 3 columns, cement against the rest, SVM", partial(refal.SVM(gamma=1 / 3).fit, X, y)
     X, classes = load("letter")
     X, y = fit_scaling(X[:2500, :5], "standard")(X[:2500, :5]), classes[:2500] == "E"
     yield "letter, 2500 rows of 5 columns, E against the rest, SVM", partial(refal.SVM().fit, X, y)
