@@ -2,7 +2,6 @@
 
 import errno
 import os
-import secrets
 from pathlib import Path
 
 
@@ -12,7 +11,7 @@ def write_whole(path: Path, data: bytes, *, replace: bool = False) -> None:
     Without `replace`, a name that is taken raises `FileExistsError`. Every `OSError` names `path`.
     """
     target = path.resolve() if replace else path  # A link keeps pointing to the file.
-    draft = target.with_name(f".{secrets.token_hex(8)}.refal")
+    draft = target.with_name(f".{os.urandom(8).hex()}.refal")
     try:
         with draft.open("xb") as file:
             file.write(data)

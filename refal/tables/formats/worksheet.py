@@ -3,12 +3,12 @@
 Saved through openpyxl, a workbook would lose its drawings and the value of every formula.
 """
 
+import html
 import io
 import posixpath
 import re
 import zipfile
 from collections.abc import Iterator, Mapping
-from xml.sax.saxutils import escape
 
 from ...errors import InputError
 from ..sheet import Original
@@ -111,7 +111,7 @@ def _cell(value: str | float, style: str, prefix: str) -> list[str]:
 
 
 def _escaped(text: str) -> str:
-    return escape(_UNWRITABLE.sub(lambda found: f"_x{ord(found[0]):04X}_", text), {'"': "&quot;"})
+    return html.escape(_UNWRITABLE.sub(lambda found: f"_x{ord(found[0]):04X}_", text))
 
 
 def _table_parts(archive: zipfile.ZipFile, part: str) -> list[str]:
