@@ -78,6 +78,11 @@ def row_parts(rows: int, classes: int) -> list[slice]:
     return [slice(first, first + height) for first in range(0, max(1, rows), height)]
 
 
+def per_class(scores: Array) -> Array:
+    """Return a column for each class. The vector of two classes is the later one's lead over 0."""
+    return np.column_stack([np.zeros(len(scores)), scores]) if scores.ndim == 1 else scores
+
+
 def winners(scores: Array) -> Indices:
     """Return each row's predicted class. A decision value of exactly 0 is positive."""
     return (scores >= 0).astype(np.intp) if scores.ndim == 1 else scores.argmax(axis=1)

@@ -9,7 +9,7 @@ import numpy as np
 
 from .._numerics.arrays import Array, Indices, Mask
 from ..kernels.gram import CachedGram
-from ..multiclass import winners
+from ..multiclass import per_class, winners
 from ..strategies.default.copies import Keys, sample_of
 from ..strategies.default.model import BlendedLeastSquares
 from ..strategies.models import Model
@@ -149,5 +149,5 @@ def held_out(pool: Pool, model: Model, rows: int = HELD_OUT_ROWS) -> HeldOut:
 
 def as_logits(scores: Array) -> Array:
     """Return a column per class, less the row's largest."""
-    f = np.column_stack([np.zeros(len(scores)), scores]) if scores.ndim == 1 else scores
+    f = per_class(scores)
     return np.asarray(f - f.max(axis=1, keepdims=True))

@@ -12,7 +12,7 @@ from .._numerics.arrays import Array, Indices, Matrix, dense, spaced
 from .._numerics.ranking import lowest_first
 from ..errors import InputError, NotFittedError
 from ..kernels.scaling import Scaling, centre, fit_scaling
-from ..multiclass import margins
+from ..multiclass import margins, per_class
 from ..tables.slicing import row_count, rows_of
 from .models import Model
 from .pool import Pool
@@ -75,7 +75,7 @@ class FittedClassifier:
         predicted = np.searchsorted(self._classes, self._call("predict", Z))
         if self.has_f:
             f = self._call("decision_function", Z).astype(np.float64)
-            f = np.column_stack([np.zeros(len(f)), f]) if f.ndim == 1 else f
+            f = per_class(f)
         elif self.has_probabilities:
             f = np.log(self.probabilities(Z) + LEAST_PROBABILITY)
         else:

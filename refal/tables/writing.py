@@ -61,9 +61,9 @@ def _added(table: Table, columns: Mapping[str, Sequence[object]]) -> Added:
     sheet, added = table.sheet, {}
     if sheet.find(table.label_column) is None:
         added[table.label_column] = [""] * len(sheet.lines)
-    if (column := sheet.find(ROW_COLUMN)) is not None or table.layout.width is not None:
+    if sheet.find(ROW_COLUMN) is not None or table.layout.width is not None:
         # The table may be sorted before it comes back. Rows added at its end have no number yet.
-        cells = [""] * len(sheet.lines) if column is None else sheet.cells(column)
+        cells = sheet.cells_or_blanks(ROW_COLUMN)
         added[ROW_COLUMN] = [cell.strip() or str(row) for row, cell in enumerate(cells, 1)]
     for name in (ROUND_COLUMN, TARGET_COLUMN):  # They could not be worked out again.
         if (column := sheet.find(name)) is not None:

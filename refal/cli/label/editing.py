@@ -40,11 +40,6 @@ class EditedFile:
         self._top = self._encode("\ufeff" * sheet.byte_order_mark + "".join(records[: -len(sheet.lines)]))
         self._rows = list(map(self._encode, records[-len(sheet.lines) :]))
 
-    def cells(self, name: str) -> list[str]:
-        """Return a column as it was read, or empty cells if there is none."""
-        column = self._place(name)
-        return [""] * len(self._rows) if column is None else self._cells[column]
-
     def save(self, row: int, changes: Mapping[str, str]) -> None:
         """Change the cells of a row in those of these columns that exist, and return once that is on disk."""
         if self._present_stamp() != self._stamp:

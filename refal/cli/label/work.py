@@ -65,7 +65,8 @@ class Work:
                 "another name"
             )
         self._places = _places(table, file.sheet)
-        numbered = [(self._number(place), answer) for place, answer in self._read()]
+        order = file.sheet.cells_or_blanks(ORDER)
+        numbered = [(self._number(place, order[place]), answer) for place, answer in self._read()]
         self.answers = [answer for number, answer in sorted(pair for pair in numbered if pair[0])]
         self.earlier = [answer for number, answer in numbered if not number]
         self._last_number = max((number for number, _ in numbered), default=0)
@@ -141,8 +142,8 @@ class Work:
             if (label := labels[place]) is not None or skipped[place].strip():
                 yield place, Answer(row, None if label == self.classes.skip else label, rounds.get(place))
 
-    def _number(self, place: int) -> int:
-        cell, sheet = plain(self._file.cells(ORDER)[place]), self._file.sheet
+    def _number(self, place: int, cell: str) -> int:
+        cell, sheet = plain(cell), self._file.sheet
         if not isinstance(number := meaning(cell or "0"), int) or number < 0:
             problem = f"{cell!r} is no place in the order of answers; give 1, 2, 3 …, or leave it empty"
             raise sheet.refuse(place, sheet.find(ORDER) or 0, problem)

@@ -7,6 +7,7 @@ import numpy as np
 import scipy
 
 from ..._numerics.arrays import Array, Matrix, product, tiles
+from ...multiclass import per_class
 from .blend import Blend
 from .calibration import Calibration
 from .numbers import PAIRED
@@ -65,5 +66,4 @@ class Predictor:
 
 def probabilities(log_odds: Array) -> Array:
     """Return a column of probabilities per class."""
-    per_class = np.column_stack([np.zeros(len(log_odds)), log_odds]) if log_odds.ndim == 1 else log_odds
-    return np.asarray(scipy.special.softmax(per_class, axis=1))
+    return np.asarray(scipy.special.softmax(per_class(log_odds), axis=1))
