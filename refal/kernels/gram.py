@@ -90,7 +90,7 @@ class DenseGram(Gram):
         return self.array.diagonal()
 
     def block(self, rows: Indices, columns: Indices) -> Array:
-        return self.array[rows].take(columns, axis=1)
+        return self.array.take(rows, 0).take(columns, 1)
 
     def combine(self, rows: Indices, coef: Array) -> Array:
         return product(self.array[rows].T, coef)

@@ -9,6 +9,7 @@ from math import inf
 # Starts
 INTERIOR_POINT_COLUMNS = inf  # The most columns of a low-rank factor that gets an interior-point start.
 DUPLICATE_SHARE = 0.05  # Of rows that repeat another. Fewer save less than the second Gram matrix costs.
+FEW_FREE = 0.55  # If a smaller share of a start's support is free, a new violator begins at its cost.
 
 # A working set
 VIOLATORS, NEAR_MISSES = 200, 32  # At least this many may join the free rows.

@@ -50,7 +50,10 @@ def solve(problem: Dual, /, *, start: Array | None = None) -> Solution:
     row = tells_bias.argmax()
     ends = (r.item(row),) if tells_bias[row] else smo.bias_interval(problem, start, r)
     bias = sum(end for end in ends if abs(end) < np.inf) / len(ends)
-    return from_start(problem, WarmStart(start, r - bias, bias))
+    e, support = r - bias, np.count_nonzero(start)
+    if np.count_nonzero(tells_bias) < thresholds.FEW_FREE * support:
+        e[start == 0] *= 100  # Most earlier violators went all the way to their cost, so expect these to.
+    return from_start(problem, WarmStart(start, e, bias))
 
 
 def from_start(problem: Dual, start: WarmStart | None, known: IncrementalProduct | None = None) -> Solution:

@@ -126,7 +126,7 @@ class Pool:
         other = copy.copy(self)
         other.labels, other.is_unlabelled = dict(self.labels), self.is_unlabelled.copy()
         other.skipped, other._fitted = set(self.skipped), dict(self._fitted)
-        other.memory, other.pending = copy.deepcopy(self.memory), copy.deepcopy(self.pending)
+        other.memory, other.pending = (copy.deepcopy(d) if d else {} for d in (self.memory, self.pending))
         return other
 
     def replace(self, labels: dict[int, Label], starting_labels: int) -> None:
