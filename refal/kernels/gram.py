@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from .._numerics.arrays import Array, Indices, Matrix, product, stored_width, symmetric_product, tiles
+from .._numerics.arrays import Array, Indices, Mask, Matrix, product, stored_width, symmetric_product, tiles
 from ..certificates import GramMatrix
 from ..hintsvm import Submatrix
 from .functions import Kernel, Linear, Precomputed
@@ -112,7 +112,7 @@ class CachedGram(Gram):
         self.kernel, self.points = kernel, points
         n = len(self)
         cheap = isinstance(kernel, Linear | Precomputed)
-        self._capacity = 0 if cheap else min(n, cache_bytes // (8 * n))
+        self.capacity = 0 if cheap else min(n, cache_bytes // (8 * n))
         self._slot = np.full(n, -1)
         self._used = 0
         if growth is not None:
@@ -141,10 +141,14 @@ class CachedGram(Gram):
     def block(self, rows: Indices, columns: Indices, keep: bool = False) -> Array:
         """Return K[rows, columns]. With `keep`, the rows are new and enter the cache if they all fit."""
         first, last = self._used, self._used + len(rows)
-        if keep and last <= self._capacity and not isinstance(self.points, TransformedOnDemand):
+        if keep and last <= self.capacity and not isinstance(self.points, TransformedOnDemand):
             self._store(rows)
             return self._cache[first:last].take(columns, axis=1)
         return self.kernel.between(self.points[rows], self.points[columns])
+
+    def holds(self, rows: Indices) -> Mask:
+        """Return which of these rows are in the cache."""
+        return self._slot[rows] >= 0
 
     def on(self, rows: Indices) -> "CachedGram":
         return CachedGram(self.kernel, self.points[rows], growth=self.growth)
@@ -153,15 +157,15 @@ class CachedGram(Gram):
         """If K fits, it is also the cache from now on."""
         points = self.points[:]
         K = self.kernel.between(points, points)
-        if self._capacity == len(self):
+        if self.capacity == len(self):
             self._cache, self._slot, self._used = K, np.arange(len(self)), len(self)
         return DenseGram(K, self.growth)
 
     def combine(self, rows: Indices, coef: Array, keep: bool = True) -> Array:
         """Return Σ_j coef[j]·K[rows[j]] for distinct rows. With `keep`, the rows enter the cache."""
         slots = self._slot[rows]
-        if keep and self._used < self._capacity and np.count_nonzero(slots < 0):
-            self._store(rows[slots < 0][: self._capacity - self._used])
+        if keep and self._used < self.capacity and np.count_nonzero(slots < 0):
+            self._store(rows[slots < 0][: self.capacity - self._used])
             slots = self._slot[rows]
         if 3 * len(rows) > self._used:
             by_slot = np.zeros((self._used + 1, *coef.shape[1:]))
@@ -171,7 +175,8 @@ class CachedGram(Gram):
             values, cached = np.zeros((len(self), *coef.shape[1:])), np.flatnonzero(slots >= 0)
             for tile in tiles(len(cached), len(self)):
                 values += product(self._cache[slots[cached[tile]]].T, coef[cached[tile]])
-        missing = slots < 0
+        if np.count_nonzero(missing := slots < 0):
+            missing &= coef.reshape(len(rows), -1).any(axis=1)
         if np.count_nonzero(missing):
             terms, weights = self.points[rows[missing]], coef[missing]
             for part in self._parts:
@@ -191,7 +196,7 @@ class CachedGram(Gram):
 
     @cached_property
     def _cache(self) -> Array:
-        return np.empty((self._capacity, len(self)))  # Memory is taken only as rows are written.
+        return np.empty((self.capacity, len(self)))  # Memory is taken only as rows are written.
 
     @cached_property
     def _parts(self) -> list[slice]:

@@ -11,6 +11,7 @@ from .._numerics.arrays import Array, Indices
 from .._numerics.ranking import lowest_first
 from ..certificates import Certificate
 from ..multiclass import margins
+from . import screening
 from .models import Model
 from .pool import Pool
 
@@ -197,15 +198,19 @@ class RowByRow(Rule):
         """
 
     def choose(self, pool: Pool, candidates: Indices, k: int) -> Query:
-        everywhere, fit = self.score(pool)
-        scores = everywhere[candidates]
-        rounding = fit.certificate.resolution if fit else 0.0
-        order = lowest_first(scores, min(k + 1, len(scores)), rounding)
+        ranked = min(k + 1, len(candidates))
+        scores, fit = self._among(pool, candidates, ranked)
+        order = lowest_first(scores, ranked, fit.certificate.resolution if fit else 0.0)
         rows, scores = candidates[order], scores[order]
         runner_up = (rows.item(k), scores.item(k)) if len(rows) > k else None
         if fit is None:
             return Query(rows[:k], scores[:k], (), runner_up)
         return Query(rows[:k], scores[:k], fit.notices, runner_up, fit.certificate, dict(fit.details))
+
+    def _among(self, pool: Pool, candidates: Indices, k: int) -> tuple[Array, Any]:
+        """Return the candidates' scores and the fit. A score that cannot affect the k lowest may be rough."""
+        everywhere, fit = self.score(pool)
+        return everywhere[candidates], fit
 
 
 @dataclass(frozen=True)
@@ -258,3 +263,9 @@ class Margin(RowByRow):
     def score(self, pool: Pool) -> Scored:
         scores = np.concatenate([margins(f) for f in self.model.scores_in_parts(pool)])
         return Scored(scores, pool.fitted(self.model))
+
+    def _among(self, pool: Pool, candidates: Indices, k: int) -> tuple[Array, Any]:
+        own_f = type(self.model).decision_function is not Model.decision_function
+        if own_f or type(self) is not Margin or not screening.pays(pool, fit := pool.fitted(self.model)):
+            return super()._among(pool, candidates, k)
+        return screening.screened_margins(pool, fit, candidates, k), fit

@@ -8,7 +8,7 @@ import pytest
 
 import refal
 from refal.kernels import gram
-from refal.strategies import pool
+from refal.strategies import pool, screening
 from refal.strategies.default import features
 
 ROWS, COLUMNS, LABELS = 20_000, 100, 12
@@ -33,7 +33,8 @@ def lower_limits(monkeypatch):
     monkeypatch.setattr(features, "KEPT_ROWS", 0)
     monkeypatch.setattr(gram, "TRANSFORMED_ENTRIES", 0)
     monkeypatch.setattr(pool, "TRANSFORMED_ENTRIES", 0)
-    monkeypatch.setattr(pool, "Gram", partial(gram.Gram, cache_bytes=2**19))
+    monkeypatch.setattr(pool, "CachedGram", partial(gram.CachedGram, cache_bytes=2**19))
+    monkeypatch.setattr(screening, "HELD_BYTES", 2**19)
 
 
 def ask_and_predict(name, X):

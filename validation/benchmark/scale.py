@@ -101,8 +101,8 @@ SUITES = [
         f"A batch of {BATCH} with {LABELS} labels, on {ROWS:,}×{COLUMNS} memory-mapped rows",
         "a tenth of those rows",
         _million_rows,
-        note="The table is synthetic, and the learner is new unless the round is a later one. Later rounds "
-        "grow by more where a smaller pool's kernel rows fit in the cache and a larger one's do not.",
+        note="The table is synthetic, and the learner is new unless the round is a later one. On the larger "
+        "pool, `uncertain` and `klr-al` set 700 MB aside for kernel rows in 16 bits, and fill 2 MB a label.",
         is_growth=True,
     ),
     Suite(
