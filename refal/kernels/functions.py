@@ -33,6 +33,10 @@ class Kernel(ABC):
     def between(self, A: Matrix, B: Matrix) -> Array:
         """Return the matrix of K(a, b) over the points of A and B."""
 
+    def fill(self, out: Array, A: Matrix, B: Matrix) -> None:
+        """Write `between(A, B)` into `out`."""
+        out[:] = self.between(A, B)
+
     def diagonal(self, A: Matrix) -> Array:
         """Return K(a, a) for each point."""
         blocks = (A[first : first + 64] for first in range(0, A.shape[0], 64))
@@ -73,6 +77,13 @@ class RBF(Kernel):
         return append_columns(a, extra)
 
     def between(self, A: Matrix, B: Matrix) -> Array:
+        exponent = self._exponent(A, B)
+        return np.exp(exponent, out=exponent)
+
+    def fill(self, out: Array, A: Matrix, B: Matrix) -> None:
+        np.exp(self._exponent(A, B), out=out)
+
+    def _exponent(self, A: Matrix, B: Matrix) -> Array:
         swapped = np.arange(A.shape[1])
         swapped[-2:] = swapped[-1], swapped[-2]
         if A.shape[0] < B.shape[0]:
@@ -87,7 +98,7 @@ class RBF(Kernel):
                 for tile in tiles(len(rows), A.shape[1]):
                     distance = scipy.spatial.distance.cdist(dense(A[rows[tile]])[:, :-2], b, "sqeuclidean")
                     exponent[np.ix_(rows[tile], columns[part])] = -0.5 * distance
-        return np.exp(exponent, out=exponent)
+        return exponent
 
     def diagonal(self, A: Matrix) -> Array:
         return np.ones(A.shape[0])

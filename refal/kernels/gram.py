@@ -8,6 +8,7 @@ import numpy as np
 from .._numerics.arrays import Array, Indices, Mask, Matrix, product, stored_width, symmetric_product, tiles
 from ..certificates import GramMatrix
 from ..hintsvm import Submatrix
+from .equal_rows import EqualRows
 from .functions import Kernel, Linear, Precomputed
 
 CACHE_BYTES = 200 * 2**20
@@ -115,6 +116,7 @@ class CachedGram(Gram):
         self.capacity = 0 if cheap else min(n, cache_bytes // (8 * n))
         self._slot = np.full(n, -1)
         self._used = 0
+        self._merged: tuple[Gram, EqualRows] | None = None
         if growth is not None:
             self.growth = growth
         if isinstance(kernel, Linear) and points.shape[1] < min(n / 2, 1000):
@@ -128,6 +130,9 @@ class CachedGram(Gram):
         return np.asarray(self._cache[slot]) if slot >= 0 else self.combine(np.array([row]), np.ones(1))
 
     def __matmul__(self, coef: Array) -> Array:
+        if self._merged:
+            K, groups = self._merged
+            return (K @ groups.sums(coef))[groups.of_row]
         rows = np.flatnonzero(coef)
         return self.combine(rows, coef[rows])
 
@@ -152,6 +157,11 @@ class CachedGram(Gram):
 
     def on(self, rows: Indices) -> "CachedGram":
         return CachedGram(self.kernel, self.points[rows], growth=self.growth)
+
+    def merged(self, groups: EqualRows) -> Gram:
+        """Return K on one row of each group. From now on `@` goes through it, and so shares its cache."""
+        self._merged = self.on(groups.order[groups.starts]).dense_if_small(), groups
+        return self._merged[0]
 
     def whole(self) -> DenseGram:
         """If K fits, it is also the cache from now on."""
@@ -190,7 +200,7 @@ class CachedGram(Gram):
             points = self.points[part]
             least = 64 if isinstance(points, np.ndarray) else 16  # A sparse product gains little from more.
             for tile in tiles(len(rows), points.shape[0], least):
-                new[tile, part] = self.kernel.between(self.points[rows[tile]], points)
+                self.kernel.fill(new[tile, part], self.points[rows[tile]], points)
         self._used += len(rows)
         self._slot[rows] = np.arange(first, self._used)
 

@@ -25,7 +25,8 @@ class IncrementalProduct:
         rows = change.nonzero()[0]
         afresh = self._lengths.dot(np.abs(beta))
         self._summed += self._lengths.dot(np.abs(change)) + afresh / 32  # The sum itself is rounded too.
-        if len(rows) > thresholds.CHANGED_SHARE * len(beta) or self._summed > 4 * afresh:
+        many = len(rows) > min(thresholds.CHANGED_SHARE * len(beta), np.count_nonzero(beta) - 1)
+        if many or self._summed > 4 * afresh:
             self._product, self._summed = self.K @ beta, afresh
         elif len(rows):
             self._product = self._product + self.K.combine(rows, change[rows])

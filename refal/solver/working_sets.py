@@ -40,10 +40,8 @@ def solve(problem: Dual, /, *, start: Array | None = None) -> Solution:
     """
     K = as_gram(problem.K)
     problem = Dual(K, *problem[1:])
-    if start is None and K.low_rank_factor is None:
-        start = merging_duplicates(problem, solve)
     if start is None:
-        return from_start(problem, None)
+        return from_start(problem, merging_duplicates(problem, solve))
     r = problem.t - K @ start
     # An earlier optimum's free rows have r = b. Its new rows, and only those, may be free at β = 0.
     tells_bias = (start > problem.lo) & (start < problem.hi) & (start != 0)
