@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from functools import cached_property
 
 import numpy as np
+import scipy
 
 from .._numerics.arrays import Array, Indices, Mask, Matrix, product, stored_width, symmetric_product, tiles
 from ..certificates import GramMatrix
@@ -177,14 +178,14 @@ class CachedGram(Gram):
         if keep and self._used < self.capacity and np.count_nonzero(slots < 0):
             self._store(rows[slots < 0][: self.capacity - self._used])
             slots = self._slot[rows]
-        if 3 * len(rows) > self._used:
+        if coef.ndim > 1 or 2 * len(rows) > self._used:
             by_slot = np.zeros((self._used + 1, *coef.shape[1:]))
             by_slot[slots] = coef  # Rows that are not cached land in the spare last place.
             values = product(self._cache[: self._used].T, by_slot[:-1])
-        else:  # Copying out a few rows is quicker than a pass over them all.
-            values, cached = np.zeros((len(self), *coef.shape[1:])), np.flatnonzero(slots >= 0)
-            for tile in tiles(len(cached), len(self)):
-                values += product(self._cache[slots[cached[tile]]].T, coef[cached[tile]])
+        else:  # Adding a few rows one by one is quicker than a pass over them all.
+            values, cached, add = np.zeros(n := len(self)), slots >= 0, scipy.linalg.blas.daxpy
+            for slot, factor in zip(slots[cached].tolist(), coef[cached].tolist(), strict=True):
+                values = add(self._cache[slot], values, n, factor)
         if np.count_nonzero(missing := slots < 0):
             missing &= coef.reshape(len(rows), -1).any(axis=1)
         if np.count_nonzero(missing):
