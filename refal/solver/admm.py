@@ -88,7 +88,7 @@ def _polish(part: Subproblem, start: WarmStart) -> WarmStart:
     e: Single = (problem.t - K @ beta - start.bias)[rows].astype(np.float32)
     widths = ((problem.hi - problem.lo)[rows] * size).astype(np.float32)
     ridge = _penalties(widths, beta * size, np.delete(start.residual, rows))
-    ridge /= 10
+    ridge /= 20
     shrink = max(10.0, 50 * scipy.linalg.blas.snrm2(e) / len(rows) ** 0.5)
     d, c, _ = InexactSystem(K.array, rows, size, ridge).solve(e, float(total - beta.sum()) * size, shrink)
     beta[rows] += d.astype(np.float64) / size

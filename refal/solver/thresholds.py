@@ -12,16 +12,14 @@ DUPLICATE_SHARE = 0.05  # Of rows that repeat another. Fewer save less than the 
 FEW_FREE = 0.55  # If a smaller share of a start's support is free, a new violator begins at its cost.
 
 # A working set
-VIOLATORS, NEAR_MISSES = 200, 32  # At least this many may join the free rows.
+VIOLATORS, NEAR_MISSES = 160, 32  # At least this many may join the free rows.
+SLIGHT = 0.2  # A row with a smaller violation is less likely to join, in proportion.
 MAX_FREE = 5000  # More free rows than this take turns, which bounds the memory.
 MOSTLY_FREE = 0.7  # If this share of the last set came out free, the next takes in many more rows.
 
 # The inexact phase
 INEXACT_PASSES = 30
-INEXACT_VIOLATORS, INEXACT_SHARE = (
-    40,
-    1 / 12,
-)  # It needs this many violators, and this share of the free rows.
+INEXACT_VIOLATORS, INEXACT_SHARE = 20, 0.05  # It needs so many violators, and this share of the free rows.
 INEXACT_PROGRESS = 0.8  # It ends when solving for all the violators leaves this share as many.
 ADMM_VIOLATORS = 3  # So few need no ADMM, in either phase.
 LEAST_SLACK = 1e-3  # ADMM's penalty falls with the rows' distance from the margin, but no further than this.

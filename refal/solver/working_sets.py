@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .. import smo
-from .._numerics.arrays import Array, Indices, spaced
+from .._numerics.arrays import Array, Indices
 from ..errors import ConvergenceError
 from ..kernels.gram import DENSE_ROWS, DenseGram, as_gram
 from ..smo import Dual, Solution, Tolerance
@@ -94,10 +94,7 @@ class _Search:
         self.beta, self.bias, self.r = beta, bias, self.problem.t - self._times_K(beta)
 
     def working_set(self) -> _WorkingSet:
-        """Choose the free rows, an even sample of the violators, the near misses, and SMO's pair.
-
-        The worst violators would be all outliers. SMO's pair ensures progress.
-        """
+        """Choose the free rows, some violators, the near misses, and SMO's pair, which ensures progress."""
         (_, t, lo, hi), beta, e = self.problem, self.beta, self.r - self.bias
         upward, downward = np.where(beta < hi, e, -np.inf), np.where(beta > lo, -e, -np.inf)
         violation, is_free = np.maximum(upward, downward), (beta != lo) & (beta != hi)
@@ -106,8 +103,8 @@ class _Search:
         counts, n = (len(free), len(violators)), len(t)
         if len(free) > self._max_free:
             free = free[np.argpartition(-violation[free], self._max_free)[: self._max_free]]
-        joining = violators[spaced(len(violators), self._intake(free))]
-        misses = max(thresholds.NEAR_MISSES, len(free) // 10 + len(joining) // 4)
+        joining = violators[_sample(e[violators], self._intake(free))]
+        misses = max(thresholds.NEAR_MISSES, len(free) // 10 + len(joining) // 8)
         if len(free) + len(joining) + 2 * misses >= n or (n <= DENSE_ROWS and len(violators) > n / 2):
             return _WorkingSet(np.arange(n), *counts)
         nearest = np.argpartition(np.where(is_free | violates, np.inf, -violation), misses)[:misses]
@@ -120,10 +117,10 @@ class _Search:
         per_free_row = 1
         if len(free) > thresholds.MOSTLY_FREE * self._last_size:
             # If they also need little β, rows hardly interact, and one set of them all is the quickest.
-            nearly_all = len(free) > max(0.85 * self._last_size, len(self.beta) / 14)
+            nearly_all = len(free) > max(0.85 * self._last_size, len(self.beta) / 18)
             apart = nearly_all and np.abs(self.beta[free]).dot(self.K.diagonal()[free]) < 2 * len(free)
-            per_free_row = 14 if apart else 5
-        wanted = per_free_row * len(free) + int(np.count_nonzero(self.beta)) // 4
+            per_free_row = 18 if apart else 5
+        wanted = per_free_row * len(free) + int(np.count_nonzero(self.beta)) // 5
         return min(max(thresholds.VIOLATORS, wanted), thresholds.MAX_FREE)
 
     def subproblem(self, rows: Indices) -> tuple[Subproblem, WarmStart]:
@@ -135,6 +132,18 @@ class _Search:
         floor = max(self.tolerance(self.beta) - weights.dot(np.abs(beta)), self.tolerance.floor)
         part = Subproblem(dual, K, beta.sum() - self.beta.sum(), Tolerance(weights, floor))
         return part, WarmStart(beta, r - self.bias, self.bias)
+
+
+def _sample(e: Array, count: int) -> Indices | slice:
+    """Choose violators evenly, with repeats, but favour the rarer sign and pass over slight ones.
+
+    The worst would be all outliers. A plain sample would miss a rare class, and the bias would swing.
+    """
+    if len(e) <= count:
+        return slice(None)
+    weights, sign = np.minimum(np.abs(e), thresholds.SLIGHT), (e > 0).astype(np.intp)
+    reach = (weights / np.sqrt(np.bincount(sign, weights))[sign]).cumsum()
+    return np.asarray(reach.searchsorted(np.arange(0.5, count) * (reach[-1] / count)))
 
 
 def _inexact_phase(search: _Search) -> None:
