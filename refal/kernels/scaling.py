@@ -22,6 +22,8 @@ class Scaling(NamedTuple):
 
     def widened(self, width: int) -> "Scaling":
         """Return the same map for a table with more columns on the right, which it leaves alone."""
+        if width == len(self.shift):
+            return self
         more = 0, width - len(self.shift)
         factor = np.pad(self.factor, more, constant_values=1.0) if np.ndim(self.factor) else self.factor
         return Scaling(np.pad(self.shift, more), factor)
