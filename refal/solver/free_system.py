@@ -37,10 +37,11 @@ def free_system(K: DenseGram, rows: Indices, size: float, noise: float) -> Solve
 
 def _factored(K: DenseGram, rows: Indices, size: float) -> Solve:
     L = factor(K, rows, size)
-    per_c = cholesky_solve(L, np.ones(len(rows)))
+    ones = np.ones(len(rows))
+    per_c = cholesky_solve(L, ones)
 
     def solve(e: Array, missing: float) -> tuple[Array, float]:
-        c = (per_c.dot(e) - missing) / per_c.sum()
+        c = (per_c.dot(e) - missing) / per_c.dot(ones)
         return cholesky_solve(L, e - c), c + size * missing  # The factor is of K + size·11ᵀ.
 
     return solve

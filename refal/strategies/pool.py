@@ -123,7 +123,8 @@ class Pool:
 
     def copy(self) -> "Pool":
         """Return a pool to change while this one stays as it is. They share the table and its caches."""
-        other = copy.copy(self)
+        other = object.__new__(type(self))  # Each round makes one, and `copy.copy` is slow.
+        vars(other).update(vars(self))
         other.labels, other.is_unlabelled = dict(self.labels), self.is_unlabelled.copy()
         other.skipped, other._fitted = set(self.skipped), dict(self._fitted)
         other.memory, other.pending = (copy.deepcopy(d) if d else {} for d in (self.memory, self.pending))

@@ -261,8 +261,8 @@ class Margin(RowByRow):
         return self.model.free_bias
 
     def score(self, pool: Pool) -> Scored:
-        scores = np.concatenate([margins(f) for f in self.model.scores_in_parts(pool)])
-        return Scored(scores, pool.fitted(self.model))
+        parts = [margins(f) for f in self.model.scores_in_parts(pool)]
+        return Scored(np.concatenate(parts) if len(parts) > 1 else parts[0], pool.fitted(self.model))
 
     def _among(self, pool: Pool, candidates: Indices, k: int) -> tuple[Array, Any]:
         own_f = type(self.model).decision_function is not Model.decision_function
