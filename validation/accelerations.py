@@ -12,6 +12,7 @@ from refal._text import align
 from refal.kernels.scaling import fit_scaling
 from refal.solver import thresholds
 
+from .benchmark.loops import refal_loop
 from .benchmark.tables import real
 from .datasets import load
 
@@ -19,6 +20,8 @@ LEAST_GAIN = 1.2
 OFF: dict[str, dict[str, float]] = {
     "interior-point start": {"INTERIOR_POINT_COLUMNS": 0},
     "merged duplicates": {"DUPLICATE_SHARE": 1},
+    "new violators at their cost": {"FEW_FREE": 0},
+    "violators by sign and size": {"SLIGHT": 1e-100, "BALANCE": 0},
     "large intake": {"MOSTLY_FREE": inf},
     "inexact phase": {"INEXACT_PASSES": 0},
     "ADMM before an exact step": {"ADMM_VIOLATORS": inf},
@@ -74,6 +77,8 @@ def _fits(seed: int) -> Iterator[tuple[str, Callable[[], object]]]:
     X, classes = load("letter")
     X, y = fit_scaling(X[:2500, :5], "standard")(X[:2500, :5]), classes[:2500] == "E"
     yield "letter, 2500 rows of 5 columns, E against the rest, SVM", partial(refal.SVM().fit, X, y)
+    X, y = real("letter", seed, 2000)
+    yield "letter, 2000 rows of 3 columns, `uncertain`", partial(refal_loop, "uncertain", X[:, 6:9], y, 150)
     X, y = real("letter_MvN", seed)
     yield "letter M against N, TSVM", partial(refal.TSVM(5).fit, X[:20], y[:20], X[20:])
 

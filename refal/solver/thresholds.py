@@ -14,6 +14,7 @@ FEW_FREE = 0.55  # If a smaller share of a start's support is free, a new violat
 # A working set
 VIOLATORS, NEAR_MISSES = 160, 32  # At least this many may join the free rows.
 SLIGHT = 0.2  # A row with a smaller violation is less likely to join, in proportion.
+BALANCE = 0.5  # At 1 as many violators of each sign would join, and at 0 the sign would not matter.
 MAX_FREE = 5000  # More free rows than this take turns, which bounds the memory.
 MOSTLY_FREE = 0.7  # If this share of the last set came out free, the next takes in many more rows.
 

@@ -142,7 +142,7 @@ def _sample(e: Array, count: int) -> Indices | slice:
     if len(e) <= count:
         return slice(None)
     weights, sign = np.minimum(np.abs(e), thresholds.SLIGHT), (e > 0).astype(np.intp)
-    reach = (weights / np.sqrt(np.bincount(sign, weights))[sign]).cumsum()
+    reach = (weights / (np.bincount(sign, weights) ** thresholds.BALANCE)[sign]).cumsum()
     return np.asarray(reach.searchsorted(np.arange(0.5, count) * (reach[-1] / count)))
 
 
