@@ -25,7 +25,7 @@ class IncrementalProduct:
         rows = change.nonzero()[0]
         afresh = self._lengths.dot(np.abs(beta))
         self._summed += self._lengths.dot(np.abs(change)) + afresh / 32  # The sum itself is rounded too.
-        many = len(rows) > min(thresholds.CHANGED_SHARE * len(beta), np.count_nonzero(beta) - 1)
+        many = len(rows) > thresholds.CHANGED_SHARE * len(beta) or len(rows) >= np.count_nonzero(beta)
         if many or self._summed > 4 * afresh:
             self._product, self._summed = self.K @ beta, afresh
         elif len(rows):
