@@ -30,6 +30,12 @@ def cholesky(build: Callable[[], Array], ridge: float = 0.0) -> Array:
     raise ConvergenceError("The kernel is not positive semidefinite on these rows. Give one that is.")
 
 
+def ridged_cholesky(K: Array, ridge: Array | float) -> Array:
+    """Return L, with LLᵀ = K + ridge·I for a ridge far above rounding. L overwrites one triangle of K."""
+    K.ravel()[:: len(K) + 1] += ridge
+    return np.asarray(scipy.linalg.lapack.dpotrf(K.T, lower=True, clean=False, overwrite_a=True)[0])
+
+
 def cholesky_solve(L: NDArray[Any], v: NDArray[Any]) -> NDArray[Any]:
     """Return (LLᵀ)⁻¹v for a vector, in L's precision. LAPACK's routine takes twice as long."""
     trsv = scipy.linalg.blas.dtrsv if L.itemsize == 8 else scipy.linalg.blas.strsv

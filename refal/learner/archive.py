@@ -15,7 +15,7 @@ from .._files import write_whole
 from ..errors import InputError
 from .flattening import Arrays
 
-FORMAT, VERSION = "refal model", 1
+FORMAT, VERSION = "refal model", 2
 MOST_BYTES = 2**31  # Of all arrays, unpacked.
 WRITER = Advice("`export`", "--save-model")
 
@@ -29,8 +29,8 @@ def write(path: Path, arrays: Arrays, *, replace: bool) -> None:
     write_whole(path, data.getvalue(), replace=replace)
 
 
-def read(path: Path) -> Arrays:
-    """Return the arrays that `write` was given."""
+def read(path: Path) -> tuple[int, Arrays]:
+    """Return the version of the format, and the arrays that `write` was given."""
     with path.open("rb") as file:
         if not file.seekable():
             raise InputError(f"{path} is a pipe. Save the model to a file, and give that.")
@@ -53,7 +53,7 @@ def _foreign(path: Path) -> InputError:
     return InputError(f"{path} is not a refal model. Give a .npz file that " + WRITER + " wrote.")
 
 
-def _read(path: Path, archive: zipfile.ZipFile) -> Arrays:
+def _read(path: Path, archive: zipfile.ZipFile) -> tuple[int, Arrays]:
     members = {member.filename.removesuffix(".npy"): member for member in archive.infolist()}
 
     def single(name: str) -> Any:
@@ -68,13 +68,13 @@ def _read(path: Path, archive: zipfile.ZipFile) -> Arrays:
         raise damaged(path, "it has no format version")
     if version > VERSION:
         raise InputError(
-            f"{path} has format version {version}, and this refal reads {VERSION}. Upgrade refal."
+            f"{path} has format version {version}, and this refal reads up to {VERSION}. Upgrade refal."
         )
     _check_size(path, sum(member.file_size for member in members.values()), "It is damaged: copy it again.")
     arrays = {name: _array(archive, member) for name, member in members.items()}
     if checksum != _checksum(arrays):
         raise damaged(path, "its arrays are not those that were exported")
-    return arrays
+    return version, arrays
 
 
 def _array(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> NDArray[Any]:

@@ -78,9 +78,12 @@ class Contents:
 
     @classmethod
     def read(cls, path: Path) -> "Contents":
-        arrays = archive.read(path)
+        version, arrays = archive.read(path)
         try:
-            contents: Contents = rebuild(json.loads(arrays[ROOT].item()), cls, ROOT, arrays)
+            plain = json.loads(arrays[ROOT].item())
+            if version == 1:
+                _upgrade_version_1(plain, arrays)
+            contents: Contents = rebuild(plain, cls, ROOT, arrays)
             check_shapes(arrays, len(contents.classes))
         except (ValueError, TypeError, KeyError, OverflowError, RecursionError) as error:
             raise archive.damaged(path, str(error)) from error
@@ -102,6 +105,14 @@ class Contents:
             )
         except Exception:  # numpy, scipy and BLAS each refuse a shape in their own way.
             return False
+
+
+def _upgrade_version_1(plain: Any, arrays: Arrays) -> None:
+    """It took the 1-norm in up to 128 columns, and always in the relevant metric."""
+    blend = plain["predictor"]["scorer"]["blend"]
+    if numbers := blend["views"]["numbers"]:
+        numbers["by_axes"] = len(arrays[numbers["mean"]]) <= 128
+        blend["relevance"]["by_axes"] = True
 
 
 def _makes(encoder: Encoder, width: int) -> bool:

@@ -112,7 +112,7 @@ def test_the_file_is_compressed_plain_arrays_and_the_same_each_time(path):
     fitted("mixture")[0].export(path)
     first = path.read_bytes()
     with np.load(path, allow_pickle=False) as file:
-        assert (file["format"], file["version"]) == ("refal model", 1)
+        assert (file["format"], file["version"]) == ("refal model", 2)
         assert sum(file[name].nbytes for name in file) > 0
         assert {member.compress_type for member in file.zip.infolist()} == {8}
     fitted("mixture")[0].export(path)

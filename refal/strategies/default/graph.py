@@ -1,34 +1,47 @@
 """A graph of the pool, through which unlabelled rows help: rows that it links closely get like vectors."""
 
+from collections.abc import Iterable
+
 import numpy as np
 import scipy
 
-from ..._numerics.arrays import Array, Matrix, product, squared_norms
+from ..._numerics.arrays import Array, Matrix, product, squared_norms, tiles
+from .components import orthonormal, seeded_basis
 
 ANCHORS, NEIGHBOURS, EIGENVECTORS = 1200, 11, 128
+STEPS = 12  # Of subspace iteration. The vectors that converge last count least.
 SHIFT = 1.05  # An eigenvector counts by 1/(SHIFT − its eigenvalue), so the smoothest count most.
+Distances = Iterable[Array]  # The squared distances from rows to the anchors, some rows at a time.
 
 
 class Graph:
-    """Built from the squared distances between distinct anchor rows."""
+    """Built on distinct anchor rows, from the leading eigenvectors of S = D^−½·links·D^−½."""
 
     vectors: Array
 
-    def __init__(self, distances: Array) -> None:
-        n, weights = len(distances), _weights(distances).toarray()
-        links = (weights + weights.T) / 2
-        np.fill_diagonal(links, 0.0)
+    def __init__(self, distances: Distances) -> None:
+        weights = _weights(distances)
+        anchors, links = weights.shape[0], weights + weights.T
+        links.setdiag(0.0)
         root = np.maximum(links.sum(axis=1), 1e-300) ** -0.5
-        count = min(EIGENVECTORS, n // 2)
-        values, vectors = scipy.linalg.eigh(
-            links * root * root[:, None], subset_by_index=(n - count - 1, n - 1)
-        )
-        kept = values > values[0] + 1e-6  # Of equal eigenvalues, rounding must not choose some.
-        self.vectors = unit_rows(vectors[:, kept] / (SHIFT - values[kept]))
+        S = scipy.sparse.csr_array(links * root * root[:, None])
+        raised = S.copy()
+        raised.setdiag(1.0)  # S + I has no negative eigenvalue, which would grow too.
+        basis = seeded_basis(anchors, min(EIGENVECTORS, anchors // 2))
+        for _ in range(STEPS):
+            basis = product(raised, basis)
+        basis = orthonormal(basis)
+        values, rotation = scipy.linalg.eigh(product(basis.T, product(S, basis)))
+        self.vectors = unit_rows(product(basis, rotation / (SHIFT - values)))
 
-    def __call__(self, distances: Array) -> Array:
-        """Return a vector of length 1 for each row, given its squared distances to the anchors."""
+    def __call__(self, distances: Distances) -> Array:
+        """Return a vector of length 1 for each row."""
         return unit_rows(product(_weights(distances), self.vectors))
+
+
+def between_directions(rows: Array, anchors: Array) -> Distances:
+    """Return the squared distances between rows of length 1."""
+    return (2 + product(-2 * rows[tile], anchors.T) for tile in tiles(max(1, len(rows)), ANCHORS, 128))
 
 
 def unit_rows(A: Array) -> Array:
@@ -36,10 +49,15 @@ def unit_rows(A: Array) -> Array:
     return np.asarray(A / np.sqrt(squared_norms(A) + 1e-12)[:, None])
 
 
-def _weights(distances: Array) -> Matrix:
+def _weights(distances: Distances) -> Matrix:
     """Return exp(−2d²/r²) within the distance r of the last neighbour, ties included."""
-    last = min(NEIGHBOURS, distances.shape[1]) - 1
-    reach = np.partition(distances, last, axis=1)[:, last] + 1e-9
-    rows, columns = np.nonzero(distances <= reach[:, None])
-    weights = np.exp(-2 * distances[rows, columns] / reach[rows])
-    return scipy.sparse.csr_array((weights, (rows, columns)), shape=distances.shape)
+    found, rows = [], 0
+    for squared in distances:
+        anchors = squared.shape[1]
+        last = min(NEIGHBOURS, anchors) - 1
+        reach = np.partition(squared, last, axis=1)[:, last].clip(0) + 1e-9
+        row, column = np.divmod(np.flatnonzero(squared <= reach[:, None]), anchors)
+        found.append((np.exp(-2 * squared[row, column].clip(0) / reach[row]), rows + row, column))
+        rows += len(squared)
+    weights, *places = map(np.concatenate, zip(*found, strict=True))
+    return scipy.sparse.csr_array((weights, places), shape=(rows, anchors))

@@ -8,6 +8,7 @@ import numpy as np
 import scipy
 
 from ..._numerics.arrays import Array, squared_norms
+from ..._numerics.linear import ridged_cholesky
 from ...certificates import MAX_ROUNDING, UNIT_ROUNDOFF, Certificate, Check, worst
 
 
@@ -15,11 +16,9 @@ class LeastSquares:
     """The certified fit. K must be exactly symmetric, and is overwritten: the factor takes one triangle."""
 
     def __init__(self, K: Array, targets: Array, ridge: Array | float) -> None:
-        lapack, diagonal, n = scipy.linalg.lapack, K.diagonal().copy(), len(K)
-        K.ravel()[:: n + 1] += ridge
-        self.targets = targets
-        self.factor: Array = lapack.dpotrf(K.T, lower=True, clean=False, overwrite_a=True)[0]
-        self.coef: Array = np.ascontiguousarray(lapack.dpotrs(self.factor, targets, lower=True)[0])
+        self.targets, diagonal = targets, K.diagonal().copy()
+        self.factor = ridged_cholesky(K, ridge)
+        self.coef = np.ascontiguousarray(scipy.linalg.lapack.dpotrs(self.factor, targets, lower=True)[0])
         # The other triangle still holds K, but for its diagonal.
         fitted = scipy.linalg.blas.dsymm(1.0, self.factor, self.coef, lower=False)
         fitted += (diagonal - self.factor.diagonal())[:, None] * self.coef

@@ -12,7 +12,7 @@ from ...labels import Label
 from ..pool import Pool
 from .blend import Blend
 from .calibration import Calibration
-from .features import Features
+from .features import QuickFeatures
 from .least_squares import LeastSquares
 from .model import BlendedLeastSquares, Posterior
 from .predictor import Predictor, scorer
@@ -30,7 +30,7 @@ class Likeness:
     guessing = 0.0
 
     def __init__(self, pool: Pool, target: Label, previous: "Likeness | None") -> None:
-        self.features = features = pool.once(Features)
+        self.features = features = pool.once(QuickFeatures)
         self.notices, self._labelled, self._codes = features.notices, pool.labelled, pool.codes
         self._target, share = pool.classes.index(target), features.views.numbers_share
         self._is_fitted = _sampled(features.turn[pool.labelled], pool.codes == self._target)

@@ -12,16 +12,17 @@ from ...certificates import Certificate
 from ...errors import InputError
 from ..models import Model
 from ..pool import Pool
-from .blend import Blend, blended, prior_shares, weighed
+from .blend import Blend, blended
 from .calibration import Calibration, likely_slope
 from .copies import Keys
 from .features import Features
 from .least_squares import LeastSquares
-from .points import Points
+from .points import Points, weighted_sum
 from .predictor import Predictor, probabilities, scorer
+from .weighing import chance_of_guessing, prior_shares, weighed
 
 MAX_LABELS = 10_000  # K then takes 800 MB.
-WEIGHED_ROWS = 300  # More labels than this hardly change which blend they favour.
+WEIGHED_ROWS = 200  # More labels than this hardly change which blend they favour.
 
 
 class Posterior:
@@ -35,8 +36,11 @@ class Posterior:
             )
         self.features = features = pool.once(Features)
         rows, self._item_of, one_hot = _items(pool, features)
-        named, points = features.views.recipes, features.of_rows(rows)
-        recipes, self._one_hot, self.notices = list(named.values()), one_hot, features.notices
+        # The prior is asked about few rows, and so the first batch need not wait for the points of all.
+        self._of_rows = features.of_rows if len(pool.classes) > 1 else features.afresh
+        named, points = features.views.recipes, self._of_rows(rows)
+        self._recipes = recipes = list(named.values())
+        self._one_hot, self.notices = one_hot, features.notices
         self.blend = Blend.of(features.views, blended(recipes, prior_shares(named)), 1.0, points, one_hot)
         self.points = self.blend.focused(points)
         self.certificate: Certificate | None = None
@@ -44,14 +48,12 @@ class Posterior:
         self._K: Array | None = None
         if len(pool.classes) < 2:
             return
-        targets, codes = one_hot - 1 / len(pool.classes), one_hot.argmax(axis=1)[:WEIGHED_ROWS]
-        sample = self.points.rows(slice(WEIGHED_ROWS))
-        kernels = self.blend.mixtures(sample, sample, [recipe.weights for recipe in recipes])
-        has_another = np.bincount(codes)[codes] > 1
-        shares, self.ridge, self.guessing = weighed(recipes, kernels, targets[:WEIGHED_ROWS], has_another)
+        targets, sample = one_hot - 1 / len(pool.classes), self.points.rows(slice(WEIGHED_ROWS))
+        self._kernels = self.blend.mixtures(sample, sample, [recipe.weights for recipe in recipes])
+        shares, self.ridge = weighed(recipes, self._kernels, targets[:WEIGHED_ROWS])
         self.blend = self.blend._replace(weights=blended(recipes, shares))
         if len(rows) <= WEIGHED_ROWS:
-            self._K = np.asarray(sum(share * K for share, K in zip(shares, kernels, strict=True)))
+            self._K = weighted_sum(zip(shares, self._kernels, strict=True))
         self.solution = solution = LeastSquares(self.gram(), targets, self.ridge)
         self.certificate = solution.certificate
         self.scores = scorer(self.blend, self.points, solution.coef, solution.coef.sum(axis=0))
@@ -65,9 +67,14 @@ class Posterior:
         """Return K between the labelled items, as a new array."""
         return self.blend.between(self.points, self.points) if self._K is None else self._K.copy()
 
+    @cached_property
+    def guessing(self) -> float:
+        """The chance that the columns tell nothing."""
+        return chance_of_guessing(self._recipes, self._kernels, self.solution.targets[:WEIGHED_ROWS])
+
     def points_of(self, rows: Indices | slice) -> Points:
         """Return what the blend needs of some of the pool's rows."""
-        return self.features.of_rows(rows, self.blend.weights)
+        return self._of_rows(rows, self.blend.weights)
 
     def on_pool(self, pool: Pool) -> Array:
         """Return the calibrated log-odds of the pool's rows."""

@@ -4,17 +4,20 @@ from collections.abc import Container
 from typing import NamedTuple
 
 import numpy as np
-import scipy
 
 from ..._numerics.arrays import Array, Indices, Matrix, product, squared_norms
 from ..._numerics.ranking import lowest_first
 from ...inputs import dense
 from ...kernels.scaling import moments
 from .columns import RobustScaling
-from .graph import ANCHORS, Graph
-from .points import Points, principal_axes, recipe
+from .components import principal_axes
+from .distances import cityblock, decay, smooth_root, squared_distances
+from .graph import ANCHORS, Distances, Graph, between_directions, unit_rows
+from .points import Points, recipe
 
-NARROW = 128  # Up to so many columns, distances are also taken along the axes.
+NARROW = 128  # Up to so many columns, x is dense. In more, the graph is on the principal components.
+FEW = 10  # In more columns, the 1-norm takes far longer than the 2-norm, and tells no more.
+COMPONENTS = 48
 RELEVANT = 64  # The most columns in the relevant metric.
 PAIRED = "x", "along_mean", "norms", "along_axes", "stretched"  # The blocks that `parts` reads.
 
@@ -24,6 +27,7 @@ class Relevance(NamedTuple):
 
     columns: Indices
     shares: Array
+    by_axes: bool
 
 
 class Numbers:
@@ -32,13 +36,14 @@ class Numbers:
     The parts, with d columns, are laplace = exp(−‖x − z‖₁/√d), gauss = exp(−‖x − z‖²), and dot = xᵀz about
     the mean; the first two again, in a metric that favours the columns that tell the classes apart; and
     the linear parts of the principal components, the distance from the middle, and the graph.
+    Unless a metric is `by_axes`, 0.8·‖x − z‖ stands for ‖x − z‖₁/√d: for normal columns they agree.
     """
 
     recipes = {  # noqa: RUF012
         "radial": recipe(laplace=1, gauss=2, dot=0.25, radius=0.6),
         "linear": recipe(laplace=0.2, dot=0.5, whitened=0.5),
         "smooth": recipe(laplace=0.3, gauss=0.1, dot=0.1, leading=0.5),
-        "graph": recipe(graph=2, laplace=0.17, gauss=0.085, dot=0.04),
+        "graph": recipe(graph=2, gauss=0.3),
         "relevant": recipe(-0.7, True, relevant_laplace=1, relevant_gauss=0.5),
     }
 
@@ -46,37 +51,41 @@ class Numbers:
     unit: float
     mean: Array
     variance: Array
+    by_axes: bool
     radius: Array  # The mean of its logarithm, and the factor that standardises that.
     axes: Array
     leading: Array
     whitening: Array
     anchors: Points
-    graph: Graph
+    graph: Graph | None
 
-    def __init__(self, sample: Matrix, distinct: Indices, scale: str | None) -> None:
+    def __init__(self, sample: Matrix, distinct: Indices, scale: str | None, wanted: Container[str]) -> None:
         """`distinct` lists the rows of the sample that repeat no earlier one."""
         self.scaling, self.unit = RobustScaling(sample, scale), 1.0
         mean, variance = moments(self._columns(sample))
         self.unit = float(variance.sum() or 1.0) ** -0.5
         self.mean, self.variance = mean * self.unit, variance * self.unit**2
+        self.by_axes = len(mean) <= FEW
         points = self._located(sample)
         radius = _radius(points)
         self.radius = np.array([radius.mean(), 1 / radius.std() if radius.std() > 1e-6 else 0.0])
-        self.axes, variances = principal_axes(points["x"])
+        self.axes, variances = principal_axes(points["x"], COMPONENTS)
         self.leading, self.whitening = (
             np.sqrt(weights / (weights.dot(variances) or 1.0))
             for weights in (variances, 1 / (variances + 0.1 / len(mean)))
         )
-        self.anchors = points.rows(distinct[:ANCHORS])
-        self.graph = Graph(_squared_distances(self.anchors, self.anchors)[0])
+        self.anchors = points.rows(distinct[: ANCHORS if "graph" in wanted else 0])
+        if len(mean) > NARROW:
+            self.anchors = Points(directions=unit_rows(self._components(self.anchors)))
+        self.graph = Graph(self._to_anchors(self.anchors)) if self.anchors.size else None
 
-    def __call__(self, X: Matrix, with_graph: bool) -> Points:
+    def __call__(self, X: Matrix, wanted: Container[str]) -> Points:
         points = self._located(X)
-        components = product(points["x"], self.axes) - product(self.axes.T, self.mean)
+        components = self._components(points)
         points["leading"], points["whitened"] = components * self.leading, components * self.whitening
         points["radius"] = (_radius(points)[:, None] - self.radius[0]) * self.radius[1]
-        if with_graph:
-            points["graph"] = self.graph(_squared_distances(points, self.anchors)[0])
+        if self.graph and "graph" in wanted:
+            points["graph"] = self.graph(self._to_anchors(Points(points, directions=unit_rows(components))))
         return points
 
     def relevance(self, points: Points, one_hot: Array) -> Relevance:
@@ -92,31 +101,44 @@ class Numbers:
             excess = np.maximum(chi_squared - (classes - 1), 0) / np.sqrt(2 * (classes - 1))
         weights = (1 + excess) ** 1.5 * self.variance
         columns = np.sort(lowest_first(-weights, min(RELEVANT, len(weights))))
-        return Relevance(columns, weights[columns] / (weights[columns].sum() or 1.0))
+        return Relevance(columns, weights[columns] / (weights[columns].sum() or 1.0), len(columns) <= FEW)
 
     def focused(self, points: Points, relevance: Relevance) -> Points:
         """Return the points with their blocks in the relevant metric."""
-        columns, shares = relevance
+        columns, shares, by_axes = relevance
         standard = dense(points["x"][:, columns]) / np.sqrt(np.maximum(self.variance[columns], 1e-12))
-        return Points(points, along_axes=standard * shares, stretched=standard * np.sqrt(shares))
+        along_axes = {"along_axes": standard * shares} if by_axes else {}
+        return Points(points, stretched=standard * np.sqrt(shares), **along_axes)
 
     def parts(self, A: Points, B: Points, wanted: Container[str]) -> dict[str, Array]:
         """Return the wanted parts that are not linear in a block, between focused points."""
-        parts, cdist = {}, scipy.spatial.distance.cdist
-        if "laplace" in wanted:  # No kernel has dot or gauss without it.
-            squared, parts["dot"] = _squared_distances(A, B)
-            if len(self.mean) <= NARROW:
-                parts["laplace"] = _decay(cdist(A["x"], B["x"], "cityblock"), len(self.mean) ** -0.5)
-            else:  # In many columns the two norms are nearly in proportion. The root is smoothed at 0.
-                parts["laplace"] = _decay(np.sqrt(squared + 1e-4) - 0.01, 0.8)
-            if "gauss" in wanted:
-                parts["gauss"] = _decay(squared, 1.0)
+        parts = {}
+        if any(name in wanted for name in ("dot", "laplace", "gauss")):
+            squared = _squared_distances(A, B)
+        if "dot" in wanted:
+            parts["dot"] = _centred_dots(A, B, squared)
+        if "laplace" in wanted and self.by_axes:
+            parts["laplace"] = decay(cityblock(A["x"], B["x"]), len(self.mean) ** -0.5)
+        elif "laplace" in wanted:
+            parts["laplace"] = decay(smooth_root(squared), 0.8)
+        if "gauss" in wanted:
+            parts["gauss"] = decay(squared, 1.0)
         if "relevant_laplace" in wanted:
-            a, b = A["stretched"], B["stretched"]
-            stretched = product(-2 * a, b.T) + squared_norms(a)[:, None] + squared_norms(b)
-            parts["relevant_laplace"] = _decay(cdist(A["along_axes"], B["along_axes"], "cityblock"), 2.0)
-            parts["relevant_gauss"] = _decay(stretched, 1.0)
+            a, b, by_axes = A["stretched"], B["stretched"], "along_axes" in A
+            squared = squared_distances(a, b, squared_norms(a), squared_norms(b))
+            distances = cityblock(A["along_axes"], B["along_axes"]) if by_axes else smooth_root(squared)
+            parts["relevant_laplace"] = decay(distances, 2.0 if by_axes else 1.6)
+            parts["relevant_gauss"] = decay(squared, 1.0)
         return parts
+
+    def _to_anchors(self, points: Points) -> Distances:
+        if "directions" in self.anchors:
+            return between_directions(points["directions"], self.anchors["directions"])
+        points = points.only(self.anchors)
+        return (_squared_distances(points.rows(tile), self.anchors) for tile in points.tiles(ANCHORS))
+
+    def _components(self, points: Points) -> Array:
+        return product(points["x"], self.axes) - product(self.axes.T, self.mean)
 
     def _columns(self, X: Matrix) -> Matrix:
         if not len(self.scaling.kept):
@@ -135,17 +157,14 @@ def _radius(points: Points) -> Array:
     return np.asarray(np.log(points["norms"] + 0.1))
 
 
-def _squared_distances(A: Points, B: Points) -> tuple[Array, Array]:
-    """Return ‖x − z‖², and xᵀz about the mean."""
-    dot = product(A["x"], B["x"].T)
-    dot -= A["along_mean"][:, None]
-    dot -= B["along_mean"]
-    squared = A["norms"][:, None] - 2 * dot
-    squared += B["norms"]
-    return np.maximum(squared, 0.0, out=squared), dot
+def _squared_distances(A: Points, B: Points) -> Array:
+    a_squares, b_squares = (points["norms"] + 2 * points["along_mean"] for points in (A, B))
+    return squared_distances(A["x"], B["x"], a_squares, b_squares)
 
 
-def _decay(distances: Array, rate: float) -> Array:
-    """Return exp(−rate·distances), in place."""
-    distances *= -rate
-    return np.exp(distances, out=distances)
+def _centred_dots(A: Points, B: Points, squared: Array) -> Array:
+    """Return xᵀz about the mean, from ‖x − z‖²."""
+    products = squared * -0.5
+    products += A["norms"][:, None] / 2
+    products += B["norms"] / 2
+    return products

@@ -11,7 +11,7 @@ from ...multiclass import per_class
 from .blend import Blend
 from .calibration import Calibration
 from .numbers import PAIRED
-from .points import Points
+from .points import Points, weighted_sum
 
 
 @dataclass(frozen=True)
@@ -29,10 +29,10 @@ class Scorer:
         for name, weights in self.linear.items():
             f += product(points[name], weights)
         if self.support:
-            points = self.blend.focused(points)
-            for tile in tiles(points.size, 2 * self.support.size):
+            points = self.blend.focused(points).only(self.support)
+            for tile in points.tiles(2 * self.support.size):
                 parts = self.blend.views.parts(points.rows(tile), self.support, self.blend.weights)
-                K = sum(weight * parts[name] for name, weight in self.blend.weights.items() if name in parts)
+                K = weighted_sum((self.blend.weights[name], part) for name, part in parts.items())
                 f[tile] += product(K, self.coef)
         return f
 
@@ -40,7 +40,7 @@ class Scorer:
 def scorer(blend: Blend, points: Points, coef: Array, offset: Array) -> Scorer:
     """Return f for coefficients on focused points. `offset` stands for the constant of K too."""
     linear = {name: product(points[name].T, w * coef) for name, w in blend.weights.items() if name in points}
-    support = {name: points[name] for name in PAIRED if blend.weights.keys() - linear.keys()}
+    support = {name: points[name] for name in PAIRED if name in points and len(linear) < len(blend.weights)}
     return Scorer(blend, offset, Points(linear), Points(support), coef)
 
 

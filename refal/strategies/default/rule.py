@@ -13,7 +13,7 @@ import numpy as np
 import scipy
 
 from ..._numerics.arrays import Array, Indices, tiles
-from ..._numerics.linear import cholesky
+from ..._numerics.linear import ridged_cholesky
 from ...errors import InputError
 from ...inputs import check_count
 from ...multiclass import margins
@@ -26,6 +26,7 @@ from .variance import reduce_variance
 MAX_BATCH = 1000
 AT_RANDOM = 5  # One row in so many. Those check the places where the model is sure, and would never look.
 SHARPNESS = 9.0  # The log-odds, per unit of the gap between a row's two best scores, by which to doubt it.
+EARLY = 5  # Labels per class.
 NOISE = 0.1  # The variance of a label. With the fitted ridge, noisy tables would be asked in clumps.
 
 
@@ -58,8 +59,9 @@ class VarianceReduction(Rule):
             log_odds = 2 * SHARPNESS * np.concatenate([margins(scores) for scores in parts])
             return np.asarray(4 * scipy.special.expit(log_odds) * scipy.special.expit(-log_odds) + 1e-12)
 
-        size = min(100 + 10 * k if len(pool.classes) > 1 else max(600, 100 + 10 * k), 2500)
-        listed = shortlist(doubt, draws, size)
+        # While the classes have few labels, doubt is everywhere, and a batch needs more rows to spread over.
+        is_early = len(pool.classes) < 2 or m < EARLY * len(pool.classes)
+        listed = shortlist(doubt, draws, min(max(600, 10 * k) if is_early else 50 + 5 * k, 2500))
         slots = [slot for slot in range(k) if m and (m + slot) % AT_RANDOM == AT_RANDOM - 1]
         # The random rows are those whose turn it is among all the candidates, and not only those looked at.
         drawn = novel_rows(pool, candidates, fit.features.turn, 2 * k, k).rows[:k] if slots else rows[:0]
@@ -132,7 +134,7 @@ def _covariance(fit: Posterior, rows: Indices) -> tuple[Array, float]:
     if m > WEIGHED_ROWS and fit.certificate:  # A second factorisation would no longer repay its time.
         L, noise = fit.solution.factor, fit.ridge
     else:
-        L, noise = cholesky(lambda: fit.gram() + NOISE * np.eye(m)), NOISE
+        L, noise = ridged_cholesky(fit.gram(), NOISE), NOISE
     V = blas.dtrsm(1.0, L, fit.blend.between(A, fit.points).T, lower=True, overwrite_b=True)
     return np.asarray(blas.dgemm(-1.0, V, V, 1.0, Sigma.T, trans_a=True, overwrite_c=True).T), noise
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..._numerics.arrays import Array, Indices, Matrix, stack_rows, stored_width, tiles
+from ..._numerics.arrays import Array, Indices, Matrix, columns_of, stack_rows, stored_width, tiles
 from ...tables.blocks import TextBlocks
 from .numbers import Numbers
 from .points import Points, Recipe, recipe
@@ -29,9 +29,9 @@ class Views:
         for tile in tiles(Z.shape[0], max(32, stored_width(Z) // 64)) if Z.shape[0] else [slice(0)]:
             points, rows = Points(), Z[tile]
             if self.numbers:
-                points.update(self.numbers(columns_of(rows, 0, self.plain), "graph" in wanted))
+                points.update(self.numbers(columns_of(rows, 0, self.plain), wanted))
             if self.words:
-                points.update(self.words(columns_of(rows, self.plain, None), "text_graph" in wanted))
+                points.update(self.words(columns_of(rows, self.plain, None), wanted))
             parts.append(points)
         if len(parts) == 1:
             return parts[0]
@@ -66,15 +66,13 @@ class Views:
         return self.numbers.parts(A, B, wanted) if self.numbers else {}
 
 
-def views_of(sample: Matrix, distinct: Indices, scale: str | None, text: TextBlocks | None) -> Views:
+def views_of(
+    sample: Matrix, distinct: Indices, scale: str | None, text: TextBlocks | None, wanted: Container[str]
+) -> Views:
     """Learn the views from a sample of the pool. `distinct` lists its rows that repeat no earlier one."""
     plain = sample.shape[1] if text is None else text.words.start
-    numbers = Numbers(columns_of(sample, 0, plain), distinct, scale) if plain else None
+    numbers = Numbers(columns_of(sample, 0, plain), distinct, scale, wanted) if plain else None
     if text is None or plain == sample.shape[1]:
         return Views(plain, numbers, None)
-    return Views(plain, numbers, Words(columns_of(sample, plain, None), distinct, text.words.stop - plain))
-
-
-def columns_of(X: Matrix, first: int, end: int | None) -> Matrix:
-    """Slicing would copy a sparse table, even whole."""
-    return X if first == 0 and end in (None, X.shape[1]) else X[:, first:end]
+    words = Words(columns_of(sample, plain, None), distinct, text.words.stop - plain, wanted)
+    return Views(plain, numbers, words)

@@ -1,10 +1,13 @@
 """The view of a table's text."""
 
+from collections.abc import Container
+
 import numpy as np
 
-from ..._numerics.arrays import Array, Indices, Matrix, product
-from .graph import ANCHORS, Graph, unit_rows
-from .points import Points, by_columns, principal_axes, recipe
+from ..._numerics.arrays import Array, Indices, Matrix, columns_of, product
+from .components import by_columns, principal_axes
+from .graph import ANCHORS, Graph, between_directions, unit_rows
+from .points import Points, recipe
 
 TOPICS, MAIN_TOPICS = 100, 20
 
@@ -27,28 +30,28 @@ class Words:
     axes: Array
     centre: Array  # Along the axes.
     anchors: Array
-    graph: Graph
+    graph: Graph | None
 
-    def __init__(self, sample: Matrix, distinct: Indices, first_run: int) -> None:
+    def __init__(self, sample: Matrix, distinct: Indices, first_run: int, wanted: Container[str]) -> None:
+        """Unless runs are wanted, the topics are those of the words alone, if there are any."""
+        sample = sample if "runs" in wanted else columns_of(sample, 0, first_run or None)
         mean = np.asarray(sample.sum(axis=0)) / sample.shape[0]
         self.first_run, self.axes = first_run, principal_axes(sample, TOPICS)[0]
         self.centre = product(self.axes.T, mean)
-        self.anchors = unit_rows(self._components(sample[distinct[:ANCHORS]]))
-        self.graph = Graph(self._distances(self.anchors))
+        anchors = sample[distinct[: ANCHORS if "text_graph" in wanted else 0]]
+        self.anchors = unit_rows(self._components(anchors))
+        self.graph = Graph(between_directions(self.anchors, self.anchors)) if len(self.anchors) else None
 
-    def __call__(self, X: Matrix, with_graph: bool) -> Points:
-        components = self._components(X)
-        points = Points(words=X[:, : self.first_run], runs=X[:, self.first_run :])
-        points["topics"], points["main_topics"] = (
-            unit_rows(components),
-            unit_rows(components[:, :MAIN_TOPICS]),
-        )
-        if with_graph:
-            points["text_graph"] = self.graph(self._distances(points["topics"]))
+    def __call__(self, X: Matrix, wanted: Container[str]) -> Points:
+        points = Points(words=X[:, : self.first_run])
+        components = self._components(points["words"] if len(self.axes) == self.first_run else X)
+        points["topics"] = unit_rows(components)
+        points["main_topics"] = unit_rows(components[:, :MAIN_TOPICS])
+        if "runs" in wanted:
+            points["runs"] = X[:, self.first_run :]
+        if self.graph and "text_graph" in wanted:
+            points["text_graph"] = self.graph(between_directions(points["topics"], self.anchors))
         return points
 
     def _components(self, X: Matrix) -> Array:
         return product(by_columns(X), self.axes) - self.centre
-
-    def _distances(self, topics: Array) -> Array:
-        return np.maximum(2 - 2 * product(topics, self.anchors.T), 0)

@@ -9,8 +9,9 @@ from scipy.special import expit, softmax
 from scipy.stats import multivariate_normal
 
 import refal
-from refal.strategies.default import blend, least_squares, model, numbers, rule
+from refal.strategies.default import least_squares, model, numbers, rule, weighing
 from refal.strategies.default.calibration import likely_slope
+from refal.strategies.default.components import principal_axes, seeded_basis
 from refal.strategies.default.copies import row_keys
 from refal.strategies.default.graph import Graph
 from refal.strategies.default.least_squares import LeastSquares
@@ -36,8 +37,10 @@ def literal_graph(squared):
     reach = np.sort(squared)[:, [10]]
     W = np.exp(-2 * squared / reach) * (squared <= reach)
     S = (W + W.T) / 2 - np.diag(W.diagonal())
-    values, U = np.linalg.eigh(S / np.sqrt(np.outer(S.sum(axis=1), S.sum(axis=1))))
-    V = (U / (1.05 - values))[:, -(len(S) // 2) :]
+    S /= np.sqrt(np.outer(S.sum(axis=1), S.sum(axis=1)))
+    start = seeded_basis(len(S), len(S) // 2)[np.random.default_rng(0).permutation(len(S)).argsort()]
+    Q = np.linalg.qr(np.linalg.matrix_power(S + np.eye(len(S)), 12) @ start)[0]
+    V = Q @ np.linalg.inv(1.05 * np.eye(len(Q.T)) - Q.T @ S @ Q)
     G = W @ (V / np.linalg.norm(V, axis=1, keepdims=True))
     G /= np.linalg.norm(G, axis=1, keepdims=True)
     return G @ G.T
@@ -58,16 +61,20 @@ def literal_recipes(X, y):
     radius, squared = (radius - radius.mean()) / radius.std(), ((x[:, None] - x) ** 2).sum(axis=2)
     leading, whitened = x @ covariance @ x.T, x @ np.linalg.solve(covariance + 0.1 / d * np.eye(d), x.T)
     along_axes = np.abs(x[:, None] - x).sum(axis=2) / np.sqrt(d)
+    stretched, directions = ((z[:, None] - z) ** 2) @ shares, x / np.linalg.norm(x, axis=1, keepdims=True)
+    root, relevant_root = (0.8 * (np.sqrt(each + 1e-4) - 0.01) for each in (squared, stretched))
     parts = {
-        "laplace": np.exp(-along_axes if d <= numbers.NARROW else 0.8 * (0.01 - np.sqrt(squared + 1e-4))),
+        "laplace": np.exp(-(along_axes if d <= numbers.FEW else root)),
         "gauss": np.exp(-squared),
         "dot": x @ x.T,
         "leading": leading / leading.diagonal().mean(),
         "whitened": whitened / whitened.diagonal().mean(),
         "radius": np.outer(radius, radius),
-        "graph": literal_graph(squared),
-        "relevant_laplace": np.exp(-2 * np.abs(z[:, None] - z) @ shares),
-        "relevant_gauss": np.exp(-((z[:, None] - z) ** 2) @ shares),
+        "graph": literal_graph(squared if d <= numbers.NARROW else 2 - 2 * directions @ directions.T),
+        "relevant_laplace": np.exp(
+            -2 * (np.abs(z[:, None] - z) @ shares if d <= numbers.FEW else relevant_root)
+        ),
+        "relevant_gauss": np.exp(-stretched),
     }
     recipes = numbers.Numbers.recipes.values()
     return np.array([1 + sum(w * parts[name] for name, w in recipe.weights.items()) for recipe in recipes])
@@ -86,29 +93,25 @@ def literal_blend(X, y):
     recipes, m, T = literal_recipes(X, y), len(y), np.eye(3)[y] - 1 / 3
 
     def evidence(K, ridge):  # Per column of T, at the best scale, and less a constant
-        A = K + ridge * np.eye(m)
+        A = K[:m, :m] + ridge * np.eye(m)
         scale = np.trace(T.T @ np.linalg.solve(A, T)) / (3 * m)
         return multivariate_normal(cov=scale * A).logpdf(T.T).mean()
 
-    def error(K, ridge):
-        return ((literal_held_out(K, T, ridge) - T) ** 2).sum()
-
-    evidences, errors = (
-        np.array([[score(K[:m, :m], ridge) for ridge in blend.RIDGES] for K in recipes])
-        for score in (evidence, error)
-    )
-    posterior = softmax(0.3 * evidences - 0.15 * m * np.log(errors) / 2 + np.array([[0, 0, 0, 0, -0.7]]).T)
-    odds = np.exp(2 * (evidences[:4] - evidence(np.ones((m, m)), 1.0))).mean()
-    ridge = np.prod(blend.RIDGES ** posterior.sum(axis=0))
-    shares = posterior.sum(axis=1) * (posterior.sum(axis=1) >= 0.02)
-    return np.tensordot(shares / shares.sum(), recipes, 1), ridge, 1 / (1 + odds)
+    shares = softmax([0.45 * evidence(K, 0.3) for K in recipes] + np.array([0, 0, 0, 0, -0.7]))
+    shares *= shares >= shares.max() / 10
+    blend = np.tensordot(shares / shares.sum(), recipes, 1)
+    ridge = np.prod(weighing.RIDGES ** softmax([0.45 * evidence(blend, ridge) for ridge in weighing.RIDGES]))
+    evidences = np.array([evidence(K, ridge) for K in recipes[:4] for ridge in weighing.RIDGES])
+    odds = np.exp(2 * (evidences - evidence(np.ones((m, m)), 1.0))).mean()
+    return blend, ridge, 1 / (1 + odds)
 
 
 @pytest.mark.parametrize("container", [np.asarray, sparse.csr_array])
-@pytest.mark.parametrize(("narrow", "weighed_rows"), [(128, 300), (2, 300), (128, 20)])
+@pytest.mark.parametrize(("few", "narrow", "weighed_rows"), [(4, 4, 71), (3, 4, 71), (3, 3, 71), (4, 4, 20)])
 def test_the_model_is_least_squares_under_the_blend_that_the_labels_favour(
-    container, narrow, weighed_rows, monkeypatch
+    container, few, narrow, weighed_rows, monkeypatch
 ):
+    monkeypatch.setattr(numbers, "FEW", few)
     monkeypatch.setattr(numbers, "NARROW", narrow)
     monkeypatch.setattr(model, "WEIGHED_ROWS", weighed_rows)
     monkeypatch.setattr("refal._numerics.arrays.TILE_ENTRIES", 1)
@@ -245,11 +248,21 @@ def test_the_order_of_telling_does_not_matter():
 
 
 def test_the_graph_carries_a_label_along_its_own_ring():
+    """Exact eigenvectors would keep the rings apart. Those of a few steps must leak under 1%."""
     angle, ring = np.random.default_rng(0).uniform(0, 2 * np.pi, 600), np.arange(600) % 2
     X = (1 + 2 * ring)[:, None] * np.c_[np.cos(angle), np.sin(angle)]
     squared = ((X[:, None] - X) ** 2).sum(axis=2)
-    G = Graph(squared)(squared)
-    close((G @ G.T)[ring[:, None] != ring], 0, 1e-9)
+    G = Graph([squared])([squared])
+    close((G @ G.T)[ring[:, None] != ring], 0, 0.01)
+
+
+def test_the_axes_of_a_wide_table_are_those_of_its_singular_values():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(300, 5)) @ rng.normal(size=(5, 200)) + 0.1 * rng.normal(size=(300, 200)) + 3
+    _, values, V = np.linalg.svd(X - X.mean(axis=0))
+    axes, variances = principal_axes(X, 10)
+    close(np.abs(V[:5] @ axes[:, :5]), np.eye(5), 1e-7)
+    assert variances[:5] == pytest.approx(values[:5] ** 2 / 300, rel=1e-9)
 
 
 def test_a_batch_does_not_repeat_itself():

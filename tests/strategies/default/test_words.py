@@ -7,7 +7,7 @@ from scipy import sparse
 
 import refal
 from refal.strategies.default import features
-from refal.strategies.default.points import dots
+from refal.strategies.default.distances import dots
 
 THEMES = {"sea": "boat sail wave fish harbour tide", "farm": "barn plough wheat goat fence hay"}
 FILLER = "the a of and near under quite very some our"
