@@ -69,11 +69,6 @@ def squared_norms(X: Matrix) -> Array:
     return np.asarray(np.einsum("ij,ij->i", X, X) if isinstance(X, np.ndarray) else (X * X).sum(axis=1))
 
 
-def columns_of(X: Matrix, first: int, end: int | None) -> Matrix:
-    """Slicing would copy a sparse table, even whole."""
-    return X if first == 0 and end in (None, X.shape[1]) else X[:, first:end]
-
-
 def stack_rows(parts: Sequence[Matrix]) -> Matrix:
     if all(isinstance(part, np.ndarray) for part in parts):
         return np.concatenate(parts)

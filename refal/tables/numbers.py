@@ -90,10 +90,11 @@ def _is_accounting(cells: list[str], values: Array) -> bool:
 
 def _convert(joined: str, mark: str) -> Array:
     """Convert cells that hold bare numbers or nothing."""
-    if mark == "," and "." in joined:
+    if _is_wordy(joined[:100].partition("\0")[0]) or (mark == "," and "." in joined):
         raise ValueError
     row = "\0".join(("0", joined.replace(mark, "."), "0"))  # The zeros put each cell between two separators.
-    row = row.replace("\0\0", "\0nan\0").replace("\0\0", "\0nan\0")
+    while "\0\0" in row:
+        row = row.replace("\0\0", "\0nan\0")
     return np.loadtxt([row], delimiter="\0", comments=None)[1:-1]
 
 

@@ -5,11 +5,11 @@ from functools import cached_property
 
 import numpy as np
 
-from ..._numerics.arrays import Indices, columns_of
+from ..._numerics.arrays import Indices
 from ..pool import Pool
 from .copies import sample_of
 from .points import Points
-from .views import COSTLY, views_of
+from .views import COSTLY, columns_of, views_of
 
 KEPT_ROWS, KEPT_ENTRIES = 20_000, 2**25  # The points of a pool up to this size are made once.
 OUTLIER = (
@@ -37,7 +37,8 @@ class Features:
         """Return the points of some of the pool's rows."""
         if self._X.shape[0] > KEPT_ROWS or self._X.size > KEPT_ENTRIES:
             return self.afresh(rows, wanted)
-        return Points({k: block[rows] for k, block in self._kept.items() if k in wanted or k not in COSTLY})
+        names = [name for name in self._kept if name in wanted or name not in COSTLY]
+        return self._kept.only(names).rows(rows)
 
     def afresh(self, rows: Indices | slice, wanted: Container[str] = COSTLY) -> Points:
         """As `of_rows`, without making those of the whole pool."""
@@ -49,6 +50,6 @@ class Features:
 
 
 class QuickFeatures(Features):
-    """Without the costly blocks."""
+    """Without the costly blocks, which `find` does not use."""
 
     costly = ()

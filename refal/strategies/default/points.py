@@ -26,6 +26,8 @@ class Points(dict[str, Matrix]):
         return tiles(max(1, self.size), width, 256 if any(map(scipy.sparse.issparse, self.values())) else 128)
 
     def rows(self, rows: Indices | slice) -> "Points":
+        if isinstance(rows, slice) and rows.indices(self.size) == (0, self.size, 1):
+            return self  # Slicing would copy a sparse block.
         return Points({name: block[rows] for name, block in self.items()})
 
 

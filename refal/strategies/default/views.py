@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..._numerics.arrays import Array, Indices, Matrix, columns_of, stack_rows, stored_width, tiles
+from ..._numerics.arrays import Array, Indices, Matrix, stack_rows, stored_width, tiles
 from ...tables.blocks import TextBlocks
 from .numbers import Numbers
 from .points import Points, Recipe, recipe
@@ -76,3 +76,8 @@ def views_of(
         return Views(plain, numbers, None)
     words = Words(columns_of(sample, plain, None), distinct, text.words.stop - plain, wanted)
     return Views(plain, numbers, words)
+
+
+def columns_of(X: Matrix, first: int, end: int | None) -> Matrix:
+    """Slicing would copy a sparse table, even whole."""
+    return X if first == 0 and end in (None, X.shape[1]) else X[:, first:end]

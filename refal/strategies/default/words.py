@@ -4,12 +4,13 @@ from collections.abc import Container
 
 import numpy as np
 
-from ..._numerics.arrays import Array, Indices, Matrix, columns_of, product
+from ..._numerics.arrays import Array, Indices, Matrix, product, stored_width
 from .components import by_columns, principal_axes
 from .graph import ANCHORS, Graph, between_directions, unit_rows
 from .points import Points, recipe
 
 TOPICS, MAIN_TOPICS = 100, 20
+LONG = 600  # Terms in a text. Such texts share so many words that their topics can do without the runs.
 
 
 class Words:
@@ -33,8 +34,8 @@ class Words:
     graph: Graph | None
 
     def __init__(self, sample: Matrix, distinct: Indices, first_run: int, wanted: Container[str]) -> None:
-        """Unless runs are wanted, the topics are those of the words alone, if there are any."""
-        sample = sample if "runs" in wanted else columns_of(sample, 0, first_run or None)
+        if "runs" not in wanted and first_run and stored_width(sample) > LONG:
+            sample = sample[:, :first_run]
         mean = np.asarray(sample.sum(axis=0)) / sample.shape[0]
         self.first_run, self.axes = first_run, principal_axes(sample, TOPICS)[0]
         self.centre = product(self.axes.T, mean)

@@ -6,7 +6,7 @@ import pytest
 from scipy import sparse
 
 import refal
-from refal.strategies.default import features
+from refal.strategies.default import features, words
 from refal.strategies.default.distances import dots
 
 THEMES = {"sea": "boat sail wave fish harbour tide", "farm": "barn plough wheat goat fence hay"}
@@ -16,8 +16,10 @@ FILLER = "the a of and near under quite very some our"
 def texts(rows, seed):
     random = np.random.default_rng(seed)
     y = random.choice(list(THEMES), rows)
-    words = [[*random.choice(THEMES[theme].split(), 3), *random.choice(FILLER.split(), 5)] for theme in y]
-    return [" ".join(random.permutation(row)) for row in words], y
+    rows_of_words = [
+        [*random.choice(THEMES[theme].split(), 3), *random.choice(FILLER.split(), 5)] for theme in y
+    ]
+    return [" ".join(random.permutation(row)) for row in rows_of_words], y
 
 
 def taught(X, y, labels=30, **settings):
@@ -33,6 +35,21 @@ def test_topics_are_the_cosines_of_the_principal_components():
     for name, count in (("topics", 100), ("main_topics", 20)):
         components = (U * S)[:, :count] / np.linalg.norm((U * S)[:, :count], axis=1, keepdims=True)
         np.testing.assert_allclose(points[name] @ points[name].T, components @ components.T, atol=1e-8)
+
+
+def test_find_takes_the_topics_of_long_texts_from_their_words(monkeypatch, tmp_path):
+    monkeypatch.setattr(words, "LONG", 10)
+    column, y = texts(60, 0)
+    learner, fit = taught(column, y, strategy=refal.strategy("find", target="sea"))
+    X, topics = (
+        learner._pool.X.toarray()[:, learner._pool.text.words],
+        fit.features.of_rows(slice(None))["topics"],
+    )
+    directions = (X - X.mean(axis=0)) / np.linalg.norm(X - X.mean(axis=0), axis=1, keepdims=True)
+    np.testing.assert_allclose(topics @ topics.T, directions @ directions.T, atol=1e-8)
+    learner.export(tmp_path / "model.npz")
+    again = refal.load_model(tmp_path / "model.npz").predict_proba(column)
+    np.testing.assert_allclose(again, learner.predict_proba(), atol=1e-12)
 
 
 @pytest.mark.parametrize("with_numbers", [False, True])
