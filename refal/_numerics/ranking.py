@@ -7,7 +7,9 @@ import numpy as np
 from ..tsvm import TIE, rising_order
 from .arrays import Array, Indices, spaced
 
-__all__ = ["TIE", "lowest_first"]
+__all__ = ["TIE", "TIE_SAMPLE", "lowest_first"]
+
+TIE_SAMPLE = 15  # The width of a tie is taken from so many evenly spaced scores.
 
 
 def lowest_first(scores: Array, k: int, rounding: float = 0.0) -> Indices:
@@ -35,7 +37,7 @@ def lowest_first(scores: Array, k: int, rounding: float = 0.0) -> Indices:
     >>> lowest_first(np.array([0.1 + 0.2, 0.5, 0.3]), 2).tolist()
     [0, 2]
     """
-    sample = sorted(map(abs, scores[spaced(len(scores), 15)].tolist()))
+    sample = sorted(map(abs, scores[spaced(len(scores), TIE_SAMPLE)].tolist()))
     tolerance = max(TIE * sample[len(sample) // 2], rounding)
     # The k-th lowest of some blocks' minima is quick to find, and no lower than the k-th lowest score.
     minima = np.minimum.reduceat(scores, np.arange(0, len(scores), isqrt(len(scores) // k)))

@@ -1,7 +1,7 @@
 """On a large pool, f is found roughly on every row, and exactly on those that may be nearest the boundary."""
 
 from .._numerics.arrays import Array, Indices, spaced, stored_width, tiles
-from .._numerics.ranking import TIE, lowest_first
+from .._numerics.ranking import TIE, TIE_SAMPLE, lowest_first
 from ..kernels import RBF
 from ..kernels.coarse import CoarseRows
 from ..kernels.gram import TRANSFORMED_ENTRIES
@@ -10,13 +10,16 @@ from .models import Expansion
 from .pool import Pool
 
 HELD_BYTES = 700 * 10**6  # For the coarse rows, with the pool's own copy of the table and its points.
-TIE_SAMPLE = 15  # `lowest_first` takes the width of a tie from so many evenly spaced scores.
 
 
 def pays(pool: Pool, fit: object) -> bool:
-    """Return whether f is a sum over labelled rows, of an RBF kernel, and their exact rows do not all fit."""
+    """Return whether f is a sum over labelled rows, of an RBF kernel, and their exact rows do not all fit.
+
+    Coarse rows repay their memory only in later rounds, so a learner's first fit makes none.
+    """
     return (
         type(fit) is Expansion
+        and pool.fits > len(fit.fits)
         and len(fit.rows) == len(pool.labelled) > pool.gram.capacity
         and isinstance(pool.gram.kernel, RBF)
         and len(row_parts(pool.size, len(pool.classes))) == 1

@@ -28,7 +28,9 @@ def small_cache(monkeypatch):
 
 def started(table, y, chosen):
     learner = ActiveLearner(table, strategy=chosen)
-    learner.tell(np.arange(LABELS), y[:LABELS])
+    learner.tell(np.arange(LABELS - 1), y[: LABELS - 1])
+    learner.ask()  # The first round is never screened.
+    learner.tell([LABELS - 1], y[[LABELS - 1]])
     return learner
 
 

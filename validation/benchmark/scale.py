@@ -102,7 +102,7 @@ SUITES = [
         "a tenth of those rows",
         _million_rows,
         note="The table is synthetic, and the learner is new unless the round is a later one. On the larger "
-        "pool, `uncertain` and `klr-al` set 700 MB aside for kernel rows in 16 bits, and fill 2 MB a label.",
+        "pool, later `uncertain` rounds set 700 MB aside for kernel rows in 16 bits, and fill 2 MB a label.",
         is_growth=True,
     ),
     Suite(
