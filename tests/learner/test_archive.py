@@ -155,11 +155,11 @@ def test_arrays_that_do_not_fit(path, name, change, message):
 
 
 @pytest.mark.parametrize("change", [lambda a: a[:1], lambda a: a[..., :1], lambda a: a[..., None]])
-@pytest.mark.parametrize("kind", ["categories", "text"])
+@pytest.mark.parametrize("kind", ["categories-version-1", "text-version-1", "several-version-2"])
 def test_every_array_must_have_its_shape(monkeypatch, change, kind):
-    path = Path(__file__).with_name("models") / f"{kind}-version-1.npz"  # Every kernel has weight in these.
+    path = Path(__file__).with_name("models") / f"{kind}.npz"  # Every kernel has weight in these.
     version, arrays = archive.read(path)
-    unused = {"model", COEF} if kind == "text" else {"model"}  # Text alone is scored by its linear weights.
+    unused = {"model", COEF} if "text" in kind else {"model"}  # Text alone is scored by its linear weights.
     changed = {name: change(array) for name, array in arrays.items() if name not in unused}
     assert len(changed) > 10
     for name in (name for name in changed if changed[name].shape != arrays[name].shape):

@@ -152,11 +152,15 @@ def test_there_must_be_a_model_that_can_be_exported(path):
     assert not path.exists()
 
 
-@pytest.mark.parametrize("name", ["categories", "sparse", "text", "find"])
-def test_a_file_of_version_1_still_gives_its_probabilities(name):
+@pytest.mark.parametrize(
+    "name",
+    [f"{kind}-version-1" for kind in ("categories", "several", "sparse", "text", "find")]
+    + [f"{kind}-version-2" for kind in ("few", "several", "sparse", "text", "find")],
+)
+def test_a_stored_file_still_gives_its_probabilities(name):
     """These files are never made again. If this fails, the change needs a new version: see their README."""
-    case = json.loads((MODELS / f"{name}-version-1.json").read_text(encoding="utf-8"))
-    model = refal.load_model(MODELS / f"{name}-version-1.npz")
+    case = json.loads((MODELS / f"{name}.json").read_text(encoding="utf-8"))
+    model = refal.load_model(MODELS / f"{name}.npz")
     assert model.classes.tolist() == case["classes"]
     assert model.predict_proba(case["rows"]) == pytest.approx(np.array(case["probabilities"]), abs=1e-9)
 
