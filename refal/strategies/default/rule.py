@@ -7,12 +7,13 @@ model's posterior, in the manner of BAIT (Ash et al. 2021). It needs no labels t
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import scipy
+from numpy.typing import NDArray
 
-from ..._numerics.arrays import Array, Indices, tiles
+from ..._numerics.arrays import Array, Indices, Mask, tiles
 from ..._numerics.linear import ridged_cholesky
 from ...errors import InputError
 from ...inputs import check_count
@@ -94,12 +95,12 @@ def novel_rows(pool: Pool, candidates: Indices, draws: Array, at_most: int, k: i
 
     The lowest of some copies stands for them all, with their least draw.
     """
-    known, own = _known_keys(pool), draws[candidates]
+    own = draws[candidates]
     while True:
         first = np.argpartition(own, at_most)[:at_most] if at_most < len(own) else np.arange(len(own))
         rows = candidates[first[own[first].argsort()]]
         keys, firsts, group, counts = np.unique(pool.once(Keys)[rows], True, True, True)
-        places = np.sort(firsts[~np.isin(keys, known)])
+        places = np.sort(firsts[_are_new(pool, keys)])
         if len(places) >= k:
             lowest = np.full(len(keys), pool.size)
             np.minimum.at(lowest, group, rows)
@@ -110,10 +111,14 @@ def novel_rows(pool: Pool, candidates: Indices, draws: Array, at_most: int, k: i
         at_most *= 8
 
 
-def _known_keys(pool: Pool) -> Any:
-    keys = pool.once(Keys)[np.append(pool.labelled, np.fromiter(pool.skipped, np.intp))]
-    is_all_text = pool.text is not None and pool.text.words.start == 0
-    return np.append(keys, np.uint64(0)) if is_all_text else keys  # An empty text would teach nothing.
+def _are_new(pool: Pool, keys: NDArray[np.uint64]) -> Mask:
+    """Return which of these rising keys are of no labelled or skipped row."""
+    known = pool.once(Keys)[np.append(pool.labelled, np.fromiter(pool.skipped, np.intp))]
+    if pool.text is not None and pool.text.words.start == 0:
+        known = np.append(known, np.uint64(0))  # An empty text would teach nothing.
+    places, is_new = keys.searchsorted(known).clip(max=len(keys) - 1), np.ones(len(keys), bool)
+    is_new[places[keys[places] == known]] = False
+    return is_new
 
 
 def _repeats(pool: Pool, rows: Indices, preferred: Indices) -> Indices:
@@ -121,7 +126,7 @@ def _repeats(pool: Pool, rows: Indices, preferred: Indices) -> Indices:
     order = np.argsort(~np.isin(rows, preferred), kind="stable")
     keys, firsts = np.unique(pool.once(Keys)[rows[order]], return_index=True)
     repeats = np.ones(len(rows), np.intp)
-    repeats[order[firsts[~np.isin(keys, _known_keys(pool))]]] = 0
+    repeats[order[firsts[_are_new(pool, keys)]]] = 0
     return repeats
 
 
