@@ -79,14 +79,15 @@ def share_read(in_order: Mask, y: Mask) -> float:
     return (int(np.flatnonzero(in_order)[int(np.ceil(RECALL * y.sum())) - 1]) + 1) / len(y)
 
 
-def _by_find(X: Any, y: Mask, seed: int, k: int) -> Mask:
+def by_find(X: Any, y: Mask, seed: int, k: int) -> Mask:
+    """Return the labels in the order read, until the recall is reached."""
     done = next(
         run for run in rounds(X, y, seed, k) if sum(map(bool, run.labels.values())) >= RECALL * y.sum()
     )
     return y[list(done.labels)]
 
 
-def _by_asreview(X: Any, y: Mask, seed: int, k: int) -> Mask:
+def by_asreview(X: Any, y: Mask, seed: int, k: int) -> Mask:
     import asreview
     from asreview.models.models import get_ai_config
 
@@ -105,7 +106,7 @@ def _beside_asreview(reviews: dict[str, tuple[Any, Mask]], k: int, repeats: int)
         for index, (X, y) in enumerate(reviews.values()):
             progress(index, len(reviews))
             for seed in range(repeats):
-                for column, screen in enumerate((_by_find, _by_asreview)):
+                for column, screen in enumerate((by_find, by_asreview)):
                     began = time.process_time()
                     figures[index, column] += 100 * share_read(screen(X, y, seed, k), y) / repeats
                     figures[index, 2 + column] += (time.process_time() - began) / repeats

@@ -12,15 +12,16 @@ from refal.errors import InputError
 from refal.inputs import check_choice, check_count
 
 from . import (
-    certify,
     commands,
     default,
     features,
+    find,
     fisher,
     hintsvm,
     iwal,
     klr,
     loops,
+    oracle,
     processes,
     quire,
     scale,
@@ -31,7 +32,7 @@ from .measure import Measurement, Suite, measure
 from .report import CASES, SUMMARY, Results, as_text, cases_page, summary_page
 
 ROOT = Path(__file__).parents[2]
-WITH_PEERS = svm, hintsvm, tsvm, klr, loops, iwal, default, fisher, quire, certify, commands, processes
+WITH_PEERS = svm, hintsvm, tsvm, klr, loops, iwal, default, find, fisher, quire, oracle, commands, processes
 SUITES: dict[str, Suite] = {
     suite.name: suite for module in (*WITH_PEERS, features, scale) for suite in module.SUITES
 }

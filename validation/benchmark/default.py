@@ -14,7 +14,7 @@ import refal
 from refal._numerics.arrays import Array, Indices
 
 from .measure import Case, Suite
-from .tables import documents, real, title
+from .tables import documents, letters, made_up_words, real, title
 
 BATCH = 10
 MANY_CLASSES = (4000, 20, 32, 800), (5000, 50, 150, 1500), (2785, 512, 150, 1500)
@@ -76,6 +76,7 @@ def _clusters(rows: int, columns: int, classes: int, seed: int) -> tuple[Array, 
 
 
 def _many_classes(seed: int, peer: Peer, target: float) -> Iterator[Case]:
+    yield _round_case("letter", *letters(seed, 4000), 800, peer, target)
     for rows, columns, classes, labels in MANY_CLASSES:
         yield _round_case("clusters", *_clusters(rows, columns, classes, seed), labels, peer, target)
 
@@ -104,12 +105,7 @@ def _sparse_case(labels: int, seed: int) -> Case:
 
 
 def _text_case(rows: int, length: int, target: float, seed: int) -> Case:
-    """Made-up words of 2 to 10 letters, with Zipf's frequencies."""
-    rng = np.random.default_rng(seed)
-    letters = np.array(list("eeettaaooiinnsshrrdlcumwfgypbvk"))
-    words = np.array(["".join(rng.choice(letters, size)) for size in np.sort(rng.integers(2, 11, 30_000))])
-    frequency = 1 / np.arange(3, len(words) + 3)
-    texts = [" ".join(row) for row in rng.choice(words, (rows, length), p=frequency / frequency.sum())]
+    texts = [" ".join(row) for row in made_up_words(rows, length, np.random.default_rng(seed))]
 
     def peer() -> None:
         for terms in ({"ngram_range": (1, 2)}, {"analyzer": "char_wb", "ngram_range": (3, 4)}):
@@ -124,7 +120,7 @@ SUITES = [
     Suite("fisher", f"{ROUND}, with 2 to 150 classes", "scikit-activeml's Badge", _badge_cases),
     Suite(
         "many-classes",
-        f"{ROUND}, with 32 and 150 classes",
+        f"{ROUND}, with 26 to 150 classes",
         "one LogisticRegression fit and `predict_proba`",
         lambda seed: _many_classes(seed, _logistic, 0.5),
     ),

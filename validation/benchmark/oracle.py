@@ -1,6 +1,7 @@
-"""Judging a fitted SVC, by the library and from LIBSVM's files, against the fit itself."""
+"""Judging a fitted SVC and a port, by the library and the command, against the work that is judged."""
 
-from collections.abc import Iterator
+import sys
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -8,7 +9,8 @@ from tempfile import TemporaryDirectory
 from sklearn.datasets import dump_svmlight_file
 from sklearn.svm import SVC
 
-from refal.oracle import certify
+from refal.oracle import OPERATIONS, certify, check
+from refal.oracle.messages import Message
 
 from .commands import in_this_process
 from .measure import Case, Suite
@@ -42,4 +44,37 @@ def _cases(seed: int) -> Iterator[Case]:
             )
 
 
-SUITES = [Suite("certify", "`certify` on a fitted SVC", "the SVC fit", _cases, serial_peer=True)]
+def _checks(seed: int, quick: bool) -> Iterator[Case]:
+    """The port is refal itself, and the peer answers the same requests with no judge."""
+    asked: list[Callable[[], object]] = []
+
+    def noting(answer: Callable[[Message], Message], request: Message) -> Message:
+        asked.append(partial(answer, request))
+        return answer(request)
+
+    def answers() -> None:
+        for answer in asked:
+            answer()
+
+    port = {name: operation.answer for name, operation in OPERATIONS.items()}
+    check({name: partial(noting, answer) for name, answer in port.items()}, seed=seed, quick=quick).require()
+    name, serve = (
+        "quick" if quick else "with the cases of real size",
+        [sys.executable, "-m", "refal", "serve"],
+    )
+    command = partial(in_this_process, "check", "--seed", seed, *["--quick"] * quick, "--", *serve)
+    yield Case(
+        f"`oracle.check`, {name}", partial(check, port, seed=seed, quick=quick), answers, lambda *_: ""
+    )
+    yield Case(f"`refal check -- refal serve`, {name}", command, answers, lambda *_: "")
+
+
+SUITES = [
+    Suite("certify", "`certify` on a fitted SVC", "the SVC fit", _cases, serial_peer=True),
+    Suite(
+        "check",
+        "Checking a port of every operation",
+        "the port's own answers",
+        lambda seed: (case for quick in (True, False) for case in _checks(seed, quick)),
+    ),
+]

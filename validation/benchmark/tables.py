@@ -1,6 +1,7 @@
-"""Standardised two-class tables of any size, shuffled by a seed."""
+"""Tables of any size, shuffled by a seed."""
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import sparse
 
 from refal._numerics.arrays import Array, Matrix
@@ -18,6 +19,14 @@ def real(name: str, seed: int, rows: int | None = None, flipped: float = 0.0) ->
     chosen = rng.permutation(len(X))[:rows]
     X, y = X[chosen], y[chosen]
     return fit_scaling(X, "standard")(X), np.where(rng.random(len(y)) < flipped, -y, y)
+
+
+def letters(seed: int, rows: int) -> tuple[Array, Array]:
+    """Return rows of `letter`, with all its 26 classes as numbers."""
+    X, y = load("letter")
+    chosen = np.random.default_rng(seed).permutation(len(X))[:rows]
+    codes = np.unique(y, return_inverse=True)[1].astype(np.float64)
+    return fit_scaling(X, "standard")(X[chosen]), codes[chosen]
 
 
 def synthetic(rows: int, columns: int, seed: int) -> tuple[Array, Array]:
@@ -48,6 +57,14 @@ def documents(rows: int, words: int, seed: int) -> tuple[Matrix, Array]:
     X.data /= np.repeat(sparse.linalg.norm(X, axis=1), np.diff(X.indptr))
     f = X @ rng.normal(size=words) + 0.3 * rng.normal(size=rows)
     return X, np.where(f > np.median(f), 1.0, -1.0)
+
+
+def made_up_words(rows: int, length: int, rng: np.random.Generator) -> NDArray[np.str_]:
+    """Return rows of words of 2 to 10 letters, with Zipf's frequencies."""
+    alphabet = np.array(list("eeettaaooiinnsshrrdlcumwfgypbvk"))
+    words = np.array(["".join(rng.choice(alphabet, size)) for size in np.sort(rng.integers(2, 11, 30_000))])
+    frequency = 1 / np.arange(3, len(words) + 3)
+    return rng.choice(words, (rows, length), p=frequency / frequency.sum())
 
 
 def title(name: str, X: Matrix) -> str:
