@@ -27,7 +27,7 @@ AXES = {
     "terms": ["vocabulary.terms", "vocabulary.weights"],
     "words classes": ["linear.words"],
     "runs classes": ["linear.runs"],
-    "terms_in_topics topics": ["words.axes"],
+    "terms topics": ["words.axes"],
     "topics": ["words.centre"],
     "topics classes": ["linear.topics"],
     "main_topics classes": ["linear.main_topics"],

@@ -21,16 +21,15 @@ OUTLIER = (
 class Features:
     """The views of a pool's table, and the points of its rows. Get it with `pool.once(Features)`."""
 
-    costly: Container[str] = COSTLY  # Those of the costly blocks that it can make.
-
-    def __init__(self, pool: Pool) -> None:
+    def __init__(self, pool: Pool, learnt: Container[str] = (*COSTLY, "topics")) -> None:
+        """`learnt` names the blocks that take long, and are to be learnt all the same."""
         self._X = X = pool.X
         sample = pool.once(sample_of)
-        self.views = views = views_of(X[sample.rows], sample.distinct, pool.scale, pool.text, self.costly)
+        self.views = views = views_of(X[sample.rows], sample.distinct, pool.scale, pool.text, learnt)
         self.notices: tuple[str, ...] = ()
         if views.numbers and (outlier := views.numbers.scaling.outlier(columns_of(X, 0, views.plain))):
             self.notices = (OUTLIER.format(pool.place(*outlier[:2]), outlier[2]),)
-        self.copies_are_items = sample.copies_are_items
+        self._learnt, self.copies_are_items = learnt, sample.copies_are_items
         self.turn = np.random.default_rng(pool.seed).random(pool.size)  # Each row's place in a seeded order.
 
     def of_rows(self, rows: Indices | slice, wanted: Container[str] = COSTLY) -> Points:
@@ -46,10 +45,4 @@ class Features:
 
     @cached_property
     def _kept(self) -> Points:
-        return self.views(self._X, self.costly)
-
-
-class QuickFeatures(Features):
-    """Without the costly blocks, which `find` does not use."""
-
-    costly = ()
+        return self.views(self._X, self._learnt)

@@ -27,7 +27,7 @@ class Graph:
         S = scipy.sparse.csr_array(links * root * root[:, None])
         raised = S.copy()
         raised.setdiag(1.0)  # S + I has no negative eigenvalue, which would grow too.
-        basis = seeded_basis(anchors, min(EIGENVECTORS, anchors // 2))
+        basis = seeded_basis(anchors, min(EIGENVECTORS, max(1, anchors // 2)))
         for _ in range(STEPS):
             basis = product(raised, basis)
         basis = orthonormal(basis)

@@ -7,18 +7,19 @@ from typing import Any
 import numpy as np
 import scipy
 
-from ..._numerics.arrays import Array, Indices, Mask, Matrix, tiles
+from ..._numerics.arrays import Array, Indices, Mask, Matrix, stored_width, tiles
 from ...labels import Label
 from ..pool import Pool
 from .blend import Blend
 from .calibration import Calibration
-from .features import QuickFeatures
+from .features import Features
 from .least_squares import LeastSquares
 from .model import BlendedLeastSquares, Posterior
 from .predictor import Predictor, scorer
 
 IN_TEXT = {"words": 1.0, "topics": 0.1, "main_topics": 0.02}
 IN_NUMBERS = {"laplace": 0.4, "gauss": 0.4, "whitened": 0.2}
+LONG = 600  # Terms in a text. Longer ones share so many words that topics add nothing.
 TEXT_RIDGE, NUMBERS_RIDGE = 2.0, 0.5
 MOST_OF_A_KIND = 2000  # Of more targets than this, or more other labels, a seeded sample is fitted.
 SLOPE, SLOPE_PRECISION = 1.7, 3.0  # The normal prior on the log-odds per standard deviation of f.
@@ -30,7 +31,7 @@ class Likeness:
     guessing = 0.0
 
     def __init__(self, pool: Pool, target: Label, previous: "Likeness | None") -> None:
-        self.features = features = pool.once(QuickFeatures)
+        self.features = features = pool.once(_features)
         self.notices, self._labelled, self._codes = features.notices, pool.labelled, pool.codes
         self._size = pool.size
         self._target, share = pool.classes.index(target), features.views.numbers_share
@@ -111,6 +112,10 @@ class Likeness:
     def on_new(self, pool: Pool, Z: Matrix) -> Array:
         """Return the calibrated log-odds of other rows."""
         return self.predictor(Z)
+
+
+def _features(pool: Pool) -> Features:
+    return Features(pool, ["topics"] if stored_width(pool.X) <= LONG else [])
 
 
 def _sampled(turn: Array, is_target: Mask) -> Mask:

@@ -4,13 +4,12 @@ from collections.abc import Container
 
 import numpy as np
 
-from ..._numerics.arrays import Array, Indices, Matrix, product, stored_width
+from ..._numerics.arrays import Array, Indices, Matrix, product
 from .components import by_columns, principal_axes
 from .graph import ANCHORS, Graph, between_directions, unit_rows
 from .points import Points, recipe
 
 TOPICS, MAIN_TOPICS = 100, 20
-LONG = 600  # Terms in a text. Such texts share so many words that their topics can do without the runs.
 
 
 class Words:
@@ -34,18 +33,17 @@ class Words:
     graph: Graph | None
 
     def __init__(self, sample: Matrix, distinct: Indices, first_run: int, wanted: Container[str]) -> None:
-        if "runs" not in wanted and first_run and stored_width(sample) > LONG:
-            sample = sample[:, :first_run]
+        self.first_run, self.axes = first_run, np.zeros((sample.shape[1], 0))
+        if "topics" in wanted:
+            self.axes = principal_axes(sample, TOPICS)[0]
         mean = np.asarray(sample.sum(axis=0)) / sample.shape[0]
-        self.first_run, self.axes = first_run, principal_axes(sample, TOPICS)[0]
         self.centre = product(self.axes.T, mean)
         anchors = sample[distinct[: ANCHORS if "text_graph" in wanted else 0]]
         self.anchors = unit_rows(self._components(anchors))
         self.graph = Graph(between_directions(self.anchors, self.anchors)) if len(self.anchors) else None
 
     def __call__(self, X: Matrix, wanted: Container[str]) -> Points:
-        points = Points(words=X[:, : self.first_run])
-        components = self._components(points["words"] if len(self.axes) == self.first_run else X)
+        points, components = Points(words=X[:, : self.first_run]), self._components(X)
         points["topics"] = unit_rows(components)
         points["main_topics"] = unit_rows(components[:, :MAIN_TOPICS])
         if "runs" in wanted:
@@ -55,4 +53,6 @@ class Words:
         return points
 
     def _components(self, X: Matrix) -> Array:
+        if not self.axes.size:
+            return np.zeros((X.shape[0], 0))
         return product(by_columns(X), self.axes) - self.centre

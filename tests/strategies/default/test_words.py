@@ -6,8 +6,9 @@ import pytest
 from scipy import sparse
 
 import refal
-from refal.strategies.default import features, words
+from refal.strategies.default import features, likeness
 from refal.strategies.default.distances import dots
+from tests.reference import close
 
 THEMES = {"sea": "boat sail wave fish harbour tide", "farm": "barn plough wheat goat fence hay"}
 FILLER = "the a of and near under quite very some our"
@@ -16,10 +17,8 @@ FILLER = "the a of and near under quite very some our"
 def texts(rows, seed):
     random = np.random.default_rng(seed)
     y = random.choice(list(THEMES), rows)
-    rows_of_words = [
-        [*random.choice(THEMES[theme].split(), 3), *random.choice(FILLER.split(), 5)] for theme in y
-    ]
-    return [" ".join(random.permutation(row)) for row in rows_of_words], y
+    words = [[*random.choice(THEMES[theme].split(), 3), *random.choice(FILLER.split(), 5)] for theme in y]
+    return [" ".join(random.permutation(row)) for row in words], y
 
 
 def taught(X, y, labels=30, **settings):
@@ -37,19 +36,15 @@ def test_topics_are_the_cosines_of_the_principal_components():
         np.testing.assert_allclose(points[name] @ points[name].T, components @ components.T, atol=1e-8)
 
 
-def test_find_takes_the_topics_of_long_texts_from_their_words(monkeypatch, tmp_path):
-    monkeypatch.setattr(words, "LONG", 10)
+def test_find_goes_by_the_words_alone_in_long_texts(monkeypatch, tmp_path):
+    monkeypatch.setattr(likeness, "LONG", 10)
     column, y = texts(60, 0)
     learner, fit = taught(column, y, strategy=refal.strategy("find", target="sea"))
-    X, topics = (
-        learner._pool.X.toarray()[:, learner._pool.text.words],
-        fit.features.of_rows(slice(None))["topics"],
-    )
-    directions = (X - X.mean(axis=0)) / np.linalg.norm(X - X.mean(axis=0), axis=1, keepdims=True)
-    np.testing.assert_allclose(topics @ topics.T, directions @ directions.T, atol=1e-8)
+    X, is_target = learner._pool.X.toarray()[:, learner._pool.text.words], y[:30] == "sea"
+    K = X @ X[:30].T
+    close(fit.likeness(np.arange(60)), K @ np.linalg.solve(K[:30] + 2 * np.eye(30), is_target))
     learner.export(tmp_path / "model.npz")
-    again = refal.load_model(tmp_path / "model.npz").predict_proba(column)
-    np.testing.assert_allclose(again, learner.predict_proba(), atol=1e-12)
+    close(refal.load_model(tmp_path / "model.npz").predict_proba(column), learner.predict_proba())
 
 
 @pytest.mark.parametrize("with_numbers", [False, True])
