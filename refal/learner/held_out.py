@@ -10,7 +10,7 @@ import numpy as np
 from .._numerics.arrays import Array, Indices, Mask
 from ..kernels.gram import CachedGram
 from ..multiclass import per_class, winners
-from ..strategies.default.copies import Keys, sample_of
+from ..strategies.default.copies import items_among
 from ..strategies.default.model import BlendedLeastSquares
 from ..strategies.models import Model
 from ..strategies.pool import Pool
@@ -56,15 +56,8 @@ def _sample(pool: Pool) -> Indices:
 @dataclass(frozen=True)
 class _FindItems:
     def fit(self, pool: Pool, previous: Items | None) -> Items:
-        by_row = np.argsort(pool.labelled)
-        keys = (
-            np.arange(len(by_row))
-            if pool.once(sample_of).copies_are_items
-            else pool.once(Keys)[pool.labelled[by_row]]
-        )
-        _, firsts, groups = np.unique(keys, return_index=True, return_inverse=True)
-        of_label = firsts.argsort().argsort()[groups][by_row.argsort()]
-        codes = pool.codes[by_row[np.sort(firsts)]]
+        firsts, of_label = items_among(pool, np.argsort(pool.labelled))
+        codes = pool.codes[firsts]
         shuffled = np.random.default_rng([pool.seed, 1]).permutation(len(codes))
         dealt = shuffled[np.argsort(codes[shuffled], kind="stable")]
         fold = dealt.argsort()[of_label] % FOLDS

@@ -37,13 +37,14 @@ class Blend(NamedTuple):
         return self.mixtures(A, B, [self.weights])[0]
 
     def mixtures(self, A: Points, B: Points, mixtures: Sequence[Weights]) -> list[Array]:
-        """Return K under each set of weights, all on the blend's own parts."""
+        """Return K under each set of weights. A part that they share is computed once."""
+        wanted = {name for weights in mixtures for name in weights}
         results = [np.empty((A.size, B.size)) for _ in mixtures]
         for tile in tiles(A.size, B.size // (1 if self.views.words is None else 8)):
             seen = slice(tile.stop if A is B else None)  # Half of a symmetric K is enough.
             a, b = A.rows(tile), B.rows(seen) if A is B else B
-            parts = self.views.parts(a, b, self.weights)
-            parts |= {name: dots(a[name], b[name]) for name in self.weights if name in A}
+            parts = self.views.parts(a, b, wanted)
+            parts |= {name: dots(a[name], b[name]) for name in wanted if name in A}
             for K, weights in zip(results, mixtures, strict=True):
                 mixed = weighted_sum((weight, parts[name]) for name, weight in weights.items())
                 np.add(mixed, self.constant, out=K[tile, seen])

@@ -24,6 +24,13 @@ def sample_of(pool: Pool) -> Sample:
     return Sample(rows, np.sort(firsts), bool(counts[counts > 2].sum() > counts.sum() / 2))
 
 
+def items_among(pool: Pool, order: Indices) -> tuple[Indices, Indices]:
+    """Return each item's first label and each label's item. Items are numbered in this order of labels."""
+    keys = order if pool.once(sample_of).copies_are_items else pool.once(Keys)[pool.labelled[order]]
+    _, firsts, groups = np.unique(keys, return_index=True, return_inverse=True)
+    return order[np.sort(firsts)], firsts.argsort().argsort()[groups][order.argsort()]
+
+
 class Keys:
     """Each row's key, made when it is first needed. Get it with `pool.once(Keys)`."""
 

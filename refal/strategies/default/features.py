@@ -29,7 +29,7 @@ class Features:
         self.notices: tuple[str, ...] = ()
         if views.numbers and (outlier := views.numbers.scaling.outlier(columns_of(X, 0, views.plain))):
             self.notices = (OUTLIER.format(pool.place(*outlier[:2]), outlier[2]),)
-        self._learnt, self.copies_are_items = learnt, sample.copies_are_items
+        self._learnt = learnt
         self.turn = np.random.default_rng(pool.seed).random(pool.size)  # Each row's place in a seeded order.
 
     def of_rows(self, rows: Indices | slice, wanted: Container[str] = COSTLY) -> Points:

@@ -21,15 +21,13 @@ class Graph:
 
     def __init__(self, distances: Distances) -> None:
         weights = _weights(distances)
-        anchors, links = weights.shape[0], weights + weights.T
-        links.setdiag(0.0)
+        upper = scipy.sparse.csr_array(scipy.sparse.triu(weights + weights.T, 1))
+        links = upper + upper.T
         root = np.maximum(links.sum(axis=1), 1e-300) ** -0.5
         S = scipy.sparse.csr_array(links * root * root[:, None])
-        raised = S.copy()
-        raised.setdiag(1.0)  # S + I has no negative eigenvalue, which would grow too.
-        basis = seeded_basis(anchors, min(EIGENVECTORS, max(1, anchors // 2)))
+        basis = seeded_basis(len(root), min(EIGENVECTORS, max(1, len(root) // 2)))
         for _ in range(STEPS):
-            basis = product(raised, basis)
+            basis += product(S, basis)  # S + I has no negative eigenvalue, which would grow too.
         basis = orthonormal(basis)
         values, rotation = scipy.linalg.eigh(product(basis.T, product(S, basis)))
         self.vectors = unit_rows(product(basis, rotation / (SHIFT - values)))

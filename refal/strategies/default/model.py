@@ -14,7 +14,7 @@ from ..models import Model
 from ..pool import Pool
 from .blend import Blend, blended
 from .calibration import Calibration, likely_slope
-from .copies import Keys
+from .copies import items_among
 from .features import Features
 from .least_squares import LeastSquares
 from .points import Points, weighted_sum
@@ -23,6 +23,7 @@ from .weighing import chance_of_guessing, prior_shares, weighed
 
 MAX_LABELS = 10_000  # K then takes 800 MB.
 WEIGHED_ROWS = 200  # More labels than this hardly change which blend they favour.
+JUDGED_ROWS = 300  # It takes more to tell a faint signal from none.
 
 
 class Posterior:
@@ -35,7 +36,7 @@ class Posterior:
                 "Use a sample of them, or " + setting("strategy", "uncertain") + ", which has no limit."
             )
         self.features = features = pool.once(Features)
-        rows, self._item_of, one_hot = _items(pool, features)
+        rows, self._item_of, one_hot = _items(pool, features.turn)
         # The prior is asked about few rows, and so the first batch need not wait for the points of all.
         self._of_rows = features.of_rows if len(pool.classes) > 1 else features.afresh
         named, points = features.views.recipes, self._of_rows(rows)
@@ -48,12 +49,11 @@ class Posterior:
         self._K: Array | None = None
         if len(pool.classes) < 2:
             return
-        targets, sample = one_hot - 1 / len(pool.classes), self.points.rows(slice(WEIGHED_ROWS))
-        self._kernels = self.blend.mixtures(sample, sample, [recipe.weights for recipe in recipes])
-        shares, self.ridge = weighed(recipes, self._kernels, targets[:WEIGHED_ROWS])
+        targets, kernels = one_hot - 1 / len(pool.classes), self._kernels(WEIGHED_ROWS)
+        shares, self.ridge = weighed(recipes, kernels, targets[:WEIGHED_ROWS])
         self.blend = self.blend._replace(weights=blended(recipes, shares))
         if len(rows) <= WEIGHED_ROWS:
-            self._K = weighted_sum(zip(shares, self._kernels, strict=True))
+            self._K = weighted_sum(zip(shares, kernels, strict=True))
         self.solution = solution = LeastSquares(self.gram(), targets, self.ridge)
         self.certificate = solution.certificate
         self.scores = scorer(self.blend, self.points, solution.coef, solution.coef.sum(axis=0))
@@ -70,7 +70,14 @@ class Posterior:
     @cached_property
     def guessing(self) -> float:
         """The chance that the columns tell nothing."""
-        return chance_of_guessing(self._recipes, self._kernels, self.solution.targets[:WEIGHED_ROWS])
+        return chance_of_guessing(
+            self._recipes, self._kernels(JUDGED_ROWS), self.solution.targets[:JUDGED_ROWS]
+        )
+
+    def _kernels(self, items: int) -> list[Array]:
+        """Return each recipe's K between the first labelled items."""
+        sample = self.points.rows(slice(items))
+        return self.blend.mixtures(sample, sample, [recipe.weights for recipe in self._recipes])
 
     def points_of(self, rows: Indices | slice) -> Points:
         """Return what the blend needs of some of the pool's rows."""
@@ -106,20 +113,15 @@ class Posterior:
         return self.solution.held_out()
 
 
-def _items(pool: Pool, features: Features) -> tuple[Indices, Indices, Array]:
+def _items(pool: Pool, turn: Array) -> tuple[Indices, Indices, Array]:
     """Return a row for each labelled item, in the seeded order; each label's item; and the items' classes.
 
     Copies of a row are one item, which has the mean of their labels, unless the table is mostly copies.
     """
-    order = features.turn[pool.labelled].argsort()
-    rows = pool.labelled[order]
-    keys = np.arange(len(rows)) if features.copies_are_items else pool.once(Keys)[rows]
-    _, firsts, groups = np.unique(keys, return_index=True, return_inverse=True)
-    item_of = np.empty(len(rows), np.intp)
-    item_of[order] = firsts.argsort().argsort()[groups]
+    firsts, item_of = items_among(pool, turn[pool.labelled].argsort())
     counts = np.zeros((len(firsts), len(pool.classes)))
     np.add.at(counts, (item_of, pool.codes), 1.0)
-    return rows[np.sort(firsts)], item_of, counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
+    return pool.labelled[firsts], item_of, counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
 
 
 @dataclass(frozen=True)
