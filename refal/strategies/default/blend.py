@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..._numerics.arrays import Array, tiles
+from ..._numerics.arrays import Array
 from .distances import dots
 from .numbers import Relevance
 from .points import Points, Recipe, Weights, weighted_sum
@@ -40,7 +40,7 @@ class Blend(NamedTuple):
         """Return K under each set of weights. A part that they share is computed once."""
         wanted = {name for weights in mixtures for name in weights}
         results = [np.empty((A.size, B.size)) for _ in mixtures]
-        for tile in tiles(A.size, B.size // (1 if self.views.words is None else 8)):
+        for tile in A.tiles(B.size):
             seen = slice(tile.stop if A is B else None)  # Half of a symmetric K is enough.
             a, b = A.rows(tile), B.rows(seen) if A is B else B
             parts = self.views.parts(a, b, wanted)

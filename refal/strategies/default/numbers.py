@@ -149,7 +149,7 @@ class Numbers:
     def _located(self, X: Matrix) -> Points:
         """Return x, and two numbers with which sparse rows need not be centred."""
         x = self._columns(X)
-        along_mean = product(x, self.mean) - self.mean.dot(self.mean) / 2
+        along_mean = product(x, self.mean) - np.square(self.mean).sum() / 2
         return Points(x=x, along_mean=along_mean, norms=squared_norms(x) - 2 * along_mean)
 
 
