@@ -136,7 +136,10 @@ SUITES = [
         "texts",
         "From raw texts to the first rows to label",
         "TfidfVectorizer alone, for the same terms",
-        lambda seed: (_text_case(*case, seed) for case in ((2000, 20, 1), (2000, 200, 1), (100_000, 20, 2))),
+        lambda seed: (
+            _text_case(*case, seed)
+            for case in ((2000, 10, 1), (2000, 20, 1), (2000, 200, 1), (100_000, 20, 2))
+        ),
         serial_peer=True,
     ),
 ]
