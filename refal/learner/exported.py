@@ -108,11 +108,11 @@ class Contents:
 
 
 def _upgrade_version_1(plain: Any, arrays: Arrays) -> None:
-    """It took the 1-norm in up to 128 columns, and always in the relevant metric."""
+    """It took the 1-norm in up to 128 columns, and in all 64 of the relevant metric."""
     blend = plain["predictor"]["scorer"]["blend"]
     if numbers := blend["views"]["numbers"]:
         numbers["by_axes"] = len(arrays[numbers["mean"]]) <= 128
-        blend["relevance"]["by_axes"] = True
+        blend["relevance"]["by_axes"] = 64
 
 
 def _makes(encoder: Encoder, width: int) -> bool:

@@ -22,7 +22,8 @@ AXES = {
     "relevant": ["relevance.columns", "relevance.shares"],
     "labelled columns": ["support.x"],
     "labelled": ["support.along_mean", "support.norms"],
-    "labelled relevant": ["support.along_axes", "support.stretched"],
+    "labelled relevant": ["support.stretched"],
+    "labelled by_axes": ["support.along_axes"],
     # The text.
     "terms": ["vocabulary.terms", "vocabulary.weights"],
     "words classes": ["linear.words"],

@@ -16,18 +16,23 @@ from .graph import ANCHORS, Distances, Graph, between_directions, unit_rows
 from .points import Points, recipe
 
 NARROW = 128  # Up to so many columns, x is dense. In more, the graph is on the principal components.
-FEW = 10  # In more columns, the 1-norm takes far longer than the 2-norm, and tells no more.
+FEW = 10  # The most columns in a 1-norm, which takes seven times as long as a product.
+STANDS_OUT = 3.5  # Times the mean share, for a column that may decide the class nearly alone.
 COMPONENTS = 48
 RELEVANT = 64  # The most columns in the relevant metric.
 PAIRED = "x", "along_mean", "norms", "along_axes", "stretched"  # The blocks that `parts` reads.
 
 
 class Relevance(NamedTuple):
-    """The columns that tell the classes apart best, and their shares of the metric."""
+    """The columns that tell the classes apart best, and their shares of the metric.
+
+    Its Laplacian kernel takes the 1-norm in the first `by_axes` columns, which follows a threshold on one of
+    them best, and is Gaussian in the others. If no column stands out, the 2-norm serves for all.
+    """
 
     columns: Indices
     shares: Array
-    by_axes: bool
+    by_axes: int
 
 
 class Numbers:
@@ -36,7 +41,7 @@ class Numbers:
     The parts, with d columns, are laplace = exp(−‖x − z‖₁/√d), gauss = exp(−‖x − z‖²), and dot = xᵀz about
     the mean; the first two again, in a metric that favours the columns that tell the classes apart; and
     the linear parts of the principal components, the distance from the middle, and the graph.
-    Unless a metric is `by_axes`, 0.8·‖x − z‖ stands for ‖x − z‖₁/√d: for normal columns they agree.
+    Unless it is `by_axes`, 0.8·‖x − z‖ stands for ‖x − z‖₁/√d: for normal columns they agree.
     """
 
     recipes = {  # noqa: RUF012
@@ -100,15 +105,17 @@ class Numbers:
             chi_squared = between / np.maximum(within, 1e-12)
             excess = np.maximum(chi_squared - (classes - 1), 0) / np.sqrt(2 * (classes - 1))
         weights = (1 + excess) ** 1.5 * self.variance
-        columns = np.sort(lowest_first(-weights, min(RELEVANT, len(weights))))
-        return Relevance(columns, weights[columns] / (weights[columns].sum() or 1.0), len(columns) <= FEW)
+        columns = lowest_first(-weights, min(RELEVANT, len(weights)))
+        shares = weights[columns] / (weights[columns].sum() or 1.0)
+        stands_out = shares[0] > STANDS_OUT / len(shares)
+        return Relevance(columns, shares, FEW if stands_out or self.by_axes else 0)
 
     def focused(self, points: Points, relevance: Relevance) -> Points:
         """Return the points with their blocks in the relevant metric."""
         columns, shares, by_axes = relevance
         standard = dense(points["x"][:, columns]) / np.sqrt(np.maximum(self.variance[columns], 1e-12))
-        along_axes = {"along_axes": standard * shares} if by_axes else {}
-        return Points(points, stretched=standard * np.sqrt(shares), **along_axes)
+        along_axes = standard[:, :by_axes] * shares[:by_axes]
+        return Points(points, along_axes=along_axes, stretched=standard * np.sqrt(shares))
 
     def parts(self, A: Points, B: Points, wanted: Container[str]) -> dict[str, Array]:
         """Return the wanted parts that are not linear in a block, between focused points."""
@@ -124,11 +131,7 @@ class Numbers:
         if "gauss" in wanted:
             parts["gauss"] = decay(squared, 1.0)
         if "relevant_laplace" in wanted:
-            a, b, by_axes = A["stretched"], B["stretched"], "along_axes" in A
-            squared = squared_distances(a, b, squared_norms(a), squared_norms(b))
-            distances = cityblock(A["along_axes"], B["along_axes"]) if by_axes else smooth_root(squared)
-            parts["relevant_laplace"] = decay(distances, 2.0 if by_axes else 1.6)
-            parts["relevant_gauss"] = decay(squared, 1.0)
+            parts |= _relevant_parts(A, B)
         return parts
 
     def _to_anchors(self, points: Points) -> Distances:
@@ -160,6 +163,25 @@ def _radius(points: Points) -> Array:
 def _squared_distances(A: Points, B: Points) -> Array:
     a_squares, b_squares = (points["norms"] + 2 * points["along_mean"] for points in (A, B))
     return squared_distances(A["x"], B["x"], a_squares, b_squares)
+
+
+def _relevant_parts(A: Points, B: Points) -> dict[str, Array]:
+    a, b, by_axes = A["stretched"], B["stretched"], A["along_axes"].shape[1]
+    if not by_axes:
+        squared = _squared_between(a, b)
+        return {"relevant_laplace": decay(smooth_root(squared), 1.6), "relevant_gauss": decay(squared, 1.0)}
+    squared = _squared_between(a[:, :by_axes], b[:, :by_axes])
+    distances = cityblock(A["along_axes"], B["along_axes"])
+    if by_axes < a.shape[1]:
+        others = _squared_between(a[:, by_axes:], b[:, by_axes:])
+        squared += others
+        others *= 0.3
+        distances += others
+    return {"relevant_laplace": decay(distances, 2.0), "relevant_gauss": decay(squared, 1.0)}
+
+
+def _squared_between(a: Array, b: Array) -> Array:
+    return squared_distances(a, b, squared_norms(a), squared_norms(b))
 
 
 def _centred_dots(A: Points, B: Points, squared: Array) -> Array:

@@ -63,6 +63,10 @@ def literal_recipes(X, y):
     along_axes = np.abs(x[:, None] - x).sum(axis=2) / np.sqrt(d)
     stretched, directions = ((z[:, None] - z) ** 2) @ shares, x / np.linalg.norm(x, axis=1, keepdims=True)
     root, relevant_root = (0.8 * (np.sqrt(each + 1e-4) - 0.01) for each in (squared, stretched))
+    gaps, is_by_axes = np.abs(z[:, None] - z), shares >= np.sort(shares)[-min(d, numbers.FEW)]
+    relevant = np.where(is_by_axes, 2 * gaps, 0.6 * gaps**2) @ shares
+    if d > numbers.FEW and shares.max() <= numbers.STANDS_OUT * shares.mean():
+        relevant = 2 * relevant_root
     parts = {
         "laplace": np.exp(-(along_axes if d <= numbers.FEW else root)),
         "gauss": np.exp(-squared),
@@ -71,9 +75,7 @@ def literal_recipes(X, y):
         "whitened": whitened / whitened.diagonal().mean(),
         "radius": np.outer(radius, radius),
         "graph": literal_graph(squared if d <= numbers.NARROW else 2 - 2 * directions @ directions.T),
-        "relevant_laplace": np.exp(
-            -2 * (np.abs(z[:, None] - z) @ shares if d <= numbers.FEW else relevant_root)
-        ),
+        "relevant_laplace": np.exp(-relevant),
         "relevant_gauss": np.exp(-stretched),
     }
     recipes = numbers.Numbers.recipes.values()
@@ -107,11 +109,15 @@ def literal_blend(X, y):
 
 
 @pytest.mark.parametrize("container", [np.asarray, sparse.csr_array])
-@pytest.mark.parametrize(("few", "narrow", "weighed_rows"), [(4, 4, 71), (3, 4, 71), (3, 3, 71), (4, 4, 20)])
+@pytest.mark.parametrize(
+    ("few", "stands_out", "narrow", "weighed_rows"),
+    [(4, 4, 4, 71), (2, 1, 4, 71), (3, 4, 3, 71), (4, 4, 4, 20)],
+)
 def test_the_model_is_least_squares_under_the_blend_that_the_labels_favour(
-    container, few, narrow, weighed_rows, monkeypatch
+    container, few, stands_out, narrow, weighed_rows, monkeypatch
 ):
     monkeypatch.setattr(numbers, "FEW", few)
+    monkeypatch.setattr(numbers, "STANDS_OUT", stands_out)
     monkeypatch.setattr(numbers, "NARROW", narrow)
     monkeypatch.setattr(model, "WEIGHED_ROWS", weighed_rows)
     monkeypatch.setattr("refal._numerics.arrays.TILE_ENTRIES", 1)
