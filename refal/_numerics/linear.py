@@ -13,6 +13,7 @@ from ..errors import ConvergenceError
 from .arrays import Array
 
 MAX_CONJUGATE_STEPS = 3000
+NOT_SEMIDEFINITE = "The kernel is not positive semidefinite on these rows. Give one that is."
 
 
 def cholesky(build: Callable[[], Array], ridge: float = 0.0) -> Array:
@@ -27,13 +28,16 @@ def cholesky(build: Callable[[], Array], ridge: float = 0.0) -> Array:
         if not failed:
             return np.asarray(L)
         ridge = 100 * ridge or 4 * UNIT_ROUNDOFF * len(A)
-    raise ConvergenceError("The kernel is not positive semidefinite on these rows. Give one that is.")
+    raise ConvergenceError(NOT_SEMIDEFINITE)
 
 
 def ridged_cholesky(K: Array, ridge: Array | float) -> Array:
     """Return L, with LLᵀ = K + ridge·I for a ridge far above rounding. L overwrites one triangle of K."""
-    K.ravel()[:: len(K) + 1] += ridge
-    return np.asarray(scipy.linalg.lapack.dpotrf(K.T, lower=True, clean=False, overwrite_a=True)[0])
+    K.flat[:: len(K) + 1] += ridge
+    L, failed = scipy.linalg.lapack.dpotrf(K.T, lower=True, clean=False, overwrite_a=True)
+    if failed:
+        raise ConvergenceError(NOT_SEMIDEFINITE)
+    return np.asarray(L)
 
 
 def cholesky_solve(L: NDArray[Any], v: NDArray[Any]) -> NDArray[Any]:

@@ -32,9 +32,8 @@ class CoarseRows:
         by_slot[self._slot[rows[coarse]]] = coef[coarse] / total  # So that any C is in float32's range.
         kept = self._rows[: self._used]
         blocks = [slice(j, j + SUMMED) for j in range(0, self._used, SUMMED)]
-        for part in tiles(
-            len(values), SUMMED * coef[0].size // 2 + 1
-        ):  # Too small for BLAS to start threads.
+        # A tile is too small for BLAS to start threads.
+        for part in tiles(len(values), SUMMED * coef[0].size // 2 + 1):
             sums = sum(product(kept[block, part].astype(np.float32).T, by_slot[block]) for block in blocks)
             values[part] += np.multiply(sums, total / STEPS, dtype=np.float64)
         # A term is off by half a step, and by float32's rounding of its coefficient and of each sum it is in.

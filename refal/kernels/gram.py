@@ -159,7 +159,7 @@ class CachedGram(Gram):
     def on(self, rows: Indices) -> "CachedGram":
         return CachedGram(self.kernel, self.points[rows], growth=self.growth)
 
-    def merged(self, groups: EqualRows) -> Gram:
+    def merge(self, groups: EqualRows) -> Gram:
         """Return K on one row of each group. From now on `@` goes through it, and so shares its cache."""
         self._merged = self.on(groups.order[groups.starts]).dense_if_small(), groups
         return self._merged[0]

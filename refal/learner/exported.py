@@ -112,7 +112,7 @@ def _upgrade_version_1(plain: Any, arrays: Arrays) -> None:
     blend = plain["predictor"]["scorer"]["blend"]
     if numbers := blend["views"]["numbers"]:
         numbers["by_axes"] = len(arrays[numbers["mean"]]) <= 128
-        blend["relevance"]["by_axes"] = 64
+        blend["relevance"]["foremost"] = 64
 
 
 def _makes(encoder: Encoder, width: int) -> bool:

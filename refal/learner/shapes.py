@@ -23,7 +23,7 @@ AXES = {
     "labelled columns": ["support.x"],
     "labelled": ["support.along_mean", "support.norms"],
     "labelled relevant": ["support.stretched"],
-    "labelled by_axes": ["support.along_axes"],
+    "labelled foremost": ["support.along_axes"],
     # The text.
     "terms": ["vocabulary.terms", "vocabulary.weights"],
     "words classes": ["linear.words"],

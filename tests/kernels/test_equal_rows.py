@@ -25,5 +25,5 @@ def test_rows_whose_keys_round_alike_stay_apart():
 def test_a_product_through_the_merged_rows_is_that_of_all_the_rows():
     kernel, coef = RBF(fit_scaling(X, None), 0.3), rng.normal(size=600)
     K = CachedGram(kernel, kernel.transform(X))
-    assert len(K.merged(equal_rows(K.points, TAGS))) == 2 * 27
+    assert len(K.merge(equal_rows(K.points, TAGS))) == 2 * 27
     close(K @ coef, np.exp(-0.3 * cdist(X, X, "sqeuclidean")) @ coef)

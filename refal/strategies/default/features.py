@@ -21,15 +21,15 @@ OUTLIER = (
 class Features:
     """The views of a pool's table, and the points of its rows. Get it with `pool.once(Features)`."""
 
-    def __init__(self, pool: Pool, learnt: Container[str] = (*COSTLY, "topics")) -> None:
-        """`learnt` names the blocks that take long, and are to be learnt all the same."""
+    def __init__(self, pool: Pool, offered: Container[str] = (*COSTLY, "topics")) -> None:
+        """Of the costly blocks and the topics, its points have only those that are `offered`."""
         self._X = X = pool.X
         sample = pool.once(sample_of)
-        self.views = views = views_of(X[sample.rows], sample.distinct, pool.scale, pool.text, learnt)
+        self.views = views = views_of(X[sample.rows], sample.distinct, pool.scale, pool.text, offered)
         self.notices: tuple[str, ...] = ()
         if views.numbers and (outlier := views.numbers.scaling.outlier(columns_of(X, 0, views.plain))):
             self.notices = (OUTLIER.format(pool.place(*outlier[:2]), outlier[2]),)
-        self._learnt = learnt
+        self._offered = offered
         self.turn = np.random.default_rng(pool.seed).random(pool.size)  # Each row's place in a seeded order.
 
     def of_rows(self, rows: Indices | slice, wanted: Container[str] = COSTLY) -> Points:
@@ -45,4 +45,4 @@ class Features:
 
     @cached_property
     def _kept(self) -> Points:
-        return self.views(self._X, self._learnt)
+        return self.views(self._X, self._offered)

@@ -26,13 +26,13 @@ PAIRED = "x", "along_mean", "norms", "along_axes", "stretched"  # The blocks tha
 class Relevance(NamedTuple):
     """The columns that tell the classes apart best, and their shares of the metric.
 
-    Its Laplacian kernel takes the 1-norm in the first `by_axes` columns, which follows a threshold on one of
+    Its Laplacian kernel takes the 1-norm in the `foremost` columns, which follows a threshold on one of
     them best, and is Gaussian in the others. If no column stands out, the 2-norm serves for all.
     """
 
     columns: Indices
     shares: Array
-    by_axes: int
+    foremost: int
 
 
 class Numbers:
@@ -112,9 +112,9 @@ class Numbers:
 
     def focused(self, points: Points, relevance: Relevance) -> Points:
         """Return the points with their blocks in the relevant metric."""
-        columns, shares, by_axes = relevance
+        columns, shares, foremost = relevance
         standard = dense(points["x"][:, columns]) / np.sqrt(np.maximum(self.variance[columns], 1e-12))
-        along_axes = standard[:, :by_axes] * shares[:by_axes]
+        along_axes = standard[:, :foremost] * shares[:foremost]
         return Points(points, along_axes=along_axes, stretched=standard * np.sqrt(shares))
 
     def parts(self, A: Points, B: Points, wanted: Container[str]) -> dict[str, Array]:
@@ -166,14 +166,14 @@ def _squared_distances(A: Points, B: Points) -> Array:
 
 
 def _relevant_parts(A: Points, B: Points) -> dict[str, Array]:
-    a, b, by_axes = A["stretched"], B["stretched"], A["along_axes"].shape[1]
-    if not by_axes:
+    a, b, foremost = A["stretched"], B["stretched"], A["along_axes"].shape[1]
+    if not foremost:
         squared = _squared_between(a, b)
         return {"relevant_laplace": decay(smooth_root(squared), 1.6), "relevant_gauss": decay(squared, 1.0)}
-    squared = _squared_between(a[:, :by_axes], b[:, :by_axes])
+    squared = _squared_between(a[:, :foremost], b[:, :foremost])
     distances = cityblock(A["along_axes"], B["along_axes"])
-    if by_axes < a.shape[1]:
-        others = _squared_between(a[:, by_axes:], b[:, by_axes:])
+    if foremost < a.shape[1]:
+        others = _squared_between(a[:, foremost:], b[:, foremost:])
         squared += others
         others *= 0.3
         distances += others

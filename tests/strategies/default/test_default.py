@@ -271,6 +271,13 @@ def test_the_axes_of_a_wide_table_are_those_of_its_singular_values():
     assert variances[:5] == pytest.approx(values[:5] ** 2 / 300, rel=1e-9)
 
 
+@pytest.mark.parametrize("rows", [2, 31, 40])
+def test_rows_that_are_all_equally_far_apart_keep_their_labels(rows):
+    """Their graph has one eigenvalue many times over."""
+    y = np.arange(rows) % 2
+    assert refal.ActiveLearner(np.eye(rows), y).predict().tolist() == y.tolist()
+
+
 def test_a_batch_does_not_repeat_itself():
     X = np.array([[0, 0, -1], [0, 0, 1]] + [[1, 0, 0]] * 5 + [[0, 1, 0]] * 5)
     query = refal.ActiveLearner(X, [-1, 1] + [None] * 10).ask(2)
