@@ -40,7 +40,7 @@ class Scorer:
 def scorer(blend: Blend, points: Points, coef: Array, offset: Array) -> Scorer:
     """Return f for coefficients on focused points. `offset` stands for the constant of K too."""
     linear = {name: product(points[name].T, w * coef) for name, w in blend.weights.items() if name in points}
-    support = {name: points[name] for name in PAIRED if name in points and len(linear) < len(blend.weights)}
+    support = {name: points[name] for name in PAIRED if blend.weights.keys() - linear.keys()}
     return Scorer(blend, offset, Points(linear), Points(support), coef)
 
 

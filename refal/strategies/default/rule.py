@@ -21,7 +21,7 @@ from ...multiclass import margins
 from ..pool import Pool
 from ..rules import Query, Rule
 from .copies import Keys
-from .model import WEIGHED_ROWS, BlendedLeastSquares, Posterior
+from .model import BlendedLeastSquares, Posterior
 from .variance import reduce_variance
 
 MAX_BATCH = 1000
@@ -29,6 +29,7 @@ AT_RANDOM = 5  # One row in so many. Those check the places where the model is s
 SHARPNESS = 9.0  # The log-odds, per unit of the gap between a row's two best scores, by which to doubt it.
 EARLY = 5  # Labels per class.
 NOISE = 0.1  # The variance of a label. With the fitted ridge, noisy tables would be asked in clumps.
+MANY_LABELS = 300  # With more, a second factorisation, for that variance, would not repay its time.
 
 
 @dataclass(frozen=True)
@@ -136,7 +137,7 @@ def _covariance(fit: Posterior, rows: Indices) -> tuple[Array, float]:
     Sigma = fit.blend.between(A, A)
     if not m:
         return Sigma, NOISE
-    if m > WEIGHED_ROWS and fit.certificate:  # A second factorisation would no longer repay its time.
+    if m > MANY_LABELS and fit.certificate:
         L, noise = fit.solution.factor, fit.ridge
     else:
         L, noise = ridged_cholesky(fit.gram(), NOISE), NOISE

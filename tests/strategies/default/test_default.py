@@ -223,7 +223,7 @@ def test_a_long_batch_among_equal_rows_has_the_closed_form():
 
 @pytest.mark.parametrize("many_labels", [False, True])
 def test_a_round_is_greedy_on_the_posterior_but_for_a_fifth_in_the_seeded_order(many_labels, monkeypatch):
-    monkeypatch.setattr(rule, "WEIGHED_ROWS", 0 if many_labels else 300)
+    monkeypatch.setattr(rule, "MANY_LABELS", 0 if many_labels else 300)
     X, y = table(2)
     (K, ridge, _), labelled = literal_blend(X, y[:20]), np.arange(40) < 20
     f = np.sort(K[:, :20] @ np.linalg.solve(K[:20, :20] + ridge * np.eye(20), np.eye(3)[y[:20]] - 1 / 3))
