@@ -49,6 +49,6 @@ def weighted_sum(terms: Iterable[tuple[float, Array]]) -> Array:
     """Return Σ weight·matrix as a new array, with one pass over each."""
     (weight, first), *others = terms
     total = np.multiply(first, weight, order="C")
-    for weight, matrix in others:
+    for weight, matrix in others if total.size else ():  # BLAS refuses an empty vector.
         scipy.linalg.blas.daxpy(matrix.ravel(), total.ravel(), a=weight)
     return total

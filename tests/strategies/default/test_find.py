@@ -53,6 +53,17 @@ def test_a_misspelt_target_is_shown_beside_the_labels_and_the_others_are_still_p
     assert str(learner.assess()) == "Found 0 labelled yes in 2 labels."
 
 
+def test_a_label_that_the_sample_leaves_out_changes_no_score(monkeypatch):
+    monkeypatch.setattr(likeness, "MOST_OF_A_KIND", 3)
+    X, _ = rare(60)
+    first, *in_turn = np.random.default_rng(0).random(60).argsort()
+    learner = finder(X)
+    learner.tell([first, *in_turn[:3]], ["yes", "no", "no", "no"])
+    before = learner.ask(5, in_turn[4:]).scores
+    learner.tell(in_turn[3], "no")
+    np.testing.assert_allclose(learner.ask(5, in_turn[4:]).scores, before, atol=1e-12)
+
+
 @pytest.mark.parametrize("most", [2000, 12])
 def test_scores_and_held_out_scores_are_those_of_a_direct_solve(most, monkeypatch):
     monkeypatch.setattr(likeness, "MOST_OF_A_KIND", most)
