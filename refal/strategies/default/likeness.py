@@ -33,7 +33,6 @@ class Likeness:
     def __init__(self, pool: Pool, target: Label, previous: "Likeness | None") -> None:
         self.features = features = pool.once(_features)
         self.notices, self._labelled, self._codes = features.notices, pool.labelled, pool.codes
-        self._size = pool.size
         self._target, share = pool.classes.index(target), features.views.numbers_share
         self._is_fitted = _sampled(features.turn[pool.labelled], pool.codes == self._target)
         self._rows, is_target = pool.labelled[self._is_fitted], pool.codes[self._is_fitted] == self._target
@@ -58,18 +57,20 @@ class Likeness:
         """K does not depend on the labels, and the rows that were fitted last time come first."""
         kept = np.isin(previous._rows, self._rows) if previous else np.zeros(0, bool)
         known, size = int(kept.sum()), len(self._rows)
+        if not (previous and known):
+            return self._blend.between(self._points, self._points)
         K = np.empty((size, size))
         K[:, known:] = self._blend.between(self._points, self._points.rows(slice(known, size)))
         K[known:, :known] = K[:known, known:].T
         K[known:, known:] = (K[known:, known:] + K[known:, known:].T) / 2
-        if previous:
-            K[:known, :known] = previous._K if kept.all() else previous._K[np.ix_(kept, kept)]
+        K[:known, :known] = previous._K if kept.all() else previous._K[np.ix_(kept, kept)]
         return K
 
     def likeness(self, rows: Indices) -> Array:
         """Return f on some rows of the pool. For most of them, it is quicker not to pick them out."""
-        is_most = 2 * len(rows) > self._size
-        f = np.empty(self._size if is_most else len(rows))
+        size = len(self.features.turn)
+        is_most = 2 * len(rows) > size
+        f = np.empty(size if is_most else len(rows))
         for tile in tiles(len(f), 8):
             f[tile] = self._scorer(self.features.of_rows(tile if is_most else rows[tile], ()))[:, 0]
         return f[rows] if is_most else f

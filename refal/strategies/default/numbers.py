@@ -79,10 +79,10 @@ class Numbers:
             np.sqrt(weights / (weights.dot(variances) or 1.0))
             for weights in (variances, 1 / (variances + 0.1 / len(mean)))
         )
-        self.anchors = points.rows(distinct[: ANCHORS if "graph" in wanted else 0])
-        if len(mean) > NARROW:
-            self.anchors = Points(directions=unit_rows(self._components(self.anchors)))
-        self.graph = Graph(self._to_anchors(self.anchors)) if self.anchors.size else None
+        anchors = points.rows(distinct[: ANCHORS if "graph" in wanted else 0])
+        components = self._components(anchors)
+        self.anchors = Points(directions=unit_rows(components)) if len(mean) > NARROW else anchors
+        self.graph = Graph(self._to_anchors(anchors, components)) if anchors.size else None
 
     def __call__(self, X: Matrix, wanted: Container[str]) -> Points:
         points = self._located(X)
@@ -90,7 +90,7 @@ class Numbers:
         points["leading"], points["whitened"] = components * self.leading, components * self.whitening
         points["radius"] = (_radius(points)[:, None] - self.radius[0]) * self.radius[1]
         if self.graph and "graph" in wanted:
-            points["graph"] = self.graph(self._to_anchors(Points(points, directions=unit_rows(components))))
+            points["graph"] = self.graph(self._to_anchors(points, components))
         return points
 
     def relevance(self, points: Points, one_hot: Array) -> Relevance:
@@ -134,9 +134,9 @@ class Numbers:
             parts |= _relevant_parts(A, B)
         return parts
 
-    def _to_anchors(self, points: Points) -> Distances:
+    def _to_anchors(self, points: Points, components: Array) -> Distances:
         if "directions" in self.anchors:
-            return between_directions(points["directions"], self.anchors["directions"])
+            return between_directions(unit_rows(components), self.anchors["directions"])
         points = points.only(self.anchors)
         return (_squared_distances(points.rows(tile), self.anchors) for tile in points.tiles(ANCHORS))
 
