@@ -1,0 +1,66 @@
+"""What release 0.2.0 stored opens whole: saved learners, pickled learners and WORK files."""
+
+import io
+import json
+import pickle
+import shutil
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from refal import ActiveLearner
+from refal.cli import main
+
+STORED = Path(__file__).with_name("stored")
+EXPECTED = json.loads((STORED / "expected.json").read_text())
+COLUMNS = json.loads((STORED / "table.json").read_text())["columns"]
+ARRAY = np.array(json.loads((STORED / "array.json").read_text()))
+SAVED = {
+    "frame": pd.DataFrame(COLUMNS),
+    "columns": COLUMNS,
+    "texts": COLUMNS["body"],
+    "find": COLUMNS["body"],
+    "alhs-svm": ARRAY,
+    "klr-bmal": ARRAY,
+}
+
+
+def as_json(value):
+    return json.loads(json.dumps(value))
+
+
+def check_whole(learner, expected):
+    assert as_json(list(learner.labels.items())) == expected["labels"]
+    assert learner.skipped.tolist() == expected["skipped"]
+    assert as_json(learner.history) == expected["history"]
+    assert learner.rounds == dict(expected["rounds"])
+    assert learner.columns == dict(expected["columns"])
+    assert learner.strategy.settings.items() >= expected["settings"].items()
+    assert learner.ask(3).rows.tolist() == expected["next"]
+    assert learner.decision_function()[:6] == pytest.approx(expected["f"], abs=1e-6)
+
+
+@pytest.mark.parametrize("name", SAVED)
+def test_a_saved_learner_opens_whole(name):
+    check_whole(ActiveLearner.load(STORED / f"{name}.json", SAVED[name]), EXPECTED[name])
+
+
+@pytest.mark.parametrize("name", EXPECTED)
+def test_a_pickled_learner_opens_whole_and_pickles_again(name):
+    learner = pickle.loads((STORED / f"{name}.pickle").read_bytes())
+    check_whole(learner, EXPECTED[name])
+    check_whole(pickle.loads(pickle.dumps(learner)), EXPECTED[name])
+
+
+@pytest.mark.parametrize(("name", "options"), [("work.csv", []), ("work-find.csv", ["--find", "spam"])])
+def test_a_work_file_is_resumed_with_every_answer(name, options, tmp_path, monkeypatch, capsys):
+    work = shutil.copy(STORED / name, tmp_path)
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(b"ham\n")))
+    assert main(["label", str(STORED / "mail.csv"), "-o", str(work), *options]) == 0
+    assert "10 labelled, 1 skipped, 37 left" in capsys.readouterr().err
+    before, after = pd.read_csv(STORED / name), pd.read_csv(work)
+    answered = before["label"].notna() | before["refal_answer"].notna()
+    pd.testing.assert_frame_equal(after.loc[answered, before.columns], before[answered])
