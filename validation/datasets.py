@@ -46,27 +46,33 @@ class Source(NamedTuple):
 
 
 class Images(NamedTuple):
-    """A MedMNIST set, with its three parts joined: one class against the rest, and pixels as features."""
+    """Images as vectors, of which `positives` have the class `positive`. The other classes are negative."""
 
     name: str
-    shape: tuple[int, ...]
+    shape: tuple[int, int]
     positive: int
+    positives: int
 
     def load(self, extra_dir: Path | None) -> tuple[Array, Array]:
-        """Return a row of pixels for each image, and labels of ±1."""
+        """Return a vector for each image, and labels of ±1."""
         path = _find(f"{self.name}.npz", extra_dir)
         try:
             with np.load(path, allow_pickle=False) as file:
-                images, labels = (
-                    np.concatenate([file[f"{part}_{kind}"] for part in ("train", "val", "test")])
-                    for kind in ("images", "labels")
-                )
+                X = file["X"].astype(np.float64)
+                is_positive = file["y"].ravel() == self.positive
         except (ValueError, KeyError, EOFError, BadZipFile) as error:
-            raise InputError(f"{path} is not a MedMNIST file; fetch it again: {error}") from error
-        if images.shape != self.shape:
-            raise InputError(f"{path} has images of shape {images.shape}; give the set of shape {self.shape}")
-        y = np.where(labels.ravel() == self.positive, 1.0, -1.0)
-        return images.reshape(len(images), -1).astype(np.float64), y
+            raise InputError(f"{path} must hold the arrays X and y; make it again: {error}") from error
+        if X.shape != self.shape or len(is_positive) != len(X) or is_positive.sum() != self.positives:
+            raise InputError(
+                f"{path} must have X of shape {self.shape}, and a y for each row, {self.positives} of them "
+                f"{self.positive}. See validation/data/README.md"
+            )
+        return X, np.where(is_positive, 1.0, -1.0)
+
+    @property
+    def trivial_f1(self) -> float:
+        """The F1 of calling every image positive."""
+        return 2 * self.positives / (self.positives + self.shape[0])
 
 
 TASKS = {

@@ -32,8 +32,8 @@ def test_quick_touches_every_part_but_neither_the_docs_nor_the_cache(root, capsy
     assert all(f"### {part.title}" in page for part in parts.ALL)
     assert "partial run" in page
     assert page.count("Not run") == 1
-    assert "Skipped: breastmnist.npz" in page
-    assert "Skipped: breastmnist.npz" in capsys.readouterr().out
+    assert "Skipped: breastmnist_dinov2.npz" in page
+    assert "Skipped: breastmnist_dinov2.npz" in capsys.readouterr().out
     for printed in ("93.84 ± 3.14", "92.45 ± 1.46", "75.33 ± 1.26", "79.53 ± 0.59", "5/1/3"):
         assert printed in page
     pictures = re.findall(r"\]\((reproduction/.*)\)", page)

@@ -97,14 +97,24 @@ def test_an_entry_that_was_cut_short_is_computed_again(tmp_path):
     assert cache.run_jobs(jobs, None, tmp_path, None, lambda *_: None)[0]["scores"] == first["scores"]
 
 
-def test_an_image_set_is_joined_and_another_file_refused(tmp_path):
-    parts = {"train": 0, "val": 1, "test": 2}
-    images = {f"{part}_images": np.full((1, 2, 2), i, np.uint8) for part, i in parts.items()}
-    np.savez(tmp_path / "set.npz", **images, **{f"{part}_labels": [[i]] for part, i in parts.items()})
-    X, y = Images("set", (3, 2, 2), 1).load(tmp_path)
-    assert (X.tolist(), y.tolist()) == ([[0] * 4, [1] * 4, [2] * 4], [-1, 1, -1])
-    with pytest.raises(InputError, match="shape"):
-        Images("set", (3, 28, 28), 1).load(tmp_path)
-    (tmp_path / "set.npz").write_text("not found")
-    with pytest.raises(InputError, match="not a MedMNIST file"):
-        Images("set", (3, 2, 2), 1).load(tmp_path)
+def test_image_vectors_are_read_with_the_score_of_calling_all_positive(tmp_path):
+    np.savez(tmp_path / "set.npz", X=np.float16([[0.5], [1], [2]]), y=[1, 0, 2])
+    images = Images("set", (3, 1), positive=0, positives=1)
+    X, y = images.load(tmp_path)
+    assert (X.tolist(), y.tolist()) == ([[0.5], [1], [2]], [-1, 1, -1])
+    assert images.trivial_f1 == experiment.f1(y, np.ones(3), 1) == 0.5  # Precision 1/3 and recall 1.
+
+
+@pytest.mark.parametrize(
+    ("arrays", "message"),
+    [
+        ({"X": np.ones((3, 2)), "y": [1, 0, 1]}, "X of shape"),
+        ({"X": np.ones((3, 1)), "y": [1, 0]}, "a y for each row"),
+        ({"X": np.ones((3, 1)), "y": [0, 1, 0]}, "1 of them 0"),
+        ({"train_images": np.ones((3, 1))}, "the arrays X and y"),
+    ],
+)
+def test_another_file_cannot_stand_in_for_the_image_vectors(tmp_path, arrays, message):
+    np.savez(tmp_path / "set.npz", **arrays)
+    with pytest.raises(InputError, match=message):
+        Images("set", (3, 1), positive=0, positives=1).load(tmp_path)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from refal.experiment import PairedTest
-from validation.reproduce import claims, clusters, explanations, findings, parts
+from validation.reproduce import claims, clusters, explanations, findings, hoi2006, page, parts
 from validation.reproduce.findings import Cell, Estimate
 from validation.reproduce.plan import Entry, Scores
 
@@ -72,6 +72,41 @@ def test_a_claim_pairs_the_shared_repeats_on_its_own_data_sets():
     assert row[2:] == ("5%", "+1.24", "+20.00 ± 10.00", claims.OPEN)  # 97.020 − 95.777 is printed.
     part = parts.Means("", "", ("fixed",), ("ALHS-SVM", "TSVM-SVM"), 5)
     assert part.repeats(scores).startswith("3 repeats; 2 for ")
+
+
+def test_hints_are_judged_on_the_many_repeats_against_the_printed_lead():
+    scores = scores_of(
+        {
+            ("fixed", "german", "ALHS-SVM"): [0.9, 0.8],
+            ("fixed", "german", "UNCERTAIN"): [0.5, 0.5],
+            ("many fixed", "german", "ALHS-SVM"): [0.701, 0.699] * 50,
+            ("many fixed", "german", "UNCERTAIN"): [0.7] * 100,
+        }
+    )
+    row = claims.of_li_2015(scores)[0]
+    assert (row.at, row.paper, row.verdict) == ("5%", "+0.27", claims.FAILS)
+
+
+def test_each_variant_is_judged_in_its_own_column_against_the_printed_lead():
+    means = {"KLR-AL": 0.5, "KLR-BMAL": 0.49, "literal": 0.48, "printed gain": 0.505, "trace": 0.52}
+    noise = {name: [0, 0] if name == "KLR-AL" else [1e-5, -1e-5] for name in means}
+    scores = scores_of({("many batches", "heart", name): np.add(means[name], noise[name]) for name in means})
+    header, _, row, _ = (line.split("|")[4:-1] for line in page._variants_table(scores).splitlines())
+    assert {name.strip(): cell.strip() for name, cell in zip(header, row, strict=True)} == {
+        "paper": "+1.82",  # 75.33 − 73.51 is printed.
+        "default": "-1.00 ± 0.00 **does not hold**",
+        "literal": "-2.00 ± 0.00 **does not hold**",
+        "printed gain": "+0.50 ± 0.00 holds, smaller",
+        "trace": "+2.00 ± 0.00 holds",
+    }
+
+
+def test_on_images_the_asking_is_judged_only_against_the_same_model():
+    (name,) = hoi2006.STAND_INS
+    scores = scores_of({("images", name, method): [0.4, 0.5] for method in hoi2006.METHODS})
+    judged = {row.claim for row in claims.of_hoi_2006(scores, "KLR-BMAL")}
+    assert judged == {"KLR-BMAL beats KLR-AL", "KLR-BMAL beats KLR-Rand"}
+    assert "| 42.42 " in parts.HOI_2006[-1].body(scores)  # 2·210 / (210 + 780).
 
 
 @pytest.mark.parametrize(

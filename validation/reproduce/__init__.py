@@ -60,6 +60,7 @@ def run(args: argparse.Namespace) -> int:
         raise InputError("no data set is left for these tables, so nothing was checked")
 
     scores = _compute(entries, args)
+    print(f"{scores.fits:,} certified fits in {scores.seconds / 60:.0f} CPU-minutes.", file=sys.stderr)
     report = page.Report(
         scores, wanted, args.seed, args.solver, skipped, is_full=_is_full(args) and not skipped
     )

@@ -9,11 +9,11 @@ from scipy.special import stdtrit
 
 from refal.experiment import PairedTest
 
-from . import findings
+from . import findings, hoi2006
 from .findings import Estimate
 from .plan import Scores
 
-HOLDS, SMALLER = "holds", "holds, by under half the printed lead"
+HOLDS, SMALLER = "holds", "holds, smaller"
 FAILS, OPEN = "does not hold", "cannot be told"
 
 
@@ -70,9 +70,10 @@ class Beats(NamedTuple):
         claim = f"{self.method} beats {self.rival}" + (f" on {', '.join(names)}" if self.on else "")
         repeats = min(len(scores.curves(run, name, m)) for name in names for m in pair)
         figures = findings.printed_figures()
+        as_printed = ("KLR-BMAL" if self.method in hoi2006.VARIANTS else self.method, self.rival)
         for column in self.columns:
             tests = findings.tests(scores, run, column, *pair)
-            places = [[(run.removeprefix("many "), column, name, m) for m in pair] for name in names]
+            places = [[(run.removeprefix("many "), column, name, m) for m in as_printed] for name in names]
             leads = [figures[a].mean - figures[b].mean for a, b in places if a in figures and b in figures]
             at = run if run.startswith("batch of") else findings.when(run, column)
             printed = float(np.mean(leads)) if leads else None
@@ -82,9 +83,10 @@ class Beats(NamedTuple):
 _RIVALS = ("UNCERTAIN", "REPRESENT", "QUIRE", "DUAL", "TSVM-SVM")
 _WEAK_FOR_UNCERTAIN = ("diabetes", "wdbc")
 LI_2015 = (
-    *(Beats("ALHS-SVM", rival, "Table 3") for rival in _RIVALS),
-    Beats("ALHS-SVM", "UNCERTAIN", "§3.5.2", on=_WEAK_FOR_UNCERTAIN),
-    Beats("ALHS-SVM", "UNCERTAIN", "§3.5.2", on=("splice",)),
+    Beats("ALHS-SVM", "UNCERTAIN", "Table 3", "many fixed"),
+    Beats("ALHS-SVM", "UNCERTAIN", "§3.5.2", "many fixed", on=_WEAK_FOR_UNCERTAIN),
+    Beats("ALHS-SVM", "UNCERTAIN", "§3.5.2", "many fixed", on=("splice",)),
+    *(Beats("ALHS-SVM", rival, "Table 3") for rival in _RIVALS[1:]),
     *(Beats("ALHS-SVM", rival, "Table 6", "tuned") for rival in _RIVALS[:3]),
     Beats("UNCERTAIN", "TSVM-SVM", "§4.1"),
     Beats("ALHS-TSVM", "TSVM-TSVM", "Table 7"),
@@ -101,10 +103,7 @@ HOI_2006 = (
         for rival in ("KLR-AL", "SVM-AL", "KLR-Rand", "SVM-Rand")
     ),
     *(Beats("KLR-BMAL", "KLR-AL", "Figure 2", f"batch of {size}", columns=(1,)) for size in (30, 50)),
-    *(
-        Beats("KLR-BMAL", rival, "stand-in images", "images", columns=(1, 2))
-        for rival in ("KLR-AL", "SVM-AL")
-    ),
+    *(Beats("KLR-BMAL", rival, "stand-in", "images", columns=(1, 2)) for rival in ("KLR-AL", "KLR-Rand")),
 )
 
 
@@ -123,9 +122,9 @@ def highest_mean(scores: Scores) -> Iterator[Verdict]:
 def steadier(scores: Scores) -> Iterator[Verdict]:
     """The lead is in the mean distance of a repeat from the median, as in Brown and Forsythe's test."""
     pair = "UNCERTAIN", "ALHS-SVM"
-    names = [name for name in scores.datasets("fixed", *pair) if name in _WEAK_FOR_UNCERTAIN]
+    names = [name for name in scores.datasets("many fixed", *pair) if name in _WEAK_FOR_UNCERTAIN]
     if names:
-        runs = [[scores.curves("fixed", name, method)[:, 5] for method in pair] for name in names]
+        runs = [[scores.curves("many fixed", name, method)[:, 5] for method in pair] for name in names]
         tests = [findings.compare(*(np.abs(each - np.median(each)) for each in both)) for both in runs]
         claim = f"ALHS-SVM varies less than UNCERTAIN on {', '.join(names)}"
         yield lead_verdict(claim, "§3.5.2", "5%", tests, len(runs[0][0]))
@@ -137,6 +136,6 @@ def of_li_2015(scores: Scores) -> list[Verdict]:
     return [*leads, *highest_mean(scores), *steadier(scores)]
 
 
-def of_hoi_2006(scores: Scores) -> list[Verdict]:
-    """The verdicts that these scores allow."""
-    return [verdict for claim in HOI_2006 for verdict in claim.verdicts(scores)]
+def of_hoi_2006(scores: Scores, variant: str) -> list[Verdict]:
+    """The verdicts that these scores allow, with this variant in the place of KLR-BMAL."""
+    return [verdict for claim in HOI_2006 for verdict in claim._replace(method=variant).verdicts(scores)]

@@ -58,7 +58,8 @@ class Cell(NamedTuple):
 
 def when(experiment: str, column: int) -> str:
     """A checkpoint in words."""
-    return {"fixed": f"{column}%", "tuned": f"{column}% tuned"}.get(experiment, f"iteration {column}")
+    percentages = {"fixed": f"{column}%", "many fixed": f"{column}%", "tuned": f"{column}% tuned"}
+    return percentages.get(experiment, f"iteration {column}")
 
 
 def _rows(file_name: str) -> list[dict[str, str]]:

@@ -3,9 +3,10 @@
 from collections.abc import Iterator, Sequence
 
 from refal.experiment import Protocol
+from refal.strategies import strategy
 
 from ..datasets import Images, Source
-from .li2015 import method
+from .li2015 import MANY_REPEATS, method
 from .plan import Entry
 from .runs import Method, Table, Trial
 
@@ -16,14 +17,16 @@ DATASETS = {
     "ionosphere": Source("ionosphere", 351, 34),
     "sonar": Source("sonar", 208, 60),
 }
-STAND_INS = {
-    "breastmnist malignant": Images("breastmnist", (780, 28, 28), 0),
-    **{f"retinamnist grade {grade}": Images("retinamnist", (1600, 28, 28, 3), grade) for grade in range(5)},
-}
+STAND_INS = {"breastmnist malignant": Images("breastmnist_dinov2", (780, 384), positive=0, positives=210)}
 METHODS = ("SVM-Rand", "KLR-Rand", "SVM-AL", "KLR-AL", "KLR-BMAL")
+OTHER_VARIANTS = (
+    Method("literal", strategy("klr-bmal", unit_rows=False)),
+    Method("printed gain", strategy("klr-bmal", objective="printed")),
+    Method("trace", strategy("klr-bmal", objective="trace")),
+)
+VARIANTS = ("KLR-BMAL", *(variant.title for variant in OTHER_VARIANTS))
 START = 10
 BATCH_SIZES, IN_FIGURE_2 = (10, 20, 30, 40, 50), ("australian", "heart", "sonar")
-MANY_REPEATS = 200  # Enough to tell a lead of half a point.
 
 
 def trial(source: Source | Images, methods: Sequence[Method], batch: int = 10, iterations: int = 2) -> Trial:
@@ -35,11 +38,12 @@ def trial(source: Source | Images, methods: Sequence[Method], batch: int = 10, i
 def entries() -> Iterator[Entry]:
     """Every run."""
     methods = [method(title) for title in METHODS]
+    with_variants = [*methods, *OTHER_VARIANTS]
     for name, source in DATASETS.items():
         yield Entry("batches", name, trial(source, methods))
-        yield Entry("many batches", name, trial(source, methods), MANY_REPEATS)
+        yield Entry("many batches", name, trial(source, with_variants), MANY_REPEATS)
     for name in IN_FIGURE_2:
         for size in BATCH_SIZES:
-            yield Entry(f"batch of {size}", name, trial(DATASETS[name], methods, size, iterations=1))
+            yield Entry(f"batch of {size}", name, trial(DATASETS[name], with_variants, size, iterations=1))
     for name, images in STAND_INS.items():
-        yield Entry("images", name, trial(images, methods))
+        yield Entry("images", name, trial(images, with_variants), MANY_REPEATS)

@@ -21,6 +21,7 @@ DATASETS = {
 }
 PERCENTS = range(11)  # Of the pool. A score's column is the percentage queried.
 WITH_SVM = ("UNCERTAIN", "REPRESENT", "QUIRE", "ALHS-SVM")  # In lower case, each title is a strategy.
+MANY_REPEATS = 200  # Enough to tell a lead of half a point.
 
 
 def method(title: str) -> Method:
@@ -44,6 +45,9 @@ def entries() -> Iterator[Entry]:
             yield Entry("fixed", name, trial(name, [method(title)]))
     for name in DATASETS:
         yield Entry("tuned", name, trial(name, [method(title) for title in WITH_SVM], tuned=True))
+    for name in DATASETS:
+        for title in ("UNCERTAIN", "ALHS-SVM"):
+            yield Entry("many fixed", name, trial(name, [method(title)]), MANY_REPEATS)
     # TSVM-SVM asks as TSVM-TSVM does, so one run serves both.
     shared = method("TSVM-TSVM")._replace(follower=("TSVM-SVM", strategy("tsvm-svm")))
     for name in DATASETS:

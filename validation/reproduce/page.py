@@ -1,12 +1,11 @@
 """Fill page.md with the results, and write it with its plots."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from string import Template
 
-from . import claims, clusters, explanations, findings, parts
+from . import claims, clusters, explanations, findings, hoi2006, parts
 from .plan import Scores
 
 CLUSTER_REPEATS = 20
@@ -43,14 +42,13 @@ class Report:
 
     def markdown(self) -> str:
         """The page."""
-        li, hoi = claims.of_li_2015(self.scores), claims.of_hoi_2006(self.scores)
+        li = claims.of_li_2015(self.scores)
         if any(isinstance(part, parts.Boundaries) for part in self.wanted):
             li.insert(0, clusters.verdict(self.seed, CLUSTER_REPEATS, self.solver))
         summary = [
             *([] if self.is_full else ["**This is a partial run.**"]),
             *(f"Skipped: {reason}." for reason in self.skipped),
             *self._agreement(),
-            *(_tally(source, rows) for source, rows in zip(SOURCES, (li, hoi), strict=True) if rows),
         ]
         cells = findings.cells(self.scores)
         li_out, hoi_out = (
@@ -60,12 +58,11 @@ class Report:
         template = Template(Path(__file__).with_name("page.md").read_text(encoding="utf-8"))
         return template.substitute(
             summary="\n".join(f"- {line}" for line in summary),
-            cost=f"{self.scores.fits:,} certified fits and {self.scores.seconds / 60:.0f} CPU-minutes",
             solver=self.solver,
             li_claims=_claims_table(li),
             li_parts=self._sections(parts.LI_2015),
             li_explanations=li_out,
-            hoi_claims=_claims_table(hoi),
+            hoi_claims=_variants_table(self.scores),
             hoi_parts=self._sections(parts.HOI_2006),
             hoi_explanations=hoi_out,
         )
@@ -83,22 +80,32 @@ class Report:
         ]
 
 
-def _tally(source: str, verdicts: Sequence[claims.Verdict]) -> str:
-    counts = Counter(row.verdict for row in verdicts)
-    held = counts[claims.HOLDS] + counts[claims.SMALLER]
-    return (
-        f"{source}: of the {len(verdicts)} comparisons behind its claims, the verdict is “holds” for {held}, "
-        f"“{claims.FAILS}” for {counts[claims.FAILS]} and “{claims.OPEN}” for {counts[claims.OPEN]}."
-    )
-
-
 def _claims_table(verdicts: Sequence[claims.Verdict]) -> str:
-    if not verdicts:
+    rows = [(*row[:5], _marked(row.verdict)) for row in verdicts]
+    return _grouped_table(("claim", "from", "at", "paper", "refal", "verdict"), rows)
+
+
+def _variants_table(scores: Scores) -> str:
+    """A row for each claim of the slides, and a column for each variant of KLR-BMAL."""
+    columns = [claims.of_hoi_2006(scores, variant) for variant in hoi2006.VARIANTS]
+    rows = []
+    for line in zip(*columns, strict=True):
+        rival = line[0].claim.removeprefix("KLR-BMAL beats ")
+        leads = [f"{cell.ours} {_marked(cell.verdict)}" for cell in line]
+        rows.append((rival, line[0].source, line[0].at, line[0].paper, *leads))
+    return _grouped_table(("beats", "from", "at", "paper", "default", *hoi2006.VARIANTS[1:]), rows)
+
+
+def _marked(verdict: str) -> str:
+    return f"**{verdict}**" if verdict == claims.FAILS else verdict
+
+
+def _grouped_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
+    """A table that gives a claim and its source only in the first of their rows."""
+    if not rows:
         return "Not run."
-    rows: list[Sequence[str]] = [("claim", "from", "at", "paper", "refal", "verdict")]
-    for row, above in zip(verdicts, [None, *verdicts], strict=False):
-        heading = ("", "") if above and above[:2] == row[:2] else row[:2]
-        rows.append(
-            (*heading, *row[2:5], f"**{row.verdict}**" if row.verdict == claims.FAILS else row.verdict)
-        )
-    return parts.markdown_table(rows)
+    shown = [
+        ("", "", *row[2:]) if row[:2] == above[:2] else row
+        for row, above in zip(rows, [header, *rows], strict=False)
+    ]
+    return parts.markdown_table([header, *shown])

@@ -90,13 +90,16 @@ class Means(Part):
 
 @dataclass(frozen=True)
 class StandIn(Part):
-    """Means after each iteration, with no printed figure to set beside them."""
+    """Means after each iteration, beside the score of calling every image positive."""
 
     def body(self, scores: Scores) -> str:
-        rows = [["positive class", "iteration", *self.methods]]
+        rows = [["positive class", "iteration", "all positive", *self.methods]]
         for name in self.datasets(scores):
+            trivial = f"{100 * hoi2006.STAND_INS[name].trivial_f1:.2f}"
             curves = [scores.curves(self.experiments[0], name, method) for method in self.methods]
-            rows += [[name, str(i), *(str(Estimate.of(each[:, i])) for each in curves)] for i in (1, 2)]
+            for iteration in (1, 2):
+                means = [str(Estimate.of(each[:, iteration])) for each in curves]
+                rows.append([name, str(iteration), trivial, *means])
         return markdown_table(rows)
 
 
@@ -177,7 +180,7 @@ LI_2015 = (
     Boundaries("figure2", "Figure 2: hinted sampling on three clusters", (), ("ALHS-SVM",)),
     Means("table1", "Table 1: test accuracy in % after querying 5% of the pool", _FIXED, _ALL_SIX, 5),
     Means("table2", "Table 2: test accuracy in % after querying 10% of the pool", _FIXED, _ALL_SIX, 10),
-    Tallies("table3", "Table 3: win/tie/loss of ALHS-SVM", _FIXED, _HINTS_FIRST, 3),
+    Tallies("table3", "Table 3: win/tie/loss of ALHS-SVM", ("fixed", "many fixed"), _HINTS_FIRST, 3),
     LearningCurves("figure3", "Figure 3: learning curves of the methods in Table 1", _FIXED, _HINTS_FIRST),
     Means("table4", "Table 4: test accuracy in % at 5%, with C and γ tuned", _TUNED, li2015.WITH_SVM, 5),
     Means("table5", "Table 5: test accuracy in % at 10%, with C and γ tuned", _TUNED, li2015.WITH_SVM, 10),
