@@ -1,6 +1,6 @@
 """refal: certified active learning, after Li, Ferng and Lin 2015 and Hoi, Jin, Zhu and Lyu 2006."""
 
-from . import fisher, iwal, solver
+from . import alhs, bmal, fisher, iwal, solver
 from ._selftest.report import selftest
 from .errors import ConvergenceError, InputError, NotFittedError, RefalError, RefalWarning
 from .estimators import KLR, SVM, TSVM, HintSVM, HintTSVM
@@ -27,6 +27,8 @@ __all__ = [
     "RefalError",
     "RefalWarning",
     "Strategy",
+    "alhs",
+    "bmal",
     "fisher",
     "iwal",
     "load_model",

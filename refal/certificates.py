@@ -140,9 +140,9 @@ def hintsvm_certificate(
     n = len(y)
     g = K @ coef
     f = g + bias
-    multiplier, slack, cost = y * coef[:n], 1.0 - y * f[:n], costs
+    multiplier = y * coef[:n]
     linear_part = multiplier.sum()
-    box, optimality, loss = _hinge_terms(multiplier, slack, cost)
+    box, optimality, loss = _hinge_terms(multiplier, 1.0 - y * f[:n], costs)
     if hint_costs is not None:
         # A positive coefficient holds f up to −ε (slack ξ*), and a negative one holds it down to ε (ξ).
         below = _hinge_terms(np.maximum(coef[n:], 0.0), -f[n:] - epsilon, hint_costs)
@@ -192,7 +192,8 @@ def tsvm_certificate(
     and the model must be the SVM under ȳ. The dual value and the gap hold for this ȳ: another may be better.
     """
     n = len(y)
-    signs, bounds = np.append(y, labels), np.append(costs, np.full(len(labels), unlabeled_cost))
+    signs = np.append(y, labels)
+    bounds = np.append(costs, np.full(len(labels), unlabeled_cost))
     fit = hintsvm_certificate(K, signs, bounds, coef, bias, roundoff=roundoff)
     plus, minus = labels == 1, labels == -1
     miscount = max(abs(plus.sum() - positives), abs(minus.sum() - (len(labels) - positives)))
@@ -238,7 +239,8 @@ def klr_certificate(
     margin = y * (g + bias)
     with np.errstate(invalid="ignore"):  # A NaN fails its check.
         loss = np.logaddexp(0.0, -margin)  # −ln σ(y·f)
-        hit, miss = np.exp(-loss), -np.expm1(-loss)
+        hit = np.exp(-loss)
+        miss = -np.expm1(-loss)
     e = share * y * miss
     S = rounding_scale(K, coef) + abs(bias)
     # An e_i changes with f at the rate share·σ(f)·σ(−f), and is itself rounded like the largest.

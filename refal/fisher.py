@@ -14,10 +14,9 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from .errors import InputError
-from .inputs import Array, as_numbers, check_choice, check_count, check_number, check_table, dense
+from .inputs import Array, Indices, as_numbers, check_choice, check_count, check_number, check_table, dense
 
 __all__ = [
     "Selection",
@@ -30,7 +29,6 @@ __all__ = [
     "trace_objective",
 ]
 
-Indices = NDArray[np.intp]
 TIE = 1e-9  # Gains this close, relative to their size, tie.
 BLOCK = 64  # (xᵀx′)² is held for this many x at a time, so that memory is linear in the pool.
 LARGEST = 1e50  # For w and ‖x‖², so that w·(xᵀx′)²/δ is finite.
@@ -110,7 +108,8 @@ def surrogate(Z: Any, w: Any, batch: Any, ridge: float) -> float:
     47.5
     """
     Z, w, ridge = _checked(Z, w, ridge)
-    S, covered = _checked_batch(batch, len(w)), np.zeros(len(w))
+    S = _checked_batch(batch, len(w))
+    covered = np.zeros(len(w))
     for rows in _blocks(S):
         covered += dense(Z @ Z[rows].T) ** 2 @ w[rows]  # d_S − δ
     share = covered / (ridge + covered)  # w/δ − g = share·w/δ, with no subtraction.
@@ -156,8 +155,11 @@ class Surrogate:
     """f, and the batch S so far. The gain of x is g(x,S) plus a sum over the other rows."""
 
     def __init__(self, Z: Any, w: Array, ridge: float, k: int = 0) -> None:
-        self.Z, self.w, self.norms = Z, w, _squared_norms(Z)
-        self.d, self.is_open = np.full(len(w), ridge), np.ones(len(w), bool)  # d_S(x), and whether x ∉ S
+        self.Z = Z
+        self.w = w
+        self.norms = _squared_norms(Z)
+        self.d = np.full(len(w), ridge)  # d_S(x)
+        self.is_open = np.ones(len(w), bool)  # Whether x ∉ S
 
     @staticmethod
     def product(A: Any, B: Any) -> Array:
@@ -244,7 +246,8 @@ class Trace:
         return np.array([(self._updated(self.P, self.Y[row]) ** 2).sum() for row in rows])
 
     def add(self, row: int) -> None:
-        self.P, self.Y = self._updated(self.P, self.Y[row]), self._updated(self.Y, self.Y[row])
+        self.P = self._updated(self.P, self.Y[row])
+        self.Y = self._updated(self.Y, self.Y[row])
         self.is_open[row] = False
 
     def _updated(self, A: Array, y: Array) -> Array:
@@ -316,14 +319,16 @@ def greedy(
     if k > len(w):
         raise InputError(f"k is {k}, but Z has only {len(w)} rows. Ask for at most that many.")
     S = using[objective](Z, w, ridge, k)
-    rows, gains = np.zeros(k, np.intp), np.zeros(k)
+    rows = np.zeros(k, np.intp)
+    gains = np.zeros(k)
     for step in range(k):
         offered = S.gains()
         tied = np.flatnonzero(offered >= offered.max() * (1 - TIE))
         if len(tied) > 1:  # At a small δ, gains of size 1/δ hide differences that the remainders show.
             left = np.concatenate([S.remainders(some) for some in _blocks(tied)])
             tied = tied[left <= left.min() * (1 + TIE)]
-        rows[step], gains[step] = tied[0], offered[tied[0]]
+        rows[step] = tied[0]
+        gains[step] = offered[tied[0]]
         S.add(tied[0])
     return Selection(rows, gains, S.gap(gains) if objective == "surrogate" else None)
 

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from . import smo
 from .certificates import Array, Certificate, GramMatrix, hintsvm_certificate
 from .errors import InputError
+from .inputs import check_costs, check_number, check_problem
 
 
 class Fit(NamedTuple):
@@ -48,10 +49,10 @@ def svm(K: GramMatrix, y: Array, costs: Array, start: Fit | None = None, solve: 
     >>> svm(np.outer(x, x), x, np.ones(2)).coef.tolist()
     [-0.5, 0.5]
     """
+    check_problem(K, y, costs, "costs")
     solution = solve(smo.dual(K, y, -1.0, costs), start=_padded(start, len(y)))
-    return certified(
-        solution.beta, solution, hintsvm_certificate(K, y, costs, solution.beta, _bias(solution))
-    )
+    certificate = hintsvm_certificate(K, y, costs, solution.beta, _bias(solution))
+    return certified(solution.beta, solution, certificate)
 
 
 def hintsvm(
@@ -86,7 +87,11 @@ def hintsvm(
     >>> round(hintsvm(np.outer(x, x), x[:2], np.ones(2), np.ones(1), 0.1).bias, 9)
     -0.725
     """
-    n, hints = len(y), len(hint_costs)
+    check_costs(hint_costs, "hint_costs")
+    check_problem(K, y, costs, "costs", len(hint_costs))
+    check_number(epsilon, "epsilon", zero=True)
+    n = len(y)
+    hints = len(hint_costs)
     # The dual of (3.1) has each labelled row, then each hint with ŷ = +1, then each again with ŷ = −1.
     rows = np.concatenate([np.arange(n + hints), np.arange(n, n + hints)])
     signs = np.concatenate([y, np.ones(hints), -np.ones(hints)])
@@ -106,7 +111,8 @@ def hintsvm(
 
 def certified(coef: Array, solution: smo.Solution, certificate: Certificate) -> Fit:
     """Return the fit if its certificate holds, and raise `ConvergenceError` if not."""
-    (low, high), bias = solution.bias_interval, solution.bias
+    low, high = solution.bias_interval
+    bias = solution.bias
     return Fit(coef, bias, (min(low, bias), max(high, bias)), certificate.require())
 
 
@@ -114,7 +120,9 @@ class Submatrix:
     """The Gram matrix of some of K's rows, which may repeat."""
 
     def __init__(self, K: GramMatrix, rows: NDArray[np.intp]) -> None:
-        self.K, self.rows, self.growth = K, rows, getattr(K, "growth", 1.0)
+        self.K = K
+        self.rows = rows
+        self.growth = getattr(K, "growth", 1.0)
 
     def __getitem__(self, row: int) -> Any:
         return self.K[self.rows[row]][self.rows]

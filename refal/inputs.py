@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from .errors import InputError, InputTypeError
 
 Array: TypeAlias = NDArray[np.float64]
+Indices: TypeAlias = NDArray[np.intp]
 LARGEST = 1e100  # Squares of such numbers, and sums of those, still fit in float64.
 
 
@@ -105,3 +106,21 @@ def check_choice(value: Any, name: str, choices: Iterable[Any]) -> None:
         near = difflib.get_close_matches(str(value), [str(choice) for choice in choices], n=1)
         hint = f" Did you mean {near[0]!r}?" if near else ""
         raise InputError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}.{hint}")
+
+
+def check_problem(K: Any, y: Any, costs: Any, name: str, further_rows: int | None = 0) -> None:
+    """Raise unless a solver has labels of ±1, a cost for each, and K on those rows and any further ones."""
+    if not isinstance(y, np.ndarray) or y.ndim != 1 or y.dtype.kind not in "if" or (np.abs(y) != 1).any():
+        raise InputError("y must be an array of −1 and +1. For 0 and 1, give numpy.where(y == 1, 1.0, -1.0).")
+    check_costs(costs, name, len(y))
+    size = len(K.diagonal())
+    if size < len(y) or further_rows not in (None, size - len(y)):
+        raise InputError(f"K has {size} rows, for {len(y)} labels and {further_rows or 0} hints. Match them.")
+
+
+def check_costs(costs: Any, name: str, rows: int | None = None) -> None:
+    """Raise unless `costs` is an array with a number of 0 or more for each row."""
+    if not isinstance(costs, np.ndarray) or costs.ndim != 1 or rows not in (None, len(costs)):
+        raise InputError(f"{name} must be an array with a number for each row. Use numpy.full(rows, value).")
+    if not (costs >= 0).all():
+        raise InputError(f"{name} has {costs.min()} at row {costs.argmin()}. Give numbers of 0 or more.")

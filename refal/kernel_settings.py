@@ -2,23 +2,21 @@
 
 import warnings
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import scipy
 
 from ._numerics.arrays import Array, Matrix, dense, spaced
 from .errors import InputError, RefalWarning
-from .inputs import check_choice, check_count, check_number
+from .inputs import check_choice
 from .kernels import RBF, Custom, Kernel, Linear, Polynomial, Precomputed
-from .kernels.scaling import SCALES, Scaling, centre, fit_scaling, moments
+from .kernels.scaling import Scaling, centre, fit_scaling, moments
+from .plain_kernels import SCALES, KernelChoice
 from .tables.blocks import TextBlocks
-
-PER_FEATURE = "1/features"
 
 
 @dataclass(frozen=True)
-class KernelSettings:
+class KernelSettings(KernelChoice):
     """The choice of a kernel, before any table is seen.
 
     Parameters
@@ -38,19 +36,6 @@ class KernelSettings:
     >>> print(KernelSettings("rbf", gamma=0.5))
     rbf, gamma=0.5
     """
-
-    kernel: Any = "rbf"
-    gamma: float | str | None = None
-    degree: int = 3
-    coef0: float = 1.0
-
-    def __post_init__(self) -> None:
-        if not callable(self.kernel):
-            check_choice(self.kernel, "kernel (unless a function)", ["rbf", "linear", "poly", "precomputed"])
-        if self.gamma is not None and not (isinstance(self.gamma, str) and self.gamma == PER_FEATURE):
-            check_number(self.gamma, "gamma")
-        check_number(check_count(self.degree, "degree"), "degree", at_most=100)
-        check_number(self.coef0, "coef0", zero=True)  # A negative one makes no positive semidefinite kernel.
 
     def __str__(self) -> str:
         if self.kernel not in ("rbf", "poly"):
@@ -105,21 +90,14 @@ class KernelSettings:
         centred = Scaling(centre(plain, weights), 1.0).widened(X.shape[1])._replace(factor=scaling.factor)
         if self.kernel == "linear":
             return Linear(centred if free_bias else scaling)
-        gamma = self._gamma(X, scaling, weights, text)
+        features = int(X.shape[1] if text is None else text.words.start + len(text))
+        gamma = self.gamma_for(features, lambda: float((moments(X, weights)[1] * scaling.factor**2).sum()))
         if self.kernel == "poly":
             return Polynomial(scaling, gamma, int(self.degree), float(self.coef0))
         rbf = RBF(centred, gamma)
         if self.gamma is not None:
             _warn_if_blind(rbf, X)
         return rbf
-
-    def _gamma(self, X: Matrix, scaling: Scaling, weights: Array | None, text: TextBlocks | None) -> float:
-        if self.gamma == PER_FEATURE:
-            return 1 / int(X.shape[1] if text is None else text.words.start + len(text))
-        if self.gamma is not None:
-            return float(self.gamma)
-        spread = float((moments(X, weights)[1] * scaling.factor**2).sum())
-        return 1 / spread if spread > 1e-300 else 1.0
 
 
 def check_gram(K: Matrix, name: str) -> Array:

@@ -17,6 +17,7 @@ import numpy as np
 
 from .certificates import UNIT_ROUNDOFF, Array, Certificate, GramMatrix, klr_certificate, rounding_scale
 from .errors import ConvergenceError, InputError
+from .inputs import check_number, check_problem
 
 MAX_STEPS = 300
 SAFE_MOVE = 1.0  # The loss has |ℓ‴| ≤ ℓ″, so a Newton step that moves no f by more than this goes downhill.
@@ -81,11 +82,14 @@ def klr(
     >>> probabilities(np.outer(x, x) @ fit.coef + fit.bias).round(9).tolist()
     [[0.75, 0.25], [0.25, 0.75]]
     """
+    check_problem(K, y, weights, "weights")
+    check_number(penalty, "penalty")
     if fit_intercept and not (weights[y > 0].any() and weights[y < 0].any()):
         raise InputError("y has one class of positive weight, so the bias has no bound. Give rows of both.")
-    theta, bias = np.zeros(len(y)), 0.0
+    theta = np.zeros(len(y))
     if start is not None:
-        theta[: len(start.coef)], bias = start.coef, start.bias if fit_intercept else 0.0
+        theta[: len(start.coef)] = start.coef
+    bias = start.bias if start is not None and fit_intercept else 0.0
     with np.errstate(over="ignore", invalid="ignore"):  # The certificate refuses whatever overflows.
         c = weights / weights.sum() / (2 * penalty)
         theta, bias = _newton(K, y, c, theta, bias, fit_intercept, solve)
@@ -110,7 +114,8 @@ def probabilities(scores: Array) -> Array:
     [[0.5, 0.5]]
     """
     f = np.column_stack([-scores, scores]) if scores.ndim == 1 else scores
-    best, loss = (np.arange(len(f)), f.argmax(axis=1)), _loss(f)
+    best = np.arange(len(f)), f.argmax(axis=1)
+    loss = _loss(f)
     p: Array = np.exp(loss[best][:, None] - loss)
     p /= p.sum(axis=1, keepdims=True)
     # σ rounds distinct scores to one value near 0 and far above it. The predicted class stays ahead.
@@ -123,11 +128,14 @@ def _newton(
 ) -> tuple[Array, float]:
     """Step until the next step would be lost in rounding. The certificate judges the result."""
     least_curvature = 1e-50 / (1 + float(K.diagonal().max()))  # Changes no step, and keeps 1/W finite.
-    g, size, bias_step = K @ theta, np.inf, 0.0
+    g = K @ theta
+    size = np.inf
+    bias_step = 0.0
     for _ in range(MAX_STEPS):
         margin = y * (g + bias)
         loss = _loss(margin)
-        hit, miss = np.exp(-loss), -np.expm1(-loss)  # σ(y·f) and σ(−y·f)
+        hit = np.exp(-loss)  # σ(y·f)
+        miss = -np.expm1(-loss)  # σ(−y·f)
         W = np.minimum(np.maximum(c * hit * miss, least_curvature), 1e300)
 
         # Newton's system is (I + WK)·step + W·bias_step = r. The gradient in b vanishes where Σθ = 0.
@@ -139,7 +147,8 @@ def _newton(
             step -= bias_step * per_bias
         g_next = K @ (theta + step)
         move = g_next - g + bias_step
-        size, last_size = float(np.abs(move).max()), size
+        last_size = size
+        size = float(np.abs(move).max())
 
         # Halve the step until it lowers the objective, or is short enough to be sure to.
         t = 1.0
@@ -148,7 +157,9 @@ def _newton(
             if penalty_rise < c.dot(loss - _loss(margin + t * y * move)):
                 break
             t /= 2
-        theta, bias, g = theta + t * step, bias + t * bias_step, g_next if t == 1 else g + t * (g_next - g)
+        theta = theta + t * step
+        bias += t * bias_step
+        g = g_next if t == 1 else g + t * (g_next - g)
 
         # Near the optimum each step is far shorter than the last, until rounding is all that is left.
         if not size > NEAR:

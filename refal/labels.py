@@ -1,11 +1,16 @@
-"""The caller's labels. Any text or whole number is a class; only None, NaN and empty text mean "unknown"."""
+"""The caller's labels, and their models of one class against the rest.
 
-from collections.abc import Iterable
+Any text or whole number is a class; only None, NaN and empty text mean "unknown". Two classes need one model,
+and its scores are a vector, not a matrix.
+"""
+
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 
 from .errors import InputError
+from .inputs import Array, Indices
 
 Label = str | int | float | bool
 
@@ -49,3 +54,64 @@ def sorted_classes(labels: Iterable[Label | None], name: str = "y") -> list[Labe
             "and None or NaN for a row with no label."
         )
     return sorted(classes)
+
+
+def refuse_continuous(classes: Sequence[Label]) -> None:
+    """Raise if y looks like a measurement, which would make a class of every row."""
+    if len(classes) > 2 and any(isinstance(label, float) and label % 1 for label in classes):
+        raise InputError("Unknown label type: y is continuous. Give classes as text or whole numbers.")
+
+
+def one_against_rest(codes: Indices, classes: int) -> list[Array]:
+    """Return the ±1 labels of each model.
+
+    Parameters
+    ----------
+    codes : ndarray of shape (rows,)
+        Each row's class, as 0, 1, 2, …
+    classes : int
+        How many there are. Two need one model, in which the later class is positive.
+
+    Returns
+    -------
+    list of ndarray of shape (rows,)
+
+    Examples
+    --------
+    >>> [y.tolist() for y in one_against_rest(np.array([0, 1, 1]), 2)]
+    [[-1.0, 1.0, 1.0]]
+    """
+    return [np.where(codes == code, 1.0, -1.0) for code in ([1] if classes == 2 else range(classes))]
+
+
+def side_by_side(per_model: Sequence[Any]) -> Any:
+    """Return the one model's value, or all the models' along a last axis."""
+    return per_model[0] if len(per_model) == 1 else np.stack(per_model, axis=-1)
+
+
+def winners(scores: Array) -> Indices:
+    """Return each row's predicted class. A decision value of exactly 0 is positive."""
+    return (scores >= 0).astype(np.intp) if scores.ndim == 1 else scores.argmax(axis=1)
+
+
+def margins(scores: Array) -> Array:
+    """Return |f| for two classes; for more, half the gap between the two largest scores.
+
+    Parameters
+    ----------
+    scores : ndarray of shape (rows,), or (rows, classes) for more than two
+        Values of f.
+
+    Returns
+    -------
+    ndarray of shape (rows,)
+
+    Examples
+    --------
+    >>> margins(np.array([-2.0, 0.5])).tolist(), margins(np.array([[3.0, -1.0, 2.0]])).tolist()
+    ([2.0, 0.5], [0.5])
+    """
+    if scores.ndim == 1:
+        return np.abs(scores)
+    top = np.partition(scores, -2, axis=1)
+    return (top[:, -1] - top[:, -2]) / 2

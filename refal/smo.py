@@ -79,7 +79,8 @@ def dual(K: GramMatrix, signs: Array, linear: Array | float, costs: Array) -> Du
 
 def bias_interval(problem: Dual, beta: Array, r: Array) -> tuple[float, float]:
     """Return the largest r of the rows that can rise, and the smallest of those that can fall."""
-    rising, falling = np.where(beta < problem.hi, r, -np.inf), np.where(beta > problem.lo, r, np.inf)
+    rising = np.where(beta < problem.hi, r, -np.inf)
+    falling = np.where(beta > problem.lo, r, np.inf)
     return rising.item(rising.argmax()), falling.item(falling.argmin())
 
 
@@ -110,7 +111,8 @@ def run(
         j = int((slope / np.sqrt(eta)).argmax())
 
         # The exact line minimum, shortened to keep both rows in their boxes.
-        slack_i, slack_j = hi[i] - beta[i], beta[j] - lo[j]
+        slack_i = hi[i] - beta[i]
+        slack_j = beta[j] - lo[j]
         size = min(slope[j] / eta[j], slack_i, slack_j)
         beta[i] = hi[i] if size == slack_i else min(beta[i] + size, hi[i])
         beta[j] = lo[j] if size == slack_j else max(beta[j] - size, lo[j])
@@ -151,10 +153,12 @@ def solve(
     [1.0, -1.0]
     """
     rounding = rounding_tolerance(problem.K)
-    beta, steps = np.zeros(len(problem.t)) if start is None else start, 0
+    beta = np.zeros(len(problem.t)) if start is None else start
+    steps = 0
     while True:
         beta = feasible(problem, beta)
-        r, limit = problem.t - problem.K @ beta, rounding(beta) if tol is None else tol
+        r = problem.t - problem.K @ beta
+        limit = rounding(beta) if tol is None else tol
         low, high = bias_interval(problem, beta, r)
         if not low - high > limit:
             return snap_to_bounds(problem, Solution(beta, (low, high), r, steps), rounding)
@@ -181,7 +185,8 @@ class Tolerance(NamedTuple):
 
 def rounding_tolerance(K: GramMatrix) -> Tolerance:
     """Return 8u·(2 + growth·max √K_ii·Σ √K_jj·|β_j|), with u the unit roundoff."""
-    lengths, unit = np.sqrt(np.abs(K.diagonal(), dtype=float)), 8 * UNIT_ROUNDOFF
+    lengths = np.sqrt(np.abs(K.diagonal(), dtype=float))
+    unit = 8 * UNIT_ROUNDOFF
     return Tolerance(lengths * (unit * getattr(K, "growth", 1.0) * lengths[lengths.argmax()]), 2 * unit)
 
 
@@ -209,7 +214,8 @@ def feasible(problem: Dual, beta: Array, total: float = 0.0) -> Array:
 
 def snap_to_bounds(problem: Dual, solution: Solution, tolerance: Tolerance) -> Solution:
     """Put rows on their bounds if only rounding keeps them off: one would pin a bias that is an interval."""
-    (K, t, lo, hi), beta = problem, solution.beta
+    K, t, lo, hi = problem
+    beta = solution.beta
     if not 0 < np.minimum(beta - lo, hi - beta).sum() <= 16 * UNIT_ROUNDOFF * np.abs(beta).sum():
         return solution
     beta = np.where(beta - lo < hi - beta, lo, hi)

@@ -12,6 +12,7 @@ Sindhwani and Keerthi (2006), Large scale semi-supervised linear SVMs.
 """
 
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -28,10 +29,11 @@ from .certificates import (
     rounding_scale,
     tsvm_certificate,
 )
-from .errors import ConvergenceError
+from .errors import ConvergenceError, InputError
 from .hintsvm import Submatrix, certified, hintsvm, svm
+from .inputs import check_costs, check_count, check_number, check_problem
+from .ties import TIE, rising_order
 
-TIE = 1e-9  # Values this close, relative to their size, tie, and the lowest row wins.
 FIRST_COST = 1e-5  # Of a pseudo-label of −1, at the first level.
 MAX_STEPS_PER_ROW = 50  # At one level. Each step lowers the objective, so only rounding could get here.
 
@@ -68,7 +70,8 @@ def count_positives(rows: int, fraction: float) -> int:
 
 def cost_levels(unlabeled_cost: float, positives: int, negatives: int) -> Iterator[tuple[float, float]]:
     """Yield (C*₊, C*₋): from 1e-5·n₊/n₋ and 1e-5, each doubles until it is Cu."""
-    plus, minus = FIRST_COST * max(positives, 1) / max(negatives, 1), FIRST_COST
+    plus = FIRST_COST * max(positives, 1) / max(negatives, 1)
+    minus = FIRST_COST
     while positives + negatives and min(plus, minus) < unlabeled_cost:
         yield min(plus, unlabeled_cost), min(minus, unlabeled_cost)
         plus, minus = 2 * plus, 2 * minus
@@ -90,7 +93,8 @@ def pairs_to_switch(
 
     The worst positive goes with the worst negative, the second with the second, and so on.
     """
-    slack, sides = 1.0 - labels * f, []
+    slack = 1.0 - labels * f
+    sides = []
     for sign in (1, -1):
         needed = 2 - slack[labels == -sign].max(initial=0)  # By a row that can be in a pair at all
         rows = np.flatnonzero((labels == sign) & (slack > max(needed, rounding)))
@@ -139,10 +143,16 @@ def tsvm(
     >>> tsvm(np.outer(x, x), np.array([-1.0, 1.0]), np.full(2, 10.0), 10.0, 1).labels.tolist()
     [-1.0, 1.0]
     """
-    n, m = len(y), len(K.diagonal()) - len(y)
+    check_problem(K, y, costs, "costs", further_rows=None)
+    n = len(y)
+    m = len(K.diagonal()) - n
+    check_number(unlabeled_cost, "unlabeled_cost", zero=True)
+    if check_count(positives, "positives", minimum=0) > m:
+        raise InputError(f"positives is {positives}, but K has {m} unlabelled rows. Give at most that many.")
     # The SVM on the labelled rows ranks the others.
     inductive = svm(Submatrix(K, np.arange(n)), y, costs, solve=solve)
-    beta, bias = np.append(inductive.coef, np.zeros(m)), inductive.bias
+    beta = np.append(inductive.coef, np.zeros(m))
+    bias = inductive.bias
     labels = first_labels((K @ beta)[n:] + bias, positives, _rounding(K, beta, bias))
     steps: list[Step] = []
     # The pseudo-labels cost next to nothing at first, and twice as much at each level.
@@ -152,7 +162,9 @@ def tsvm(
             signs = np.concatenate([y, labels])
             bounds = np.concatenate([costs, np.where(labels > 0, plus, minus)])
             solution = solve(smo.dual(K, signs, -1.0, bounds), start=beta)
-            beta, bias, g = solution.beta, solution.bias, signs - solution.residual  # g = Kβ
+            beta = solution.beta
+            bias = solution.bias
+            g = signs - solution.residual  # Kβ
             objective = beta.dot(g) / 2 + bounds.dot(np.maximum(1.0 - signs * (g + bias), 0.0))
             pairs = pairs_to_switch(g[n:] + bias, labels, switches, _rounding(K, beta, bias))
             steps.append(Step(plus, minus, float(objective), pairs))
@@ -200,25 +212,57 @@ def hinttsvm(
     >>> round(hinttsvm(np.outer(x, x), y, ten, 10.0, 1, ten[:1], 0.1).bias, 9)
     -0.8
     """
+    check_costs(hint_costs, "hint_costs")
+    check_number(epsilon, "epsilon", zero=True)
     if not len(hint_costs):
         return tsvm(K, y, costs, unlabeled_cost, positives, switches, solve)
     without_hints = Submatrix(K, np.arange(len(K.diagonal()) - len(hint_costs)))
     first = tsvm(without_hints, y, costs, unlabeled_cost, positives, switches, solve)
     # §4.2 has the unlabelled rows keep their Ch from the first stage, which has none. That can only be Cu.
-    signs, bounds = np.append(y, first.labels), np.append(costs, np.full(len(first.labels), unlabeled_cost))
+    signs = np.append(y, first.labels)
+    bounds = np.append(costs, np.full(len(first.labels), unlabeled_cost))
     second = hintsvm(K, signs, bounds, hint_costs, epsilon, solve=solve)
     certificate = in_two_stages(first.certificate, second.certificate)
     return TransductiveFit(*second[:3], certificate, first.labels, first.steps)
 
 
-def rising_order(values: Array, tolerance: float) -> NDArray[np.intp]:
-    """Return the positions by rising value. Values within `tolerance` tie, and the first position wins."""
-    order = values.argsort()
-    levels = values[order]
-    for place in (levels[1:] <= levels[:-1] + tolerance).nonzero()[0].tolist():
-        if levels[place + 1] <= levels[place] + tolerance:
-            levels[place + 1] = levels[place]
-    return np.asarray(order[np.lexsort((order, levels))])
+@dataclass(frozen=True)
+class Switching:
+    """The settings of label switching: Cu, by default Cl; the share of ȳ = +1; and `tsvm`'s `switches`."""
+
+    unlabeled_cost: float | None = None
+    positive_fraction: float | None = None
+    switches: int | None = None
+
+    def __post_init__(self) -> None:
+        if self.unlabeled_cost is not None:
+            check_number(self.unlabeled_cost, "unlabeled_cost", zero=True)
+        share = self.positive_fraction
+        if share is not None and check_number(share, "positive_fraction", at_most=1) == 1:
+            raise InputError("positive_fraction must be below 1, as pseudo-labels are of both classes.")
+        if self.switches is not None:
+            check_count(self.switches, "switches")
+
+    def fit(
+        self,
+        K: GramMatrix,
+        y: Array,
+        C: float,
+        weights: Array,
+        hint_costs: Array,
+        epsilon: float,
+        solve: smo.Solve,
+        counts: Array | None = None,
+    ) -> TransductiveFit:
+        """Return `hinttsvm` under these settings. Without hints that is the TSVM.
+
+        `counts` is what each row adds to its class's share, where that is not its weight in the loss.
+        """
+        counts = weights if counts is None else counts
+        fraction = self.positive_fraction or counts[y > 0].sum() / counts.sum()
+        positives = count_positives(len(K.diagonal()) - len(y) - len(hint_costs), float(fraction))
+        Cu = float(C if self.unlabeled_cost is None else self.unlabeled_cost)
+        return hinttsvm(K, y, C * weights, Cu, positives, hint_costs, epsilon, self.switches, solve)
 
 
 def _rounding(K: GramMatrix, coef: Array, bias: float) -> float:

@@ -14,6 +14,10 @@ from tests.pages import ROOT
 
 PUBLIC = ["refal", "refal.experiment", "refal.fisher", "refal.iwal", "refal.oracle", "refal.strategies"]
 ENTRY_POINTS = [
+    "refal.alhs.query",
+    "refal.alhs.run",
+    "refal.bmal.query",
+    "refal.bmal.run",
     "refal.smo.solve",
     "refal.hintsvm.svm",
     "refal.hintsvm.hintsvm",

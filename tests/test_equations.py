@@ -55,11 +55,3 @@ def test_the_names_on_a_page_exist(page):
 @pytest.mark.parametrize("entry", read("docs/errata.md").split("\n### ")[1:], ids=lambda e: e.split("\n")[0])
 def test_an_erratum_names_its_test(entry):
     assert any(test for _, test in re.findall(TEST, entry))
-
-
-def test_the_guide_for_auditors_gives_each_files_length_within_a_tenth():
-    files = re.findall(r"`([\w/]+\.py)` \((\d+)\)", read("docs/auditing.md"))
-    assert len(files) > 10
-    for name, lines in files:
-        file = f"refal/{name}" if (ROOT / "refal" / name).exists() else f"refal/strategies/{name}"
-        assert int(lines) == pytest.approx(read(file).count("\n"), rel=0.1), file

@@ -21,7 +21,7 @@ READERS_OWN = {  # What a page leaves to its reader.
 @pytest.mark.parametrize("page", [page for page in pages.PAGES if pages.blocks(page)])
 def test_the_examples_on_a_page_run(page, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setitem(sys.modules, "lifted.hintsvm", refal.hintsvm)  # test_vendoring.py lifts it for real.
+    monkeypatch.setitem(sys.modules, "lifted", refal)  # test_vendoring.py lifts it for real.
     for name, value in pages.run(page, **READERS_OWN.get(page, {})).items():
         if name.startswith("test_"):
             value()

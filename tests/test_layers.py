@@ -7,7 +7,9 @@ from pathlib import Path
 import pytest
 
 PACKAGE = Path(__file__).parents[1] / "refal"
-PAPERS = "errors inputs labels certificates smo hintsvm tsvm klr fisher iwal"
+PAPERS = (
+    "errors inputs labels ties certificates smo hintsvm tsvm klr fisher iwal plain_kernels pool alhs bmal"
+)
 LAYERS = [
     PAPERS,
     "_advice _files _numerics _text kernels",

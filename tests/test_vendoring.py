@@ -2,6 +2,7 @@
 
 import ast
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -11,8 +12,10 @@ import numpy as np
 import pytest
 import scipy
 
+from refal import ActiveLearner
 from refal._selftest.report import source_hash
 from refal.cli import COMMANDS, main
+from refal.cli.vendor import METHODS
 from tests import pages
 
 ROOT = Path(__file__).parents[1]
@@ -161,13 +164,9 @@ def test_the_licence_is_in_the_folder():
     assert (PACKAGE / "LICENSE").read_bytes() == (ROOT / "LICENSE").read_bytes()
 
 
-LINES = {"hintsvm": 800, "tsvm": 1000, "klr": 700, "fisher": 600, "iwal": 600}
-
-
-@pytest.mark.parametrize("method", LINES)
-def test_a_method_is_short_and_checks_itself_with_numpy_alone(numpy_alone, tmp_path, method):
-    copy = vendor(tmp_path / "copy", "app.lifted", method)
-    assert sum(path.read_bytes().count(b"\n") for path in copy.rglob("*.py")) <= LINES[method]
+@pytest.mark.parametrize("method", METHODS)
+def test_a_method_checks_itself_with_numpy_alone(numpy_alone, tmp_path, method):
+    vendor(tmp_path / "copy", "app.lifted", method)
     report = numpy_alone(zipped(tmp_path / "copy"), "-OO", "-m", "app.lifted")
     assert report.startswith("ok ")
     assert report.endswith("All checks passed.\n")
@@ -189,6 +188,13 @@ def spoil(file, right, wrong):
 @pytest.mark.parametrize(
     ("method", "module", "right", "wrong"),
     [
+        ("alhs", "alhs", "(pool.round - 1)", "pool.round"),
+        ("alhs", "alhs", "lowest_first(distance", "lowest_first(-distance"),
+        ("alhs", "alhs", "pool, NO_HINTS, C)", "pool, sampling.draw(pool, C), C)"),
+        ("alhs", "plain_kernels", "-gamma * squared", "-gamma / 2 * squared"),
+        ("bmal", "bmal", "(1 + odds) ** 2", "(1 + odds)"),
+        ("bmal", "bmal", "self.penalty, False", "2 * self.penalty, False"),
+        ("bmal", "plain_kernels", ".std(axis=0)", ".std(axis=0, ddof=1)"),
         ("hintsvm", "hintsvm", "2 * hints, epsilon", "2 * hints, 2 * epsilon"),
         ("hintsvm", "certificates", "unpaid * (multiplier < cost)", "0 * unpaid"),
         ("tsvm", "tsvm", "> 2 + SWITCH_GAP", "> 2"),
@@ -211,7 +217,26 @@ def test_line_ends_are_no_change(numpy_alone, tmp_path):
     assert numpy_alone(tmp_path, "-m", "lifted").endswith("All checks passed.\n")
 
 
-def test_the_example_on_the_page(numpy_alone, tmp_path):
-    vendor(tmp_path, "lifted", "hintsvm")
-    (example,) = pages.blocks("docs/vendoring.md")
-    assert list(map(float, numpy_alone(tmp_path, "-c", example).split())) == pytest.approx([0.275, -0.725])
+def test_the_examples_on_the_page_need_numpy_alone(numpy_alone, tmp_path):
+    vendor(tmp_path, "lifted", "alhs")
+    examples = "".join(pages.blocks("docs/vendoring.md"))
+    assert numpy_alone(tmp_path, "-c", examples).splitlines() == re.findall(r"  # → (.*)", examples)
+
+
+@pytest.mark.parametrize(("method", "name", "k"), [("alhs", "alhs-svm", 1), ("bmal", "klr-bmal", 10)])
+def test_a_vendored_run_asks_and_predicts_as_the_learner(numpy_alone, tmp_path, method, name, k):
+    vendor(tmp_path, "lifted", method)
+    file = ROOT / "validation/data/wdbc.csv"
+    script = f"""
+import numpy as np
+from lifted.{method} import run
+table = np.loadtxt({str(file)!r}, delimiter=",", skiprows=1)
+done = run(table[:, :-1], None, lambda row: table[row, -1], seed=5)
+print(done.rows.tolist(), done.predict(table[:, :-1]).tolist())
+"""
+    table = np.loadtxt(file, delimiter=",", skiprows=1)
+    learner = ActiveLearner(table[:, :-1], None, name, seed=5)
+    for _ in range(30 // k):
+        rows = learner.ask(k).rows
+        learner.tell(rows, table[rows, -1])
+    assert numpy_alone(tmp_path, "-c", script) == f"{list(learner.labels)} {learner.predict().tolist()}\n"

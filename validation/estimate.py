@@ -12,7 +12,7 @@ from refal._numerics.arrays import Array
 from refal._text import align
 from refal.cli.terminal import progress_line
 from refal.inputs import check_choice, check_count
-from refal.multiclass import margins
+from refal.labels import margins
 
 from .datasets import load
 

@@ -8,9 +8,10 @@ import scipy  # Its subpackages load on first use, which keeps `import refal` qu
 from numpy.typing import NDArray
 
 from ..inputs import Array as Array
+from ..inputs import Indices as Indices
 from ..inputs import dense as dense
+from ..ties import spaced as spaced
 
-Indices: TypeAlias = NDArray[np.intp]
 Mask: TypeAlias = NDArray[np.bool_]
 Matrix: TypeAlias = Any  # A numpy array or a scipy.sparse.csr_array, one row per point.
 
@@ -21,11 +22,6 @@ def tiles(rows: int, width: int, least: int = 64) -> Iterator[slice]:
     """Cut `rows` rows of `width` entries into slices of bounded size."""
     height = max(least, TILE_ENTRIES // max(1, width))
     return (slice(first, first + height) for first in range(0, rows, height))
-
-
-def spaced(rows: int, at_most: int) -> slice:
-    """Select at most `at_most` evenly spaced rows."""
-    return slice(0, rows, max(1, -(-rows // at_most)))
 
 
 def stored_width(X: Matrix) -> int:

@@ -9,8 +9,11 @@ import scipy
 from .. import strategies
 from .._numerics.arrays import Array
 from ..estimators import KLR, SVM, TSVM, HintSVM, HintTSVM
+from ..kernel_settings import KernelSettings
 from ..learner import ActiveLearner, Query
-from . import fisher, hintsvm, iwal, klr, tsvm
+from ..plain_kernels import SCALES
+from ..pool import PlainPool
+from . import alhs, bmal, fisher, hintsvm, iwal, klr, plain_kernels, tsvm
 from .runner import Cases
 
 Y = [-1, 1]
@@ -24,6 +27,9 @@ def forms() -> dict[str, Cases]:
         "klr": klr.cases(),
         "fisher": fisher.cases(),
         "iwal": iwal.cases(),
+        "plain kernels": plain_kernels.cases(),
+        "alhs": alhs.cases(),
+        "bmal": bmal.cases(),
         "estimators": _estimators(),
         "kernels": _kernels(),
         "queries": _queries(),
@@ -52,6 +58,14 @@ def _estimators() -> Cases:
 
 
 def _kernels() -> Cases:
+    X = np.sin(np.arange(60.0)).reshape(20, 3) * [1, 2, 0] + [0, 1, 3]
+    for name in ("rbf", "linear", "poly"):
+        errors = []
+        for scale in SCALES:
+            quick = KernelSettings(name).build(X, scale, free_bias=False)
+            plain = PlainPool(X, None, 0, scale, KernelSettings(name)).gram(np.arange(20))
+            errors.append(np.abs(quick.between(quick.transform(X), quick.transform(X)) - plain).max())
+        yield f"quick {name} kernel", errors, [0] * len(SCALES)
     # Two rows on the margin have α = 2/(K₁₁ + K₂₂ − 2K₁₂) = 2/3.
     model, z = SVM(kernel="poly", gamma=1, degree=2, coef0=1).fit(_table(0, 1), Y), np.array([-3, 0.25, 2])
     yield "SVM, polynomial", model.decision_function(z[:, None]), [*2 / 3 * ((z + 1) ** 2 - 1) - 1]

@@ -10,10 +10,10 @@ import numpy as np
 from .._numerics.arrays import Array, Indices
 from .._text import align
 from ..errors import InputError
-from ..labels import Label
+from ..labels import Label, winners
 from ..learner.confusion import CLASSES_SHOWN, Confusion, class_table, spelt
 from ..learner.held_out import as_logits
-from ..multiclass import row_parts, winners
+from ..multiclass import row_parts
 from ..strategies import DEFAULT
 from ..strategies.default.predictor import probabilities
 from ..tables import Table, check_new_path, read_like

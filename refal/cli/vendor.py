@@ -11,12 +11,15 @@ from .. import __version__
 from .._selftest.report import package_files
 from ..errors import InputError
 
-METHODS = {  # Each also takes `errors`, the runner and its own closed forms.
+ON_A_TABLE = ["labels", "plain_kernels", "pool"]
+METHODS = {  # Each also takes `errors`, `inputs`, the runner, and the closed forms of its modules.
+    "alhs": ["certificates", "smo", "hintsvm", "ties", "tsvm", *ON_A_TABLE, "alhs"],
+    "bmal": ["certificates", "klr", "fisher", *ON_A_TABLE, "bmal"],
     "hintsvm": ["certificates", "smo", "hintsvm"],
-    "tsvm": ["certificates", "smo", "hintsvm", "tsvm"],
+    "tsvm": ["certificates", "smo", "hintsvm", "ties", "tsvm"],
     "klr": ["certificates", "klr"],
-    "fisher": ["inputs", "fisher"],
-    "iwal": ["inputs", "iwal/probability", "iwal/stream", "iwal/stumps"],
+    "fisher": ["fisher"],
+    "iwal": ["iwal/probability", "iwal/stream", "iwal/stumps"],
 }
 IWAL_INIT = """from .probability import Decision, query_probability
 from .stream import Stream
@@ -46,7 +49,7 @@ COMMANDS = """
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.epilog = "example:\n  refal vendor hintsvm transformed\n  python -m transformed"
+    parser.epilog = "example:\n  refal vendor alhs lifted\n  python -m lifted"
     methods = f"{', '.join(METHODS)}, which need numpy alone; or all, which needs scipy too"
     parser.add_argument("method", choices=[*METHODS, "all"], metavar="METHOD", help=methods)
     parser.add_argument("folder", type=Path, metavar="FOLDER", help="the package to make: new, or empty")
@@ -77,9 +80,14 @@ def _contents(method: str) -> dict[str, bytes]:
     if method == "all":
         names, forms, copied = ["library"], "library.forms()", sorted(source.keys() - {"__main__.py"})
     else:
-        names = ["hintsvm", "tsvm"] if method == "tsvm" else [method]
+        names = [name for name in METHODS[method] if f"_selftest/{name}.py" in source] or [method]
         forms = "{" + ", ".join(f'"{name}": {name}.cases()' for name in names) + "}"
-        modules = ["errors", *METHODS[method], *(f"_selftest/{name}" for name in [*names, "runner"])]
+        modules = [
+            "errors",
+            "inputs",
+            *METHODS[method],
+            *(f"_selftest/{name}" for name in [*names, "runner"]),
+        ]
         copied = ["LICENSE", *(f"{module}.py" for module in modules)]
         written = {"__init__.py": f'__version__ = "{__version__}"\n', "_selftest/__init__.py": ""}
         written |= {"iwal/__init__.py": IWAL_INIT} if method == "iwal" else {}

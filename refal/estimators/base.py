@@ -15,16 +15,8 @@ from ..inputs import check_choice
 from ..kernel_settings import KernelSettings
 from ..kernels import Linear
 from ..kernels.gram import CachedGram
-from ..multiclass import (
-    count_labels,
-    encode,
-    one_against_rest,
-    refuse_continuous,
-    row_parts,
-    side_by_side,
-    too_many_classes,
-    winners,
-)
+from ..labels import one_against_rest, refuse_continuous, side_by_side, winners
+from ..multiclass import count_labels, encode, row_parts, too_many_classes
 from . import scikit
 from .checks import check_column_names, check_matrix, check_weights, class_factors, column_names
 

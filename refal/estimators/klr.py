@@ -6,8 +6,8 @@ from typing import Any
 from .._numerics.arrays import Array
 from ..inputs import check_choice, check_number
 from ..klr import klr, probabilities
-from ..solver.newton import NewtonSystems, prepared
 from .base import KernelClassifier
+from .solvers import newton_solver
 
 
 @dataclass(eq=False, repr=False)
@@ -34,6 +34,8 @@ class KLR(KernelClassifier):
     class_weight : dict, "balanced" or None
         A factor on the loss of each class's labelled rows, as {label: factor}; a class left out has 1.
         "balanced" is rows / (classes · the rows of that class). It multiplies `sample_weight`.
+    solver : "auto" or "plain"
+        "plain" factorises each Newton system afresh, on up to 10,000 rows. It gives the same answer.
 
     Attributes
     ----------
@@ -64,6 +66,7 @@ class KLR(KernelClassifier):
     degree: int = 3
     coef0: float = 1.0
     class_weight: Any = None
+    solver: str = "auto"
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> "KLR":
         """Fit and certify.
@@ -84,8 +87,8 @@ class KLR(KernelClassifier):
         check_choice(self.fit_intercept, "fit_intercept", [True, False])
         intercept = bool(self.fit_intercept)
         training = self._prepare(X, y, sample_weight, free_bias=intercept)
-        K, weights = prepared(training.K), training.weights
-        fits = [klr(K, y, weights, penalty, intercept, solve=NewtonSystems()) for y in training.signs]
+        K, new_solve = newton_solver(self.solver, training.K)
+        fits = [klr(K, y, training.weights, penalty, intercept, solve=new_solve()) for y in training.signs]
         self._keep(training, fits)
         return self
 

@@ -6,56 +6,20 @@ from typing import Any
 
 import numpy as np
 
-from .._numerics.arrays import Array
 from ..errors import InputError
 from ..hintsvm import Fit
-from ..inputs import check_count, check_number
+from ..inputs import check_number
 from ..kernels.gram import CACHE_BYTES, Gram
-from ..tsvm import TransductiveFit, count_positives, hinttsvm
+from ..tsvm import Switching
 from .solvers import DualSolver
 from .svm import HingeClassifier
 
 MAX_UNLABELLED = 10_000
 
 
-@dataclass(frozen=True)
-class Switching:
-    """The checked settings of label switching, for estimators and strategies alike. See `TSVM`."""
-
-    unlabeled_cost: float | None = None
-    positive_fraction: float | None = None
-    switches: int | None = None
-
-    def __post_init__(self) -> None:
-        if self.unlabeled_cost is not None:
-            check_number(self.unlabeled_cost, "unlabeled_cost", zero=True)
-        share = self.positive_fraction
-        if share is not None and check_number(share, "positive_fraction", at_most=1) == 1:
-            raise InputError("positive_fraction must be below 1, as pseudo-labels are of both classes.")
-        if self.switches is not None:
-            check_count(self.switches, "switches")
-
-    def fit(
-        self,
-        K: Gram,
-        y: Array,
-        C: float,
-        weights: Array,
-        hint_costs: Array,
-        epsilon: float,
-        solve: DualSolver,
-        counts: Array | None = None,
-    ) -> TransductiveFit:
-        """Return `hinttsvm` under these settings. Without hints that is the TSVM.
-
-        `counts` is what each row adds to its class's share, where that is not its weight in the loss.
-        """
-        counts = weights if counts is None else counts
-        fraction = self.positive_fraction or counts[y > 0].sum() / counts.sum()
-        positives = count_positives(len(K) - len(y) - len(hint_costs), float(fraction))
-        Cu = float(C if self.unlabeled_cost is None else self.unlabeled_cost)
-        K = K.dense_if_small(isqrt(CACHE_BYTES // 8))  # Some dozens of trainings share the work of making it.
-        return hinttsvm(K, y, C * weights, Cu, positives, hint_costs, epsilon, self.switches, solve)
+def for_switching(K: Gram) -> Gram:
+    """Return K whole if the cache could hold it: some dozens of trainings share the work of making it."""
+    return K.dense_if_small(isqrt(CACHE_BYTES // 8))
 
 
 class TransductiveClassifier(HingeClassifier):
@@ -79,7 +43,8 @@ class TransductiveClassifier(HingeClassifier):
                 f"{type(self).__name__} takes time quadratic in its rows, and the {unlabelled:,} of "
                 f"unlabeled are past its limit of {MAX_UNLABELLED:,}. Give a random sample of them."
             )
-        K, hint_costs = training.K, np.full(sum(hints), hint_cost)
+        K = for_switching(training.K)
+        hint_costs = np.full(sum(hints), hint_cost)
         counts = training.sample_weights  # class_weight says what an error costs, not how common a class is.
         fit = switching.fit(K, training.signs[0], C, training.weights, hint_costs, epsilon, solve, counts)
         self._keep_with_interval(training, [Fit(*fit[:4])], solve)

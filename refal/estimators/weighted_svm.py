@@ -11,13 +11,13 @@ import numpy as np
 
 from .. import smo
 from .._numerics.arrays import Array, Matrix, stack_rows
-from .._numerics.ranking import TIE
 from ..certificates import Certificate, GramMatrix
 from ..errors import InputError
 from ..hintsvm import Fit, hintsvm, svm
 from ..inputs import check_choice, check_number
 from ..kernel_settings import KernelSettings
 from ..kernels.gram import CachedGram, Gram
+from ..ties import TIE
 from .solvers import SOLVERS, DualSolver
 
 

@@ -33,7 +33,8 @@ def query_probability(gap: float, k: int, c0: float) -> float:
     >>> query_probability(0.1, k=1000, c0=2), round(query_probability(0.5, k=1000, c0=2), 3)
     (1.0, 0.557)
     """
-    k, c0 = check_count(k, "k"), check_number(c0, "c0")
+    k = check_count(k, "k")
+    c0 = check_number(c0, "c0")
     check_number(k, "k")
     if isinstance(gap, bool) or not isinstance(gap, float | Real) or not gap >= 0:
         raise InputError(f"gap must be a number of 0 or more, or infinity, not {gap!r}.")

@@ -41,7 +41,9 @@ class Stream:
                 "hypotheses must be a hypothesis class, such as refal.iwal.Stumps() or "
                 f"refal.iwal.WeightedSVM(), not {hypotheses!r}."
             )
-        self.hypotheses, self.c0, self.offered = hypotheses, check_number(c0, "c0"), 0
+        self.hypotheses = hypotheses
+        self.c0 = check_number(c0, "c0")
+        self.offered = 0
         self.model: Any = None
         self._random = np.random.default_rng(check_count(seed, "seed", minimum=0))
         self._X: Array = np.zeros((0, 0))
@@ -101,19 +103,24 @@ class Stream:
         classes = sorted({*self._classes, told})
         if len(classes) > 2:
             raise InputError(f"IWAL takes two classes, but {told!r} is a third. Give one of {self._classes}.")
-        y, previous = self._y, self.model
+        y = self._y
+        previous = self.model
         if self._classes and classes[0] != self._classes[0]:  # The later class in order is the positive one.
-            y, previous = -y, None
+            y = -y
+            previous = None
         X = np.concatenate([self._X.reshape(-1, len(x)), x[None]])
         y = np.append(y, 2.0 * classes.index(told) - 1)
         weights = np.append(self._weights, 1 / decision.probability)
         self.model = self.hypotheses.fit(X, y, weights, previous)
-        self._X, self._y, self._weights, self._classes, self._waiting = X, y, weights, classes, None
+        self._X, self._y, self._weights = X, y, weights
+        self._classes = classes
+        self._waiting = None
 
     def skip(self) -> None:
         """Withdraw the row just asked, as if it had never been offered."""
         self._asked()
-        self.offered, self._waiting = self.offered - 1, None
+        self.offered -= 1
+        self._waiting = None
 
     def predict(self, Z: Any) -> NDArray[Any]:
         """Return h's label for each row of Z, of shape (m,).

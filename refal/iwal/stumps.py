@@ -34,7 +34,8 @@ class StumpErrors(NamedTuple):
         """Return the gap between the best stumps that say +1 and −1 on x. The better of the two is h."""
         values = x[self.column]
         sides = np.array([values > self.low, values <= self.high])  # Whether x can be above, and below.
-        positive, negative = self.errors[sides].min(), self.errors[sides[::-1]].min()
+        positive = self.errors[sides].min()
+        negative = self.errors[sides[::-1]].min()
         return float(abs(positive - negative))
 
 
@@ -67,11 +68,13 @@ class Stumps:
         """
         if self.cuts is None:  # The cuts between two neighbouring values all make the same mistakes.
             ends = [np.concatenate([[-2 * LARGEST], np.unique(values), [2 * LARGEST]]) for values in X.T]
-            low, high = [end[:-1] for end in ends], [np.nextafter(end[1:], -np.inf) for end in ends]
+            low = [end[:-1] for end in ends]
+            high = [np.nextafter(end[1:], -np.inf) for end in ends]
             earlier: Array | float = 0.0
         elif len(self.cuts) in (1, X.shape[1]):
             low = high = list(self.cuts) * (X.shape[1] // len(self.cuts))
-            new, earlier = (slice(None), 0.0) if previous is None else (slice(-1, None), previous.errors)
+            new = slice(None) if previous is None else slice(-1, None)
+            earlier = 0.0 if previous is None else previous.errors
             X, y, weights = X[new], y[new], weights[new]
         else:
             raise InputError(
@@ -91,6 +94,7 @@ def _errors(values: Array, y: Array, weights: Array, cuts: Array) -> Array:
     order = values.argsort()
     by_class = np.zeros((2, len(y) + 2))  # Positive, then negative, with a zero at each end.
     by_class[(y[order] < 0).astype(np.intp), np.arange(1, len(y) + 1)] = weights[order]
-    below, above = by_class.cumsum(axis=1), by_class[:, ::-1].cumsum(axis=1)[:, ::-1]
+    below = by_class.cumsum(axis=1)
+    above = by_class[:, ::-1].cumsum(axis=1)[:, ::-1]
     at_or_below = values[order].searchsorted(cuts, side="right")
     return np.asarray(below[:, at_or_below] + above[::-1, at_or_below + 1])

@@ -7,8 +7,7 @@ import numpy as np
 from .._numerics.arrays import Array, Matrix, dense, product, shift_and_scale, spaced, stored_width, tiles
 from ..certificates import UNIT_ROUNDOFF
 from ..inputs import check_choice
-
-SCALES = ("standard", "unit", None)
+from ..plain_kernels import SCALES
 
 
 class Scaling(NamedTuple):

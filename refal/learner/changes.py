@@ -6,9 +6,9 @@ from typing import Any
 from ..errors import InputError
 from ..estimators.checks import check_rows
 from ..inputs import check_choice, check_count
-from ..kernels.scaling import SCALES
-from ..labels import Label, as_labels, sorted_classes
-from ..multiclass import encode, refuse_continuous, too_many_classes
+from ..labels import Label, as_labels, refuse_continuous, sorted_classes
+from ..multiclass import encode, too_many_classes
+from ..plain_kernels import SCALES
 from ..strategies import Strategy
 from ..strategies.pool import Event, Pool
 from ..tables.encoder import Encoded

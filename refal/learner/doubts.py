@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._numerics.arrays import Array, Indices
-from .._numerics.ranking import lowest_first
-from ..multiclass import winners
+from ..labels import winners
 from ..strategies.models import Model
 from ..strategies.pool import Pool
+from ..ties import lowest_first
 from .calibration import Calibration, calibrate
 from .held_out import ITEMS_TO_JUDGE, as_logits, can_hold_out, held_out, items_of, keeping, scores_of
 

@@ -10,8 +10,7 @@ import math
 import numpy as np
 
 from .._numerics.arrays import Array, Indices
-from ..labels import Label
-from ..multiclass import winners
+from ..labels import Label, winners
 from ..strategies import Strategy
 from ..strategies.default.likeness import TargetModel
 from ..strategies.models import Model

@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 from .._advice import setting
 from .._numerics.arrays import Array
 from ..errors import InputError
-from ..labels import Label, sorted_classes
-from ..multiclass import row_parts, winners
+from ..labels import Label, sorted_classes, winners
+from ..multiclass import row_parts
 from ..strategies import DEFAULT, Strategy
 from ..strategies.default.model import BlendedLeastSquares
 from ..strategies.default.predictor import Predictor, probabilities

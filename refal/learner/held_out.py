@@ -9,7 +9,8 @@ import numpy as np
 
 from .._numerics.arrays import Array, Indices, Mask
 from ..kernels.gram import CachedGram
-from ..multiclass import per_class, winners
+from ..labels import winners
+from ..multiclass import per_class
 from ..strategies.default.copies import items_among
 from ..strategies.default.model import BlendedLeastSquares
 from ..strategies.models import Model

@@ -16,8 +16,7 @@ from .._numerics.arrays import Array, Indices
 from ..errors import InputError, NotFittedError
 from ..estimators.checks import check_rows
 from ..inputs import check_count
-from ..labels import Label, as_labels, sorted_classes
-from ..multiclass import refuse_continuous, winners
+from ..labels import Label, as_labels, refuse_continuous, sorted_classes, winners
 from ..strategies import Query, Strategy
 from ..strategies.default.find import Likeliest, rounds_of, set_rounds
 from ..strategies.pool import Event, Pool

@@ -23,11 +23,12 @@ refal.errors.InputError: average must be one of 'mean', 'median', not 'men'. Did
 from collections.abc import Iterable
 from typing import Any
 
-from .._numerics.ranking import lowest_first
 from ..errors import InputError
 from ..inputs import check_choice, check_count, check_number
-from ..kernel_settings import PER_FEATURE, KernelSettings
-from ..multiclass import margins, one_against_rest
+from ..kernel_settings import KernelSettings
+from ..labels import margins, one_against_rest
+from ..plain_kernels import PER_FEATURE
+from ..ties import lowest_first
 from .bmal import FisherBatch
 from .classifier import Classifier, ClassifierMargin, unfitted_copy
 from .compose import Strategy

@@ -9,11 +9,12 @@ import scipy
 from numpy.typing import NDArray
 
 from .._numerics.arrays import Array, Indices, Matrix, dense, spaced
-from .._numerics.ranking import lowest_first
 from ..errors import InputError, NotFittedError
 from ..kernels.scaling import Scaling, centre, fit_scaling
-from ..multiclass import margins, per_class
+from ..labels import margins
+from ..multiclass import per_class
 from ..tables.slicing import row_count, rows_of
+from ..ties import lowest_first
 from .models import Model
 from .pool import Pool
 from .rules import Query, Random, RowByRow, Scored

@@ -4,7 +4,7 @@ import numpy as np
 import scipy
 
 from .._numerics.arrays import Array, Indices, Matrix, dense, product, squared_norms, tiles
-from .._numerics.ranking import TIE
+from ..ties import TIE
 
 MAX_SWEEPS = 100
 

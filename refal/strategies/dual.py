@@ -19,7 +19,7 @@ from ..kernel_settings import KernelSettings
 from ..kernels import Kernel
 from ..kernels.scaling import moments
 from ..klr import probabilities
-from ..multiclass import one_against_rest
+from ..labels import one_against_rest
 from ..tables.blocks import TextBlocks
 from .clusters import kmeans, squared_distances
 from .models import Model

@@ -1,15 +1,16 @@
-"""The SVM as a learner, and hinted sampling: Algorithms 1 and 2 of Li et al. 2015."""
+"""The SVM and HintSVM as the models of a strategy: `refal.alhs` on the quick kernels and solver."""
 
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from .._numerics.arrays import Array, Indices
+from ..alhs import HintSampling, hint_svm
 from ..estimators.solvers import SOLVERS, DualSolver
-from ..hintsvm import hintsvm, svm
-from ..inputs import check_choice, check_count, check_number
-from ..multiclass import one_against_rest, side_by_side
+from ..hintsvm import svm
+from ..inputs import check_choice, check_number
+from ..kernels.gram import Gram
+from ..labels import one_against_rest, side_by_side
 from .models import Expansion, Model, expansion
 from .pool import Pool
 
@@ -55,57 +56,13 @@ class SVMModel(Model):
         return np.full(len(pool.labelled), float(self.C))
 
 
-class Hints(NamedTuple):
-    """One round's Dh and Ch."""
-
-    rows: Indices
-    cost: float
-    notices: tuple[str, ...] = ()
-
-
-@dataclass(frozen=True)
-class HintSampling:
-    """Each round draws a fresh share of the unlabelled rows as hints, at a cost that decays (§3.2–3.3).
-
-    `hint_cost` is Ch in round 1, by default C. The paper states neither it nor `epsilon`.
-    Its hints never end, and however cheap they can move the bias. Ours end at `min_hint_cost` times C.
-    """
-
-    hint_cost: float | None = None
-    hint_decay: float = 0.5
-    hint_fraction: float = 0.1
-    epsilon: float = 0.1
-    max_hints: int = 1000
-    min_hint_cost: float = 2e-6
-
-    def __post_init__(self) -> None:
-        if self.hint_cost is not None:
-            check_number(self.hint_cost, "hint_cost", zero=True)
-        check_number(self.hint_decay, "hint_decay", zero=True, at_most=1)
-        check_number(self.hint_fraction, "hint_fraction", at_most=1)
-        check_number(self.epsilon, "epsilon", zero=True)
-        check_count(self.max_hints, "max_hints")
-        check_number(self.min_hint_cost, "min_hint_cost", zero=True)
-
-    def draw(self, pool: Pool, C: float) -> Hints:
-        first_cost = C if self.hint_cost is None else self.hint_cost
-        cost = float(first_cost * self.hint_decay ** (pool.round - 1))  # Ch⁽ʳ⁾ = Ch⁽¹⁾·δ^(r−1)
-        available = pool.size - len(pool.labelled)
-        if cost <= self.min_hint_cost * C or not available:
-            return Hints(pool.labelled[:0].copy(), 0.0)
-        wanted = max(1, round(self.hint_fraction * available))
-        rows = np.sort(pool.random().choice(pool.unlabelled, min(wanted, self.max_hints), replace=False))
-        notice = f"Drew {len(rows):,} hints, not {wanted:,}: that is max_hints."
-        return Hints(rows, cost, (notice,) if len(rows) < wanted else ())
-
-
 @dataclass(frozen=True)
 class HintSVMModel(Model):
     """The querying model of Algorithm 2: HintSVM on the labelled rows and this round's hints."""
 
     C: float = 5.0
     solver: str = "auto"
-    sampling: HintSampling = HintSampling()
+    sampling: HintSampling = field(default_factory=HintSampling)
     kind = "SVM"
     multiclass = False
 
@@ -118,11 +75,11 @@ class HintSVMModel(Model):
         plain: Expansion = pool.fitted(SVMModel(self.C, self.solver))
         if not len(hints.rows):
             return plain._replace(details=details | plain.details)
-        rows = np.concatenate([pool.labelled, hints.rows])
-        (y,) = one_against_rest(pool.codes, 2)
-        costs, hint_costs = np.full(len(y), float(self.C)), np.full(len(hints.rows), hints.cost)
-        K = pool.gram.on(rows).dense_if_small()
-        fit = hintsvm(K, y, costs, hint_costs, self.sampling.epsilon, plain.fits[0], DualSolver(self.solver))
+
+        def gram(rows: Indices) -> Gram:
+            return pool.gram.on(rows).dense_if_small()
+
+        rows, fit = hint_svm(gram, pool, hints, self.C, plain.fits[0], DualSolver(self.solver))
         return expansion(
             pool, rows, [fit], hints.notices, **details, cost=self.C, bias_interval=fit.bias_interval
         )

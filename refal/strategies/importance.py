@@ -6,12 +6,12 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from .._numerics.arrays import Array, Indices
-from .._numerics.ranking import lowest_first
 from ..certificates import Certificate, jointly
 from ..estimators.weighted_svm import contradict
 from ..inputs import check_count, check_number
 from ..iwal.probability import decide
-from ..multiclass import one_against_rest
+from ..labels import one_against_rest
+from ..ties import lowest_first
 from .hinted import SVMModel
 from .limits import PoolLimit
 from .models import Expansion

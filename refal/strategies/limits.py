@@ -3,8 +3,6 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-import numpy as np
-
 from .._advice import Advice, setting
 from .._numerics.arrays import Indices
 from ..errors import InputError
@@ -68,6 +66,7 @@ class PoolLimit:
 
         Examples
         --------
+        >>> import numpy as np
         >>> from refal.strategies import KernelSettings, Pool
         >>> X = np.arange(9.0).reshape(9, 1)
         >>> pool = Pool(X, KernelSettings().build(X), seed=0)
@@ -86,8 +85,6 @@ class PoolLimit:
         if k > self.max_pool:
             too_low = setting("max_pool", self.max_pool)
             raise InputError(f"k={k} rows cannot be chosen from " + too_low + ". Raise it.")
-        # A stream of its own, or the sample would follow the round's other draws, such as its hints.
-        random = np.random.default_rng(pool.random().integers(2**63))
-        sample = np.sort(random.choice(rows, self.max_pool, replace=False))
+        sample = pool.sample(rows, self.max_pool)
         notice = f"Worked on a sample of {len(sample):,} of the {len(rows):,} unlabelled rows: that is "
         return Admitted(sample, (notice + setting("max_pool") + ".",))

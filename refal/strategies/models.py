@@ -8,7 +8,8 @@ import numpy as np
 
 from .._numerics.arrays import Array, Indices, Matrix
 from ..certificates import Certificate, jointly
-from ..multiclass import row_parts, side_by_side
+from ..labels import side_by_side
+from ..multiclass import row_parts
 from ..tables.slicing import row_count, rows_of
 from .pool import Pool
 

@@ -6,10 +6,11 @@ from typing import Any, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
-from .._numerics.arrays import Array, Indices, Matrix
+from .._numerics.arrays import Array, Matrix
 from ..kernels import Kernel
 from ..kernels.gram import TRANSFORMED_ENTRIES, CachedGram, DenseGram, Gram, transformed
-from ..labels import Label, sorted_classes
+from ..labels import Label
+from ..pool import LabelPool
 from ..tables.blocks import TextBlocks
 
 DENSE_LABELS = 2000  # Up to here K between the labelled rows is kept whole.
@@ -32,7 +33,7 @@ class Fittable(Protocol[Result]):
         """Fit to the pool's labels. `previous`, from fewer labels, may speed that up but not change it."""
 
 
-class Pool:
+class Pool(LabelPool):
     """The state of one labelling run, as a rule or a model sees it. Each change makes a new one.
 
     Parameters
@@ -97,8 +98,11 @@ class Pool:
     ) -> None:
         # Later changes by the caller do not reach a copy.
         self.X = X.copy() if X.size <= TRANSFORMED_ENTRIES else X
-        self.seed, self.size, self.scale, self.text = seed, int(X.shape[0]), scale, text
-        self.place, self.given = place, given
+        super().__init__(int(X.shape[0]), seed)
+        self.scale = scale
+        self.text = text
+        self.place = place
+        self.given = given
         if kernel is not None:
             self.gram = CachedGram(kernel, transformed(kernel, self.X))
         self.skipped: set[int] = set()
@@ -108,16 +112,6 @@ class Pool:
         # For a rule that needs history. Both hold only what JSON can, so that a learner can be saved.
         self.memory: dict[str, Any] = {}  # Changed by `Rule.remember` alone.
         self.pending: dict[str, Any] = {}  # Left by `Rule.choose` for the next `Rule.remember`.
-        self._clear()
-
-    def _clear(self) -> None:
-        self.labels: dict[int, Label] = {}
-        self.classes: list[Label] = []
-        self.labelled: Indices = np.zeros(0, np.intp)
-        self.codes: Indices = np.zeros(0, np.intp)  # Each labelled row's position in `classes`.
-        self.is_unlabelled = np.ones(self.size, bool)
-        self.starting_labels = 0  # How many there were when a second class appeared.
-        self._code: dict[Label, int] = {}
         self._K: Array = np.empty((0, 0))
         self._fitted: dict[object, tuple[int, Any]] = {}
 
@@ -141,7 +135,9 @@ class Pool:
             How many of them belong to round 1.
         """
         had_two_classes = len(self.classes) > 1
-        self._clear()
+        super().__init__(self.size, self.seed)
+        self._K = np.empty((0, 0))
+        self._fitted = {}
         self.add(labels)
         if had_two_classes:
             self.starting_labels = min(starting_labels, len(labels))
@@ -154,32 +150,10 @@ class Pool:
         labels : dict from row to label
             Of rows that had none.
         """
-        if not self._code.keys() >= set(labels.values()):
-            classes = sorted_classes([*self.classes, *labels.values()], "labels")
-            if len(self.classes) < 2:
-                self.starting_labels = len(self.labels) + len(labels)
-            self.classes, self._code = classes, {label: code for code, label in enumerate(classes)}
-            self.codes = np.array([self._code[label] for label in self.labels.values()], np.intp)
+        classes = len(self.classes)
+        super().add(labels)
+        if len(self.classes) > classes:
             self._fitted.clear()
-        rows = np.array(list(labels), np.intp)
-        self.labels.update(labels)
-        self.labelled = np.concatenate([self.labelled, rows])
-        self.codes = np.concatenate([self.codes, np.array([self._code[v] for v in labels.values()], np.intp)])
-        self.is_unlabelled[rows] = False
-
-    @property
-    def unlabelled(self) -> Indices:
-        """The rows with no label, in rising order."""
-        return self.is_unlabelled.nonzero()[0]
-
-    @property
-    def round(self) -> int:
-        """The paper's r: 1 at the starting labels, and one more for each label since."""
-        return 1 + len(self.labels) - self.starting_labels
-
-    def random(self) -> np.random.Generator:
-        """Return this round's generator. It depends on the seed and the number of labels alone."""
-        return np.random.default_rng([self.seed, len(self.labels)])
 
     def labelled_gram(self) -> Gram:
         """Return K between the labelled rows, extending last round's."""

@@ -14,7 +14,7 @@ from .._numerics.arrays import product, squared_norms, stored_width, tiles
 from ..certificates import UNIT_ROUNDOFF
 from ..errors import ConvergenceError, InputError
 from ..inputs import check_number
-from ..multiclass import one_against_rest
+from ..labels import one_against_rest
 from .pool import Pool
 from .rules import RowByRow, Scored
 

@@ -6,9 +6,9 @@ from typing import Any, cast
 import numpy as np
 
 from .._numerics.arrays import Indices
-from .._numerics.ranking import TIE, lowest_first
 from ..inputs import check_count, check_number
 from ..kernels.scaling import Scaling, centre
+from ..ties import TIE, lowest_first
 from .clusters import kmeans, squared_distances
 from .hinted import SVMModel
 from .limits import PoolLimit

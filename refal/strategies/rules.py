@@ -8,9 +8,9 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 
 from .._numerics.arrays import Array, Indices
-from .._numerics.ranking import lowest_first
 from ..certificates import Certificate
-from ..multiclass import margins
+from ..labels import margins
+from ..ties import lowest_first
 from . import screening
 from .models import Model
 from .pool import Pool

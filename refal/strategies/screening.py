@@ -1,11 +1,12 @@
 """On a large pool, f is found roughly on every row, and exactly on those that may be nearest the boundary."""
 
 from .._numerics.arrays import Array, Indices, spaced, stored_width, tiles
-from .._numerics.ranking import TIE, TIE_SAMPLE, lowest_first
 from ..kernels import RBF
 from ..kernels.coarse import CoarseRows
 from ..kernels.gram import TRANSFORMED_ENTRIES
-from ..multiclass import margins, row_parts
+from ..labels import margins
+from ..multiclass import row_parts
+from ..ties import TIE, TIE_SAMPLE, lowest_first
 from .models import Expansion
 from .pool import Pool
 

@@ -2,14 +2,13 @@
 
 from dataclasses import dataclass, field
 
-import numpy as np
-
 from .._numerics.arrays import Indices
+from ..alhs import NO_HINTS, Hints, HintSampling, hint_tsvm
 from ..estimators.solvers import SOLVERS, DualSolver
-from ..estimators.tsvm import MAX_UNLABELLED, Switching
+from ..estimators.tsvm import MAX_UNLABELLED, for_switching
 from ..inputs import check_choice, check_number
-from ..multiclass import one_against_rest
-from .hinted import Hints, HintSampling
+from ..kernels.gram import Gram
+from ..tsvm import Switching
 from .limits import Admitted, PoolLimit
 from .models import Expansion, Model, expansion
 from .pool import Pool
@@ -42,17 +41,18 @@ class TSVMModel(Model):
         return f"TSVM (C={self.C:g}, {kernel})"
 
     def fit(self, pool: Pool, previous: Expansion | None) -> Expansion:
-        return self.with_hints(pool, Hints(pool.labelled[:0], 0.0), 0.0)
+        return self.with_hints(pool, NO_HINTS)
 
-    def with_hints(self, pool: Pool, hints: Hints, epsilon: float) -> Expansion:
-        """Fit (4.2), or (4.1) without hints. A hint gets no pseudo-label, which would pull it both ways."""
+    def with_hints(self, pool: Pool, hints: Hints) -> Expansion:
+        """Fit (4.2), or (4.1) without hints."""
         admitted, notices = _admit(self.limit, pool)
-        unlabelled: Indices = admitted[~np.isin(admitted, hints.rows)]
-        rows = np.concatenate([pool.labelled, unlabelled, hints.rows])
-        (y,) = one_against_rest(pool.codes, 2)
-        K, hint_costs = pool.gram.on(rows), np.full(len(hints.rows), hints.cost)
+
+        def gram(rows: Indices) -> Gram:
+            return for_switching(pool.gram.on(rows))
+
         solve = DualSolver(self.solver, resuming=True)
-        fit = self.switching.fit(K, y, self.C, np.ones(len(y)), hint_costs, epsilon, solve)
+        rows, fit = hint_tsvm(gram, pool, hints, self.C, self.switching, admitted, solve)
+        unlabelled = rows[len(pool.labelled) :][: len(fit.labels)]
         details = {
             "cost": self.C,
             "unlabeled_cost": fit.steps[-1].positive_cost,
@@ -77,10 +77,7 @@ class HintTSVMModel(Model):
 
     def fit(self, pool: Pool, previous: Expansion | None) -> Expansion:
         hints = self.sampling.draw(pool, self.plain.C)
-        if len(hints.rows):
-            fit = self.plain.with_hints(pool, hints, self.sampling.epsilon)
-        else:
-            fit = pool.fitted(self.plain)
+        fit = self.plain.with_hints(pool, hints) if len(hints.rows) else pool.fitted(self.plain)
         details = {"round": pool.round, "hints": hints.rows, "hint_cost": hints.cost}
         return fit._replace(details=details | fit.details)
 

@@ -1,10 +1,16 @@
+import warnings
+
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from scipy.sparse import csr_array
 
 from refal import InputError
 from refal.kernel_settings import KernelSettings
-from tests.reference import blobs, close, linear, rbf
+from refal.plain_kernels import SCALES
+from refal.pool import PlainPool
+from tests.reference import blobs, close, linear, rbf, seeds
 
 KERNELS = {
     "rbf": (KernelSettings("rbf", 0.5), rbf),
@@ -33,6 +39,22 @@ def test_kernels_follow_their_formulas(name, container):
     close(kernel.diagonal(B), formula(Z, Z).diagonal(), tol)
     close(kernel.expand(B, A, coef[:, 0]), K.T @ coef[:, 0], 100 * tol)
     close(kernel.evaluate(container(Z), A, coef), K.T @ coef, 100 * tol)
+
+
+@pytest.mark.parametrize("scale", SCALES)
+@pytest.mark.parametrize("name", ["rbf", "linear", "poly"])
+@given(seeds, st.sampled_from([None, "1/features", 0.02]), st.sampled_from([np.asarray, csr_array]))
+def test_the_quick_kernels_are_the_plain_ones(name, scale, seed, gamma, container):
+    random = np.random.default_rng(seed)
+    rows, columns = random.integers(2, 40), random.integers(1, 8)
+    X = random.normal(size=(rows, columns)) * (random.random((rows, columns)) < 0.7)
+    X = X * random.choice([0, 0.1, 1, 30], columns) + random.choice([0, 0.1, 7], columns)
+    settings = KernelSettings(name, gamma, int(random.integers(1, 5)), random.random())
+    plain = PlainPool(X, None, 0, scale, settings).gram(np.arange(rows))
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "gamma=.* cannot tell rows apart")
+        quick = matrix(settings, container(X), scale=scale, free_bias=False)
+    close(quick, plain, 1e-11 * np.abs(plain).max())
 
 
 @pytest.mark.parametrize("container", [np.asarray, csr_array])

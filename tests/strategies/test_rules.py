@@ -4,8 +4,8 @@ from hypothesis import given
 from scipy.stats import chisquare
 
 from refal import SVM, ActiveLearner, InputError, strategy
-from refal._numerics.ranking import lowest_first
 from refal.strategies import matched
+from refal.ties import lowest_first
 from tests.reference import close, pool_p, seeds, three_classes
 
 X, T, Y = pool_p()

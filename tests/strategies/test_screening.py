@@ -9,10 +9,10 @@ import pytest
 from scipy import sparse
 
 from refal import ActiveLearner, strategy
-from refal._numerics.ranking import lowest_first
 from refal.kernels.gram import CachedGram
 from refal.strategies import KernelSettings, Margin, Scored, Strategy, SVMModel, pool, screening
 from refal.strategies.models import Expansion
+from refal.ties import lowest_first
 from tests.reference import close
 
 ROWS, LABELS = 3000, 40

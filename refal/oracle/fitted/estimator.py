@@ -19,7 +19,7 @@ from ...estimators.checks import check_column_names, check_matrix, check_weights
 from ...kernel_settings import KernelSettings
 from ...kernels.functions import Kernel, Linear, Precomputed
 from ...kernels.gram import CachedGram
-from ...multiclass import one_against_rest
+from ...labels import one_against_rest
 from ...tsvm import count_positives
 from ..base import Profile, Verdict, decide
 from ..hinge import EQUATION, Problem

@@ -10,9 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._numerics.arrays import Array, Matrix, product
-from ..._numerics.ranking import lowest_first
 from ...certificates import Check
 from ...kernels.gram import DenseGram
+from ...ties import lowest_first
 from ..base import Case, Operation, Profile, Verdict, decide, subsets
 from ..hinge import EQUATION, Problem
 from ..messages import Fields, Message, ReplyFields, message

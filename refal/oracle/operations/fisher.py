@@ -9,10 +9,10 @@ import scipy
 
 from ... import fisher
 from ..._numerics.arrays import Array, Indices, Matrix
-from ..._numerics.ranking import TIE
 from ...certificates import Check
 from ...inputs import dense
 from ...solver import LAZY
+from ...ties import TIE
 from ..base import Case, Operation, Profile, Verdict, decide, subsets
 from ..messages import Fields, Message, ReplyFields, message
 from ..problems import leading_columns, log_uniform, noisy_table, sparse_table

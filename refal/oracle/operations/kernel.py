@@ -9,6 +9,7 @@ from ...certificates import Check
 from ...inputs import dense
 from ...kernels import RBF, Kernel, Linear, Polynomial
 from ...kernels.scaling import Scaling, centre
+from ...plain_kernels import linear, polynomial, rbf
 from ..base import Case, Operation, Profile, Verdict, decide, subsets
 from ..messages import Fields, Message, ReplyFields, message
 from ..problems import leading_columns, log_uniform, noisy_table, sparse_table, usual_gamma
@@ -102,17 +103,16 @@ class KernelOperation(Operation):
     def verify(self, problem: tuple[Array, Array, Fields], reply: Message, profile: Profile) -> Verdict:
         X, Z, fields = problem
         kind = fields.choice("kernel", "rbf", "linear", "poly")
-        x, z = X[:, None], Z[None]
         # `size` is what rounding is relative to, and `growth` is how far the formula magnifies it.
-        size, growth = float(np.abs(x * z).sum(axis=2).max()), 1.0
-        equation, exact = "K = xᵀz", (x * z).sum(axis=2)
+        size, growth = float(linear(np.abs(X), np.abs(Z)).max()), 1.0
+        equation, exact = "K = xᵀz", linear(X, Z)
         if kind == "poly":
             gamma, degree, coef0 = _polynomial(fields)
-            equation, exact = "K = (γ·xᵀz + coef0)^degree", (gamma * exact + coef0) ** degree
+            equation, exact = "K = (γ·xᵀz + coef0)^degree", polynomial(X, Z, gamma, degree, coef0)
             size, growth = (gamma * size + coef0) ** degree, degree
         elif kind == "rbf":
             gamma, both = fields.positive("gamma"), np.vstack([X, Z])
-            equation, exact = "K = exp(−γ‖x − z‖²)", np.exp(-gamma * ((x - z) ** 2).sum(axis=2))
+            equation, exact = "K = exp(−γ‖x − z‖²)", rbf(X, Z, gamma)
             # The square may be expanded about a point amid the data, and the inputs may be rounded.
             spread = gamma * (np.ptp(both, axis=0) ** 2).sum()
             size, growth = 1.0, float(1 + spread + np.sqrt(gamma) * np.abs(both).max())

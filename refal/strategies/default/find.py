@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from ..._numerics.arrays import Indices
-from ..._numerics.ranking import lowest_first
 from ...errors import InputError
 from ...labels import as_labels
+from ...ties import lowest_first
 from ..pool import Pool
 from ..rules import Query, Rule
 from .likeness import TargetModel

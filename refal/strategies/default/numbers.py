@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._numerics.arrays import Array, Indices, Matrix, product, squared_norms
-from ..._numerics.ranking import lowest_first
 from ...inputs import dense
 from ...kernels.scaling import moments
+from ...ties import lowest_first
 from .columns import RobustScaling
 from .components import principal_axes
 from .distances import cityblock, decay, smooth_root, squared_distances

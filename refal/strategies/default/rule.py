@@ -17,7 +17,7 @@ from ..._numerics.arrays import Array, Indices, Mask, tiles
 from ..._numerics.linear import ridged_cholesky
 from ...errors import InputError
 from ...inputs import check_count
-from ...multiclass import margins
+from ...labels import margins
 from ..pool import Pool
 from ..rules import Query, Rule
 from .copies import Keys

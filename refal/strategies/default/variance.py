@@ -5,7 +5,7 @@ from collections.abc import Collection
 import numpy as np
 
 from ..._numerics.arrays import Array, Indices, product
-from ..._numerics.ranking import lowest_first
+from ...ties import lowest_first
 
 
 def reduce_variance(

@@ -4,11 +4,9 @@ from math import isqrt
 
 import numpy as np
 
-from ..tsvm import TIE, rising_order
-from .arrays import Array, Indices, spaced
+from .inputs import Array, Indices
 
-__all__ = ["TIE", "TIE_SAMPLE", "lowest_first"]
-
+TIE = 1e-9  # Values this close, relative to their size, tie, and the lowest row wins.
 TIE_SAMPLE = 15  # The width of a tie is taken from so many evenly spaced scores.
 
 
@@ -44,3 +42,18 @@ def lowest_first(scores: Array, k: int, rounding: float = 0.0) -> Indices:
     minima.partition(k - 1)
     near = (scores <= minima[k - 1] + tolerance).nonzero()[0]
     return np.asarray(near[rising_order(scores[near], tolerance)[:k]])
+
+
+def rising_order(values: Array, tolerance: float) -> Indices:
+    """Return the positions by rising value. Values within `tolerance` tie, and the first position wins."""
+    order = values.argsort()
+    levels = values[order]
+    for place in (levels[1:] <= levels[:-1] + tolerance).nonzero()[0].tolist():
+        if levels[place + 1] <= levels[place] + tolerance:
+            levels[place + 1] = levels[place]
+    return np.asarray(order[np.lexsort((order, levels))])
+
+
+def spaced(rows: int, at_most: int) -> slice:
+    """Select at most `at_most` evenly spaced rows."""
+    return slice(0, rows, max(1, -(-rows // at_most)))
