@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from scipy import stats
 
-from refal import SVM, TSVM, fisher
+from refal import SVM, TSVM, HintSVM, fisher
 from refal.certificates import hintsvm_certificate
 from refal.iwal import query_probability
 from tests.pages import read
@@ -24,6 +24,32 @@ def test_a_wrong_bias_can_leave_no_visible_gap():
     right, wrong = (hintsvm_certificate(*problem, bias, np.array([1e-12]), 0.1) for bias in (-0.6, 0.0))
     assert (right.ok, wrong.ok) == (True, False)
     assert abs(wrong.gap) < 1e-12
+
+
+def hintsvm_on_six_rows(C, hint_cost, epsilon):
+    X = [[0, 0], [2, 1], [1, -1], [-1, 2], [1, 1], [3, 0]]
+    model = HintSVM(C=C, hint_cost=hint_cost, epsilon=epsilon, gamma=0.5)
+    model.fit(X, [-1, 1, 1, -1, -1, 1], hints=[[2, 0], [-1, 0], [0, 1]])
+    return model.decision_function([[1, 0], [2, 2], [0, -1], [-1, 1]])
+
+
+# These answers are those of `validation.authors_solver`, whose kernel is in float32.
+@pytest.mark.parametrize(
+    ("C", "hint_cost", "epsilon", "theirs"),
+    [
+        (5, 0.3, 0.1, [-0.2796456, 0.6247880, 0.2303036, -0.8528300]),
+        (1, 0.5, 0.0, [0.0088321, 0.4964976, 0.3234147, -0.3444584]),
+        (5, 0.01, 0.4, [-0.1545428, 0.5425867, 0.2052811, -1.0093120]),
+    ],
+)
+def test_the_authors_solver_at_degree_1_gives_our_f(C, hint_cost, epsilon, theirs):
+    close(hintsvm_on_six_rows(C, hint_cost, epsilon), theirs, 1e-6)
+
+
+def test_the_authors_solver_at_degree_3_ignores_the_hint_cost():
+    theirs = [-1.1524511, 1.1070186, 0.0638487, 0.1512274]  # Given Ch = 0.3.
+    close(hintsvm_on_six_rows(5, 1000, 0.1), theirs, 1e-6)
+    assert np.abs(hintsvm_on_six_rows(5, 0.3, 0.1) - theirs).max() > 1
 
 
 def test_the_balance_can_exclude_the_optimum_of_4_1():
