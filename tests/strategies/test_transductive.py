@@ -11,14 +11,22 @@ SETTINGS = {"C": 5, "gamma": 0.5}
 each_strategy = pytest.mark.parametrize("name", ["tsvm-svm", "tsvm-tsvm", "hintsvm-tsvm", "alhs-tsvm"])
 
 
-@each_strategy
-def test_each_round_asks_and_learns_with_the_named_models(name):
-    learner = ActiveLearner(X, Y, name, scale=None)
+@pytest.mark.parametrize(
+    ("name", "tube"),
+    [("tsvm-svm", {}), ("tsvm-tsvm", {})]
+    + [
+        (name, tube)
+        for name in ("hintsvm-tsvm", "alhs-tsvm")
+        for tube in ({}, {"epsilon": 0}, {"epsilon": 0.4})
+    ],
+)
+def test_each_round_asks_and_learns_with_the_named_models(name, tube):
+    learner = ActiveLearner(X, Y, strategy(name, **tube), scale=None)
     for turn in range(3):
         known, query = list(learner.labels), learner.ask(2)
         rest, hints = np.setdiff1d(range(40), known), query.details.get("hints", [])
         assert len(hints) == (0 if name.startswith("tsvm") else round(len(rest) / 10))
-        labelled, hinted = (X[known], T[known]), {"hint_cost": 5 / 4**turn, **SETTINGS}
+        labelled, hinted = (X[known], T[known]), {"hint_cost": 5 / 4**turn, **tube, **SETTINGS}
         querier = model = TSVM(**SETTINGS).fit(*labelled, X[rest])
         if name == "tsvm-svm":
             model = SVM(**SETTINGS).fit(*labelled)

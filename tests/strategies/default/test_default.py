@@ -6,17 +6,29 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
 from scipy.special import expit, softmax
-from scipy.stats import multivariate_normal
+from scipy.stats import multivariate_normal, norm
 
 import refal
-from refal.strategies.default import least_squares, model, numbers, rule, weighing
-from refal.strategies.default.calibration import likely_slope
+from refal.strategies.default import least_squares, model, numbers, rule
+from refal.strategies.default.calibration import Calibration, likely_slope
+from refal.strategies.default.columns import RobustScaling
 from refal.strategies.default.components import principal_axes, seeded_basis
 from refal.strategies.default.copies import row_keys
 from refal.strategies.default.graph import Graph
 from refal.strategies.default.least_squares import LeastSquares
+from refal.strategies.default.points import Recipe
 from refal.strategies.default.variance import reduce_variance
+from refal.strategies.default.weighing import weighed
 from tests.reference import close, rbf, seeds
+
+RIDGES = np.array([0.02, 0.1, 0.35, 1, 3])
+RECIPES = [
+    {"laplace": 1, "gauss": 2, "dot": 0.25, "radius": 0.6},
+    {"laplace": 0.2, "dot": 0.5, "whitened": 0.5},
+    {"laplace": 0.3, "gauss": 0.1, "dot": 0.1, "leading": 0.5},
+    {"graph": 2, "gauss": 0.3},
+    {"relevant_laplace": 1, "relevant_gauss": 0.5},
+]
 
 
 def table(seed, rows=40, columns=4):
@@ -33,12 +45,12 @@ def fit_of(learner):
     return learner._pool.fitted(learner.strategy.learner)
 
 
-def literal_graph(squared):
+def literal_graph(squared, anchor_of_row):
     reach = np.sort(squared)[:, [10]]
     W = np.exp(-2 * squared / reach) * (squared <= reach)
     S = (W + W.T) / 2 - np.diag(W.diagonal())
     S /= np.sqrt(np.outer(S.sum(axis=1), S.sum(axis=1)))
-    start = seeded_basis(len(S), len(S) // 2)[np.random.default_rng(0).permutation(len(S)).argsort()]
+    start = seeded_basis(len(S), min(128, len(S) // 2))[anchor_of_row]
     Q = np.linalg.qr(np.linalg.matrix_power(S + np.eye(len(S)), 12) @ start)[0]
     V = Q @ np.linalg.inv(1.05 * np.eye(len(Q.T)) - Q.T @ S @ Q)
     G = W @ (V / np.linalg.norm(V, axis=1, keepdims=True))
@@ -46,7 +58,7 @@ def literal_graph(squared):
     return G @ G.T
 
 
-def literal_recipes(X, y):
+def literal_recipes(X, y, few=10, stands_out=3.5, narrow=128):
     """Return each recipe's kernel on the rows of X, of which the first have the labels y."""
     ordered, d, m = np.sort(X, axis=0), X.shape[1], len(y)
     x = np.arcsinh((X - ordered[len(X) // 2]) / X.clip(ordered[1], ordered[-2]).std(axis=0)).clip(-3, 3)
@@ -55,7 +67,8 @@ def literal_recipes(X, y):
     means = np.array([z[:m][y == label].mean(axis=0) for label in y])
     within = (((z[:m] - means) ** 2).sum(axis=0) + 3) / (m - len(classes) + 3)
     chi_squared, degrees = ((means - z[:m].mean(axis=0)) ** 2).sum(axis=0) / within, len(classes) - 1
-    shares = (1 + np.maximum(chi_squared - degrees, 0) / np.sqrt(2 * degrees)) ** 1.5 * x.var(axis=0)
+    excess = np.maximum(chi_squared - degrees, 0) / np.sqrt(2 * degrees) if degrees else 0
+    shares = (1 + excess) ** 1.5 * x.var(axis=0)
     shares /= shares.sum()
     radius, covariance = np.log((x**2).sum(axis=1) + 0.1), x.T @ x / len(x)
     radius, squared = (radius - radius.mean()) / radius.std(), ((x[:, None] - x) ** 2).sum(axis=2)
@@ -63,23 +76,24 @@ def literal_recipes(X, y):
     along_axes = np.abs(x[:, None] - x).sum(axis=2) / np.sqrt(d)
     stretched, directions = ((z[:, None] - z) ** 2) @ shares, x / np.linalg.norm(x, axis=1, keepdims=True)
     root, relevant_root = (0.8 * (np.sqrt(each + 1e-4) - 0.01) for each in (squared, stretched))
-    gaps, is_by_axes = np.abs(z[:, None] - z), shares >= np.sort(shares)[-min(d, numbers.FEW)]
+    gaps, is_by_axes = np.abs(z[:, None] - z), shares >= np.sort(shares)[-min(d, few)]
     relevant = np.where(is_by_axes, 2 * gaps, 0.6 * gaps**2) @ shares
-    if d > numbers.FEW and shares.max() <= numbers.STANDS_OUT * shares.mean():
+    if d > few and shares.max() <= stands_out * shares.mean():
         relevant = 2 * relevant_root
+    anchor_of_row = np.random.default_rng(0).permutation(len(X)).argsort()
     parts = {
-        "laplace": np.exp(-(along_axes if d <= numbers.FEW else root)),
+        "laplace": np.exp(-(along_axes if d <= few else root)),
         "gauss": np.exp(-squared),
         "dot": x @ x.T,
         "leading": leading / leading.diagonal().mean(),
         "whitened": whitened / whitened.diagonal().mean(),
         "radius": np.outer(radius, radius),
-        "graph": literal_graph(squared if d <= numbers.NARROW else 2 - 2 * directions @ directions.T),
+        "graph": literal_graph(squared if d <= narrow else 2 - 2 * directions @ directions.T, anchor_of_row),
         "relevant_laplace": np.exp(-relevant),
         "relevant_gauss": np.exp(-stretched),
     }
-    recipes = numbers.Numbers.recipes.values()
-    return np.array([1 + sum(w * parts[name] for name, w in recipe.weights.items()) for recipe in recipes])
+    mixed = [np.average([parts[name] for name in recipe], 0, list(recipe.values())) for recipe in RECIPES]
+    return 1 + np.array(mixed)
 
 
 def literal_held_out(K, T, ridge):
@@ -90,9 +104,9 @@ def literal_held_out(K, T, ridge):
     )
 
 
-def literal_blend(X, y):
+def literal_blend(X, y, *limits):
     """Return the blended K on all rows, the ridge, and the chance of guessing."""
-    recipes, m, T = literal_recipes(X, y), len(y), np.eye(3)[y] - 1 / 3
+    recipes, m, T = literal_recipes(X, y, *limits), len(y), np.eye(3)[y] - 1 / 3
 
     def evidence(K, ridge):  # Per column of T, at the best scale, and less a constant
         A = K[:m, :m] + ridge * np.eye(m)
@@ -102,8 +116,8 @@ def literal_blend(X, y):
     shares = softmax([0.45 * evidence(K, 0.3) for K in recipes] + np.array([0, 0, 0, 0, -0.7]))
     shares *= shares >= shares.max() / 10
     blend = np.tensordot(shares / shares.sum(), recipes, 1)
-    ridge = np.prod(weighing.RIDGES ** softmax([0.45 * evidence(blend, ridge) for ridge in weighing.RIDGES]))
-    evidences = np.array([evidence(K, ridge) for K in recipes[:4] for ridge in weighing.RIDGES])
+    ridge = np.prod(RIDGES ** softmax([0.45 * evidence(blend, ridge) for ridge in RIDGES]))
+    evidences = np.array([evidence(K, ridge) for K in recipes[:4] for ridge in RIDGES])
     odds = np.exp(2 * (evidences - evidence(np.ones((m, m)), 1.0))).mean()
     return blend, ridge, 1 / (1 + odds)
 
@@ -122,14 +136,14 @@ def test_the_model_is_least_squares_under_the_blend_that_the_labels_favour(
     monkeypatch.setattr(model, "WEIGHED_ROWS", weighed_rows)
     monkeypatch.setattr("refal._numerics.arrays.TILE_ENTRIES", 1)
     X, y = table(1, rows=90)
-    found, weighed = [], model.weighed
+    found = []
     monkeypatch.setattr(model, "weighed", lambda *given: found.extend(weighed(*given)) or found)
     fit = fit_of(refal.ActiveLearner(container(X), partly(y, 70)))
     if weighed_rows > 70:
-        K, ridge, guessing = literal_blend(X, y[:70])
+        K, ridge, guessing = literal_blend(X, y[:70], few, stands_out, narrow)
         assert (fit.ridge, fit.guessing) == pytest.approx((ridge, guessing), rel=1e-6)
     else:
-        K, ridge = np.tensordot(found[0], literal_recipes(X, y[:70]), 1), fit.ridge
+        K, ridge = np.tensordot(found[0], literal_recipes(X, y[:70], few, stands_out, narrow), 1), fit.ridge
     T = np.eye(3)[y[:70]] - 1 / 3
     close(
         fit.scores(fit.features.views(container(X))),
@@ -137,6 +151,51 @@ def test_the_model_is_least_squares_under_the_blend_that_the_labels_favour(
         1e-6,
     )
     close(fit.held_out, fit.predictor.calibration(literal_held_out(K[:70, :70], T, ridge)), 1e-5)
+
+
+@pytest.mark.parametrize("scale", ["standard", "unit", None])
+def test_the_scaling_is_its_formula(scale):
+    X = np.c_[table(0, rows=300, columns=3)[0], np.zeros(300), np.full(300, 7)]
+    X[:3, 3] = 2, -5, 400  # Clipping leaves this column no spread, and the last has none.
+    clipped = X.clip(*np.sort(X, axis=0)[[3, -4]])[:, :3]
+    spread = np.append(np.ptp(clipped, axis=0) if scale == "unit" else clipped.std(axis=0), 5)
+    standard = (X - np.sort(X, axis=0)[150])[:, :4] / (spread if scale else spread.max())
+    close(RobustScaling(X, scale)(X), np.arcsinh(standard).clip(-3, 3))
+
+
+def kernel_of(fit, X):
+    points = fit.blend.focused(fit.features.views(X))
+    return fit.blend.between(points, points)
+
+
+@pytest.mark.parametrize(("columns", "classes"), [(1, 2), (10, 3), (11, 3), (11, 2), (30, 2)])
+@pytest.mark.parametrize("one_column_tells", [False, True])
+def test_each_recipe_is_its_formula_at_any_width(columns, classes, one_column_tells):
+    X = np.random.default_rng(0).normal(size=(60, columns))
+    y = (X[:, 0].argsort().argsort() if one_column_tells else np.arange(60))[:40] * classes // 60
+    fit = fit_of(refal.ActiveLearner(X, np.r_[y, [np.nan] * 20]))
+    points = fit.blend.focused(fit.features.views(X))
+    weights = [recipe.weights for recipe in fit.features.views.recipes.values()]
+    close(fit.blend.mixtures(points, points, weights), literal_recipes(X, y), 1e-5)
+
+
+def test_a_recipe_with_under_a_tenth_of_the_largest_share_is_dropped():
+    recipes = [Recipe({}, np.log(prior)) for prior in (1, 0.11, 0.09)]  # With equal kernels, these decide.
+    close(weighed(recipes, [np.eye(2)] * 3, np.eye(2) - 0.5)[0], np.array([1, 0.11, 0]) / 1.11)
+
+
+def test_before_two_classes_the_graph_counts_three_times():
+    X, y = table(5)[0], np.zeros(40)
+    prior = np.average(literal_recipes(X, y[:3]), 0, [1, 1, 1, 3, np.exp(-0.7)])
+    close(kernel_of(fit_of(refal.ActiveLearner(X, partly(y, 3))), X), prior, 1e-6)
+
+
+@pytest.mark.parametrize("anchors", [12, 270])
+def test_the_graph_is_its_formula(anchors):
+    X = np.random.default_rng(0).normal(size=(anchors, 3))
+    squared = ((X[:, None] - X) ** 2).sum(axis=2)
+    G = Graph(np.array_split(squared, 3))([squared])
+    close(G @ G.T, literal_graph(squared, np.arange(anchors)), 1e-6)
 
 
 @given(seeds)
@@ -162,6 +221,46 @@ def test_the_slope_that_made_the_labels_is_found(slope):
     assert likely_slope(f, np.argmax(slope * f + rng.gumbel(size=f.shape), axis=1)) == pytest.approx(
         slope, rel=0.15
     )
+
+
+def literal_slope(f, y):
+    slopes, log_posterior = 0.5 * 128 ** (np.arange(22) / 21), []
+    for slope in slopes:
+        total = norm.logpdf(np.log(slope), np.log(4.5), 0.8)
+        for p, label in zip(softmax(slope * f, axis=1), y, strict=True):
+            total += np.log((p.max() if p.argmax() == label else 1 - p.max()) + 1e-6) / 2
+            total += np.log(p[label]) / 2 if np.sum(y == label) > 1 else 0
+        log_posterior.append(total)
+    return np.prod(slopes ** softmax(log_posterior))
+
+
+def test_the_slope_is_the_geometric_mean_of_its_posterior():
+    y = np.array([0, 0, 0, 1, 1, 2])  # The last class has no other label.
+    f = np.random.default_rng(0).normal(size=(6, 3)) / 4 + 0.3 * np.eye(3)[y]
+    assert likely_slope(f, y) == pytest.approx(literal_slope(f, y), rel=1e-9)
+
+
+@pytest.mark.parametrize("frequencies", [[0.7, 0.3], [0.2, 0.5, 0.3]])
+def test_guessing_mixes_in_the_frequencies_only_where_f_predicts_the_commonest_class(frequencies):
+    classes = len(frequencies)
+    f = np.random.default_rng(0).normal(size=(12, classes))
+    guesses = [
+        frequencies if row.argmax() == np.argmax(frequencies) else [1 / classes] * classes for row in f
+    ]
+    log_p = np.log(0.8 * softmax(3 * f, axis=1) + 0.2 * np.array(guesses))
+    close(Calibration(3, 0.2, np.array(frequencies))(f), log_p if classes > 2 else np.diff(log_p)[:, 0])
+
+
+def test_large_scores_do_not_overflow():
+    close(Calibration(64, 0.0, np.full(2, 0.5))(np.array([[50, 50.5]])), [32])
+
+
+def test_the_model_is_calibrated_on_its_held_out_scores_and_smoothed_frequencies():
+    X, y = table(2)
+    K, ridge, guessing = literal_blend(X, y[:20])
+    slope = literal_slope(literal_held_out(K[:20, :20], np.eye(3)[y[:20]] - 1 / 3, ridge), y[:20])
+    found = fit_of(refal.ActiveLearner(X, partly(y, 20))).predictor.calibration
+    close(np.hstack(found), [slope, guessing, *(np.bincount(y[:20]) + 0.5) / 21.5], 1e-5)
 
 
 @given(seeds, st.sampled_from([2, 3]))
@@ -237,12 +336,53 @@ def test_a_round_is_greedy_on_the_posterior_but_for_a_fifth_in_the_seeded_order(
     assert_greedy(K, labelled / noise, noise, omega, range(20, 40), rows, query.scores, rows[4::5])
 
 
+@pytest.mark.parametrize(
+    ("classes", "labels", "k", "listed"),
+    [(3, 15, 3, 65), (2, 10, 3, 65), (3, 14, 3, 600), (1, 6, 2, 600), (0, 0, 61, 610)],
+)
+def test_a_row_weighs_its_doubt_times_its_copies_and_at_least_the_threshold(classes, labels, k, listed):
+    distinct = listed + 100
+    original = np.r_[:distinct, np.arange(20, 60), np.arange(20, 30)]  # Some are there twice, some thrice.
+    y = np.arange(len(original)) % max(classes, 1)
+    X = (np.random.default_rng(0).normal(size=(distinct, 3)) + np.eye(3)[y[:distinct]])[original]
+    learner = refal.ActiveLearner(X, partly(y, labels))
+    fit, draws, doubt = fit_of(learner), np.ones(distinct), np.ones(distinct)
+    np.minimum.at(draws, original, 1 - learner._pool.random().random(len(X)))
+    if classes > 1:
+        f = np.sort(fit.scores(fit.features.views(X[:distinct])))
+        pi = expit(9 * (f[:, -1] - f[:, -2]))
+        doubt = 4 * pi * (1 - pi)
+    priority = doubt / draws * (np.arange(distinct) >= labels)
+    ranked = np.argsort(-priority)
+    shortlist, tau = ranked[:listed], priority[ranked[listed]]
+    omega = np.zeros(distinct)
+    omega[shortlist] = np.maximum(doubt * np.bincount(original), tau)[shortlist]
+    K = kernel_of(fit, X[:distinct])
+    Sigma = K - K[:, :labels] @ np.linalg.solve(K[:labels, :labels] + 0.1 * np.eye(labels), K[:labels])
+    query = learner.ask(k)
+    at_random = query.details.get("drawn_at_random", [])
+    assert list(at_random) == [
+        row for slot, row in enumerate(query.rows) if labels and (labels + slot) % 5 == 4
+    ]
+    for slot, row in enumerate(query.rows[:3]):
+        gains = Sigma**2 @ omega / (Sigma.diagonal() + 0.1)
+        assert query.scores[slot] == pytest.approx(gains[row], rel=1e-7)
+        assert row in at_random or gains[row] == gains[np.setdiff1d(shortlist, query.rows[:slot])].max()
+        Sigma = Sigma - np.outer(Sigma[row], Sigma[row]) / (Sigma[row, row] + 0.1)
+
+
 @given(seeds, st.sampled_from([0.1, 3.0, 30.0]))
 def test_the_shortlist_is_the_one_from_scoring_every_row(seed, spread):
     rng = np.random.default_rng(seed)
     w, v = np.exp(-spread * rng.random(500)), np.sort(1 - rng.random(500))
     listed, ranked = rule.shortlist(w.__getitem__, v, 20), np.argsort(-w / v)
     assert (listed.positions.tolist(), listed.threshold) == (ranked[:20].tolist(), (w / v)[ranked[20]])
+
+
+@pytest.mark.parametrize(("last_draw", "wants_more"), [(0.4, True), (0.6, False)])
+def test_the_shortlist_wants_more_rows_only_if_one_could_enter(last_draw, wants_more):
+    listed = rule.shortlist(np.array([1, 0.4, 0.1]).__getitem__, np.array([0.1, 0.2, last_draw]), 1)
+    assert (listed.threshold, listed.wants_more) == (2, wants_more)
 
 
 def test_the_order_of_telling_does_not_matter():
@@ -298,6 +438,9 @@ def test_a_large_pool_is_sampled_and_the_query_says_so():
     assert "sample of 50 of the 300" in learner.ask(5).notices[0]
     with pytest.raises(refal.InputError, match="at most 50 rows"):
         learner.ask(51)
+    assert len(learner.ask(50).rows) == 50
+    with pytest.raises(refal.InputError, match="at most 1000 rows"):
+        refal.ActiveLearner(table(0, rows=1001)[0]).ask(1001)
 
 
 def test_wide_sparse_input_gives_the_dense_answer():
@@ -337,6 +480,28 @@ def test_a_labelled_row_listed_twice_counts_once():
     twice = refal.ActiveLearner(np.r_[X, X[:20]], np.r_[partly(y, 20), y[:20]])
     assert fit_of(twice).points.size == 20
     close(fit_of(twice).held_out[:20], fit_of(twice).held_out[20:], 0)
+
+
+def test_copies_that_disagree_have_the_mean_of_their_labels():
+    X = table(4)[0][np.r_[:40, 0, 0]]
+    targets = fit_of(refal.ActiveLearner(X, [0, 1, *[None] * 38, 0, 1])).solution.targets
+    close(np.sort(targets[:, 0]) + 1 / 2, [0, 2 / 3])
+
+
+@pytest.mark.parametrize("copied", range(6))
+def test_a_copy_of_a_labelled_row_is_asked_last_whichever_row_it_is(copied):
+    X = table(4, rows=6)[0][np.r_[copied, :6]]
+    assert refal.ActiveLearner(X, [0] + [None] * 6).ask(6).rows[-1] == 1 + copied
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_random_row_is_the_one_whose_turn_it_is_though_a_copy_is_on_the_shortlist(seed):
+    X = table(4, rows=12)[0][np.r_[:4, 4 + np.arange(200) % 8]]
+    learner = refal.ActiveLearner(
+        X, partly(np.arange(204) % 2, 4), refal.strategy("fisher", max_pool=50), seed=seed
+    )
+    turn = 4 + np.random.default_rng(seed).random(204)[4:].argmin()
+    close(X[learner.ask().rows[0]], X[turn], 0)  # A copy may stand for it.
 
 
 def test_in_a_table_of_a_few_categories_each_copy_is_an_item():
@@ -383,3 +548,5 @@ def test_too_many_labels_are_refused(monkeypatch):
     X, y = table(0)
     with pytest.raises(refal.InputError, match=r"at most 10 labelled rows, and has 11.*uncertain"):
         refal.ActiveLearner(X, partly(y, 11)).ask()
+    learner = refal.ActiveLearner(X, partly(y, 10))
+    assert (len(learner.ask().rows), learner.fits) == (1, 1)

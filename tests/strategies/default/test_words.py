@@ -9,6 +9,7 @@ import refal
 from refal.strategies.default import features, likeness
 from refal.strategies.default.distances import dots
 from tests.reference import close
+from tests.strategies.default.test_default import literal_graph
 
 THEMES = {"sea": "boat sail wave fish harbour tide", "farm": "barn plough wheat goat fence hay"}
 FILLER = "the a of and near under quite very some our"
@@ -27,13 +28,59 @@ def taught(X, y, labels=30, **settings):
     return learner, learner._pool.fitted(learner.strategy.learner)
 
 
-def test_topics_are_the_cosines_of_the_principal_components():
-    learner, fit = taught(*texts(60, 0))
-    X, points = learner._pool.X.toarray(), fit.features.of_rows(slice(None))
-    U, S, _ = np.linalg.svd(X - X.mean(axis=0), full_matrices=False)
+def literal_parts(pool):
+    X = pool.X.toarray()
+    words, runs, both = X[:, pool.text.words], X[:, pool.text.runs], X[:, pool.text.words.start :]
+    parts = {"words": words @ words.T, "runs": runs @ runs.T}
+    U, S, _ = np.linalg.svd(both - both.mean(axis=0), full_matrices=False)
     for name, count in (("topics", 100), ("main_topics", 20)):
         components = (U * S)[:, :count] / np.linalg.norm((U * S)[:, :count], axis=1, keepdims=True)
-        np.testing.assert_allclose(points[name] @ points[name].T, components @ components.T, atol=1e-8)
+        parts[name] = components @ components.T
+    anchor_of_row = np.random.default_rng(0).permutation(len(X)).argsort()
+    return parts | {"text_graph": literal_graph(2 - 2 * parts["topics"], anchor_of_row)}
+
+
+def beside_numbers(columns):
+    column, y = texts(60, 0)
+    return pd.DataFrame(np.random.default_rng(0).normal(size=(60, columns))).add_prefix("x").assign(
+        text=column
+    ), y
+
+
+def test_each_recipe_of_a_text_is_its_formula():
+    learner, fit = taught(*texts(60, 0))
+    parts, points = literal_parts(learner._pool), fit.features.of_rows(slice(None))
+    terms = parts["words"] + parts["runs"]
+    expected = [
+        terms / 2,
+        terms / 4 + parts["topics"] / 2,
+        terms / 4 + parts["main_topics"] / 2,
+        (0.25 * terms + 0.2 * parts["topics"] + 0.6 * parts["text_graph"]) / 1.3,
+    ]
+    weights = [recipe.weights for recipe in fit.features.views.recipes.values()]
+    close(fit.blend.mixtures(points, points, weights), 1 + np.array(expected), 1e-7)
+
+
+@pytest.mark.parametrize(("columns", "q"), [(1, 0.99 - 0.98 * 12 / 13), (3, 0.99 - 0.98 * 12 / 39)])
+def test_the_prior_of_numbers_beside_a_text_grows_with_their_columns(columns, q):
+    recipes = taught(*beside_numbers(columns))[1].features.views.recipes
+    expected = [q] * 4 + [q * np.exp(-0.7)] + [1 - q] * 4 + [np.sqrt(min(q, 1 - q))]
+    close(np.exp([recipe.log_prior for recipe in recipes.values()]), expected)
+    both = {"words": 0.2, "runs": 0.2, "topics": 0.2, "laplace": 0.15, "dot": 0.1, "leading": 0.15}
+    assert recipes["both"].weights == pytest.approx(both)
+
+
+def test_find_mixes_the_kernels_of_numbers_and_text_by_that_prior():
+    X, y = beside_numbers(2)
+    learner, default = taught(X, y)
+    points = default.blend.focused(default.features.of_rows(slice(None)))
+    (of_numbers,) = default.blend.mixtures(points, points, [{"laplace": 0.4, "gauss": 0.4, "whitened": 0.2}])
+    parts, q = literal_parts(learner._pool), 0.99 - 0.98 * 12 / 20
+    of_text = parts["words"] + 0.1 * parts["topics"] + 0.02 * parts["main_topics"]
+    K = (q * (of_numbers - 1) + (1 - q) * of_text)[:, :30]
+    f = K @ np.linalg.solve(K[:30] + (0.5 * q + 2 * (1 - q)) * np.eye(30), y[:30] == "sea")
+    query = taught(X, y, strategy=refal.strategy("find", target="sea"))[0].ask(30)
+    close(query.scores, f[query.rows], 1e-7)
 
 
 def test_find_goes_by_the_words_alone_in_long_texts(monkeypatch, tmp_path):
