@@ -1,9 +1,12 @@
 import ast
+import pkgutil
+import sys
+from importlib import import_module
 from types import ModuleType
 
 import pytest
 
-from validation.mutate import report
+from validation.mutate import modules_of, report
 from validation.mutate.mutants import install, mutants
 
 SOURCE = """
@@ -60,3 +63,31 @@ def test_a_class_constant_is_changed_and_faces_every_test():
     (mutant,) = mutants(tree)
     install(module, tree, mutant)
     assert (module.Line.STEP, len(mutant.lines)) == (4, 0)
+
+
+def test_tables_of_constants_and_cached_properties_are_changed_also_where_they_were_imported(monkeypatch):
+    source = """
+from functools import cached_property
+WEIGHTS = {"a": 1.0}
+
+class Line:
+    @cached_property
+    def slope(self):
+        return 3
+"""
+    tree, found = ast.parse(source), []
+    for mutant in mutants(tree):
+        module, importer = ModuleType("line"), ModuleType("refal.importer")
+        module.__file__ = "line.py"
+        exec(source, vars(module))
+        importer.WEIGHTS = module.WEIGHTS
+        monkeypatch.setitem(sys.modules, importer.__name__, importer)
+        install(module, tree, mutant)
+        found.append((importer.WEIGHTS["a"], module.Line().slope))
+    assert found == [(2, 3), (1, 4)]
+
+
+def test_a_package_stands_for_all_its_modules():
+    inside = pkgutil.iter_modules(import_module("refal.strategies.default").__path__, "strategies.default.")
+    assert set(modules_of("strategies.default")) >= {each.name for each in inside if not each.ispkg} > set()
+    assert modules_of("smo") == ["smo"]

@@ -29,15 +29,29 @@ TESTS = {
     "estimators.weighted_svm": ["iwal/test_iwal.py"],
     "iwal.stream": ["iwal/test_iwal.py"],
     "kernels.functions": ["kernels/test_kernels.py"],
+    "strategies.default": ["strategies/default"],  # A package stands for each of its modules.
 }
 # Every survivor would pay for these. Leaving a test out can only add survivors.
-SLOW = ("rounding_does_not_build_up", "share_of_labels_asked_falls")
+SLOW = (
+    "rounding_does_not_build_up",
+    "share_of_labels_asked_falls",
+    "(placeholder_costs_no_accuracy and 6000)",
+    "probabilities_are_near_the_true_ones",
+)
 VERDICTS = ("killed", "timed out", "survived")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.epilog = "example:\n  python -m validation mutate --only certificates smo"
-    parser.add_argument("--only", nargs="+", choices=TESTS, default=list(TESTS), help="the modules to mutate")
+    names = sorted({*TESTS, *(module for name in TESTS for module in modules_of(name))})
+    parser.add_argument(
+        "--only",
+        nargs="+",
+        choices=names,
+        default=list(TESTS),
+        metavar="NAME",
+        help=f"the modules or packages to mutate, of: {', '.join(names)}",
+    )
     parser.add_argument(
         "--log",
         type=Path,
@@ -56,9 +70,20 @@ def run(args: argparse.Namespace) -> int:
         shutil.copy(ROOT / "setup.cfg", copy)
         log = (args.log or copy / "verdicts").resolve()
         log.touch()
-        for module in args.only:
-            faults += report(module, _verdicts(module, copy, log), reasons.get(module, {}))
+        for name, tests in TESTS.items():
+            modules = [module for module in modules_of(name) if name in args.only or module in args.only]
+            if modules:
+                _try_mutants(modules, tests, copy, log)
+            for module in modules:
+                faults += report(module, _verdicts(module, copy, log), reasons.get(module, {}))
     return 1 if faults else 0
+
+
+def modules_of(name: str) -> list[str]:
+    """Return the modules of one of refal's packages, at any depth, or the one module of this name."""
+    source = ROOT / "refal"
+    files = sorted(source.joinpath(*name.split(".")).rglob("*.py"))
+    return [".".join(file.relative_to(source).with_suffix("").parts) for file in files] or [name]
 
 
 def report(module: str, verdicts: dict[str, str], reasons: dict[str, list[str]]) -> int:
@@ -76,15 +101,19 @@ def report(module: str, verdicts: dict[str, str], reasons: dict[str, list[str]])
     return len(survivors - explained)
 
 
-def _verdicts(module: str, copy: Path, log: Path) -> dict[str, str]:
+def _try_mutants(modules: list[str], tests: list[str], copy: Path, log: Path) -> None:
     command = [sys.executable, "-m", "pytest", "-q", "--assert=plain", "-p", "validation.mutate.plugin"]
-    command += [f"--mutate={module}", f"--verdicts={log}", "-k", f"not ({' or '.join(SLOW)})"]
-    command += [f"tests/{name}" for name in TESTS[module]]
+    command += [f"--mutate={module}" for module in modules]
+    command += [f"--verdicts={log}", "-k", f"not ({' or '.join(SLOW)})"]
+    command += [f"tests/{name}" for name in tests]
     # BLAS threads do not survive a fork.
     settings = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
     done = subprocess.run(command, cwd=copy, env=os.environ | settings, capture_output=True, text=True)
     if done.returncode:
-        raise RefalError(f"The tests of {module} must pass before it is mutated.\n{done.stdout}{done.stderr}")
+        raise RefalError(f"{', '.join(tests)} must pass with no mutant.\n{done.stdout}{done.stderr}")
+
+
+def _verdicts(module: str, copy: Path, log: Path) -> dict[str, str]:
     latest = {(m, name): verdict for m, name, verdict in map(json.loads, log.read_text().splitlines())}
     source = (copy / "refal" / f"{module.replace('.', '/')}.py").read_text("utf-8")
     return {mutant.name: latest[module, mutant.name] for mutant in mutants(ast.parse(source))}

@@ -2,10 +2,14 @@
 
 import ast
 import copy
+import sys
 from collections import Counter
 from collections.abc import Iterator
+from functools import cached_property
 from types import FunctionType, ModuleType
 from typing import Any, NamedTuple
+
+import numpy as np
 
 OPERATORS: dict[type, type] = {
     ast.Add: ast.Sub,
@@ -59,14 +63,18 @@ def install(module: ModuleType, tree: ast.Module, mutant: Mutant) -> None:
     changed = ast.fix_missing_locations(_replaced(tree, mutant.node, mutant.change))
     namespace = dict(vars(module))
     exec(compile(changed, str(module.__file__), "exec"), namespace)
+    importers = [other for name, other in sys.modules.items() if name.startswith("refal.")]
     for name, old in list(vars(module).items()):
         _take(module, name, old, namespace[name])
+        for importer in importers:
+            if name in vars(importer) and vars(importer)[name] is old:
+                setattr(importer, name, vars(module)[name])
 
 
 def _take(owner: Any, name: str, old: Any, new: Any) -> None:
     if old is new:
         return
-    if isinstance(old, int | float):
+    if isinstance(old, int | float | tuple | list | dict | np.ndarray) and not name.startswith("__"):
         setattr(owner, name, new)
     elif isinstance(old, FunctionType):
         old.__code__, old.__defaults__, old.__kwdefaults__ = (
@@ -76,6 +84,8 @@ def _take(owner: Any, name: str, old: Any, new: Any) -> None:
         )
     elif isinstance(old, property):
         _take(owner, name, old.fget, new.fget)
+    elif isinstance(old, cached_property):
+        _take(owner, name, old.func, new.func)
     elif isinstance(old, staticmethod | classmethod):
         _take(owner, name, old.__func__, new.__func__)
     elif isinstance(old, type):

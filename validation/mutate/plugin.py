@@ -1,16 +1,18 @@
-"""A pytest plugin that runs the collected tests against each mutant of one module.
+"""A pytest plugin that runs the collected tests against each mutant of some modules.
 
 The tests run once as they are, to learn which lines each reaches. Each mutant then gets a forked process,
 which runs the tests that reach its statement until one fails.
 """
 
 import ast
+import gc
 import json
 import os
 import signal
 import sys
 import time
-from collections import Counter
+from collections import Counter, defaultdict
+from collections.abc import Container
 from importlib import import_module
 from pathlib import Path
 from types import FrameType, ModuleType
@@ -32,47 +34,63 @@ PATIENCE = 4  # A test is stopped after this many times its usual CPU time, and 
 class Test(NamedTuple):
     item: Any
     seconds: float
-    lines: set[int]
+    lines: dict[str, set[int]]  # By the name of the module.
+
+
+class Change(NamedTuple):
+    module: ModuleType
+    tree: ast.Module
+    mutant: Mutant
 
 
 def pytest_addoption(parser: Any) -> None:
-    parser.addoption("--mutate", help="the module to mutate")
+    parser.addoption("--mutate", action="append", help="a module to mutate")
     parser.addoption("--verdicts", type=Path, help="the file to which a line is added for each mutant")
 
 
 def pytest_runtestloop(session: Any) -> bool:
-    name, path = session.config.option.mutate, session.config.option.verdicts
-    module = import_module(f"refal.{name}")
-    tree = ast.parse(Path(str(module.__file__)).read_text("utf-8"))
-    tests = [_traced(item, module) for item in session.items]
+    path = session.config.option.verdicts
+    nothing = Mutant("", range(0), ast.Pass(), ast.Pass())
+    unchanged = {}
+    for name in session.config.option.mutate:
+        module = import_module(f"refal.{name}".removesuffix(".__init__"))
+        unchanged[name] = Change(module, ast.parse(Path(str(module.__file__)).read_text("utf-8")), nothing)
+    traced = {change.module.__name__ for change in unchanged.values()}
+    tests = [_traced(item, traced) for item in session.items]
     if session.testsfailed:
         return True
-    nothing = Mutant("", range(0), ast.Pass(), ast.Pass())
-    if _trial(module, tree, nothing, tests)[0] != "survived":
+    gc.freeze()  # Or a collection in a forked process would copy every page.
+    if _trial(list(unchanged.values()), tests)[0] != "survived":
         raise session.Failed(
             "The tests fail in a forked process with no mutant, so a kill would mean nothing."
         )
     earlier = {(m, mutant): verdict for m, mutant, verdict in map(json.loads, path.read_text().splitlines())}
-    kills: Counter[Any] = Counter()
-    for mutant in mutants(tree):
-        if earlier.get((name, mutant.name), "survived") != "survived":
-            continue
-        reaching = [test for test in tests if not mutant.lines or test.lines.intersection(mutant.lines)]
-        reaching.sort(key=lambda test: test.seconds / (1 + 4 * kills[test.item]))
-        verdict, killer = _trial(module, tree, mutant, reaching)
-        kills[killer] += 1
-        with path.open("a") as file:
-            print(json.dumps([name, mutant.name, verdict]), file=file)
+    for name, (module, tree, _) in unchanged.items():
+        kills: Counter[Any] = Counter()
+        for mutant in mutants(tree):
+            if earlier.get((name, mutant.name), "survived") != "survived":
+                continue
+            reaching = [test for test in tests if _reaches(test.lines[module.__name__], mutant)]
+            reaching.sort(key=lambda test: test.seconds / (1 + 4 * kills[test.item]))
+            verdict, killer = _trial([Change(module, tree, mutant)], reaching)
+            kills[killer] += 1
+            with path.open("a") as file:
+                print(json.dumps([name, mutant.name, verdict]), file=file)
     return True
 
 
-def _traced(item: Any, module: ModuleType) -> Test:
-    lines = set()
+def _reaches(lines: set[int], mutant: Mutant) -> bool:
+    return not mutant.lines or not lines.isdisjoint(mutant.lines)
+
+
+def _traced(item: Any, modules: Container[str]) -> Test:
+    lines = defaultdict(set)
 
     def trace(frame: FrameType, event: str, _: object) -> Any:
-        if frame.f_globals is not vars(module):
+        module = frame.f_globals.get("__name__", "")
+        if module not in modules:
             return None
-        lines.add(frame.f_lineno)
+        lines[module].add(frame.f_lineno)
         return trace
 
     start = time.process_time()
@@ -88,13 +106,14 @@ class _StopAtFailure:
             os._exit(1)  # Before pytest spends time on a traceback.
 
 
-def _trial(module: ModuleType, tree: ast.Module, mutant: Mutant, tests: list[Test]) -> tuple[str, Any]:
+def _trial(changes: list[Change], tests: list[Test]) -> tuple[str, Any]:
     """Return the verdict, and the test that killed the mutant if one did."""
     reader, writer = os.pipe()
     child = os.fork()
     if not child:
         try:
-            install(module, tree, mutant)
+            for change in changes:
+                install(*change)
             if tests:
                 tests[0].item.config.pluginmanager.register(_StopAtFailure())
             for test in tests:
