@@ -29,7 +29,7 @@ def polynomial(A: Array, B: Array, gamma: float, degree: int, coef0: float) -> A
 def rbf(A: Array, B: Array, gamma: float) -> Array:
     """Return exp(−γ‖x − z‖²)."""
     squared_distances = np.column_stack([((A - z) ** 2).sum(axis=1) for z in B])
-    return np.exp(-gamma * squared_distances)
+    return np.asarray(np.exp(-gamma * squared_distances))
 
 
 def moments(X: Array) -> tuple[Array, Array]:

@@ -1,4 +1,4 @@
-"""`refal.alhs` and `refal.bmal`: the same rows and labels as the learner, from the files that the guide lists."""
+"""`refal.alhs` and `refal.bmal`: the learner's rows and labels, from the files that the guide lists."""
 
 import re
 import sys

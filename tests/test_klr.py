@@ -128,7 +128,8 @@ def test_what_has_no_answer_is_refused(
 @pytest.mark.parametrize("penalty", [1e-18, 1e-100, 1e-300, 5e-324])
 def test_an_answer_beyond_float64_is_refused(solve, penalty):
     x = np.arange(4.0)
-    with pytest.raises(ConvergenceError, match="float64 cannot hold"):
+    error, cause = (ConvergenceError, "float64 cannot hold") if penalty >= 1e-100 else (InputError, "penalty")
+    with pytest.raises(error, match=cause):
         fitted(solve, np.outer(x, x), np.array([-1.0, 1, -1, 1]), np.ones(4), penalty)
 
 

@@ -194,7 +194,7 @@ def spoil(file, right, wrong):
         ("alhs", "plain_kernels", "-gamma * squared", "-gamma / 2 * squared"),
         ("bmal", "bmal", "(1 + odds) ** 2", "(1 + odds)"),
         ("bmal", "bmal", "self.penalty, False", "2 * self.penalty, False"),
-        ("bmal", "plain_kernels", ".std(axis=0)", ".std(axis=0, ddof=1)"),
+        ("bmal", "plain_kernels", ".var(axis=0)", ".var(axis=0, ddof=1)"),
         ("hintsvm", "hintsvm", "2 * hints, epsilon", "2 * hints, 2 * epsilon"),
         ("hintsvm", "certificates", "unpaid * (multiplier < cost)", "0 * unpaid"),
         ("tsvm", "tsvm", "> 2 + SWITCH_GAP", "> 2"),

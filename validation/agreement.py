@@ -103,7 +103,8 @@ def rounds_beside(authors: AuthorsSolver, X: Array, y: Array) -> Array:
     for _ in range(ROUNDS):
         query = learner.ask()
         known = list(learner.labels)
-        hints, hint_cost = query.details["hints"], query.details["hint_cost"]
+        details = query.details or {}
+        hints, hint_cost = details["hints"], details["hint_cost"]
         settings = {"C": C, "hint_cost": hint_cost, "epsilon": epsilon, "gamma": gamma}
         problem = X[known], y[known], X[hints]
         ours = HintSVM(**settings).fit(*problem).decision_function(X)

@@ -28,6 +28,6 @@ def cases() -> Cases:
     )
 
     # The TSVM gives ȳ = ∓1 to x = ∓1/2, and at this cost both end on its margin.
-    settings = SETTINGS | {"C": 9, "machine": alhs.hint_tsvm}
+    settings: dict[str, Any] = SETTINGS | {"C": 9, "machine": alhs.hint_tsvm}
     done = alhs.run([[-1], [1], [-0.5], [0.5]], Y[:4], str, queries=0, **settings)
     yield "ALHS-TSVM learner", done.decision_function([[4]]), [8]

@@ -11,7 +11,8 @@ import refal
 from refal import ActiveLearner, experiment
 from refal.cli import main
 from refal.errors import InputError
-from refal.kernel_settings import PER_FEATURE, KernelSettings
+from refal.kernel_settings import KernelSettings
+from refal.plain_kernels import PER_FEATURE
 from refal.tables import Settings, read
 from refal.tables.given import encode_table, features_like
 
