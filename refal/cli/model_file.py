@@ -6,7 +6,8 @@ from pathlib import Path
 
 from ..errors import InputError
 from ..learner import ActiveLearner
-from ..learner.exported import Contents, Reading
+from ..learner.exported import Contents
+from ..learner.model_format import Reading
 from ..tables import Table, read_like
 from ..tables.sheet import Sheet
 from ..tables.table import Layout

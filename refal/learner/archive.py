@@ -13,9 +13,10 @@ from numpy.typing import NDArray
 from .._advice import Advice
 from .._files import write_whole
 from ..errors import InputError
-from .flattening import Arrays
+from .schema import Arrays
 
-FORMAT, VERSION = "refal model", 2
+FORMAT, VERSION = "refal model", 3
+FIRST_VERSION = 2  # Of any release.
 MOST_BYTES = 2**31  # Of all arrays, unpacked.
 WRITER = Advice("`export`", "--save-model")
 
@@ -29,8 +30,8 @@ def write(path: Path, arrays: Arrays, *, replace: bool) -> None:
     write_whole(path, data.getvalue(), replace=replace)
 
 
-def read(path: Path) -> tuple[int, Arrays]:
-    """Return the version of the format, and the arrays that `write` was given."""
+def read(path: Path) -> Arrays:
+    """Return the arrays that `write` was given."""
     with path.open("rb") as file:
         if not file.seekable():
             raise InputError(f"{path} is a pipe. Save the model to a file, and give that.")
@@ -53,7 +54,7 @@ def _foreign(path: Path) -> InputError:
     return InputError(f"{path} is not a refal model. Give a .npz file that " + WRITER + " wrote.")
 
 
-def _read(path: Path, archive: zipfile.ZipFile) -> tuple[int, Arrays]:
+def _read(path: Path, archive: zipfile.ZipFile) -> Arrays:
     members = {member.filename.removesuffix(".npy"): member for member in archive.infolist()}
 
     def single(name: str) -> Any:
@@ -64,8 +65,8 @@ def _read(path: Path, archive: zipfile.ZipFile) -> tuple[int, Arrays]:
     if single("format") != FORMAT:
         raise _foreign(path)
     version, checksum = single("version"), single("sha256")
-    if type(version) is not int or version < 1:
-        raise damaged(path, "it has no format version")
+    if type(version) is not int or version < FIRST_VERSION:
+        raise damaged(path, "it has no format version of a release")
     if version > VERSION:
         raise InputError(
             f"{path} has format version {version}, and this refal reads up to {VERSION}. Upgrade refal."
@@ -74,7 +75,7 @@ def _read(path: Path, archive: zipfile.ZipFile) -> tuple[int, Arrays]:
     arrays = {name: _array(archive, member) for name, member in members.items()}
     if checksum != _checksum(arrays):
         raise damaged(path, "its arrays are not those that were exported")
-    return version, arrays
+    return arrays
 
 
 def _array(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> NDArray[Any]:

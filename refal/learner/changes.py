@@ -83,7 +83,7 @@ def progress(pool: Pool) -> dict[str, Any]:
         "starting_labels": pool.starting_labels,
         "memory": pool.memory,
         "pending": pool.pending,
-        "history": pool.history,
+        "history": [tuple(event) for event in pool.history],
     }
 
 

@@ -23,27 +23,15 @@ from ..tables.columns import TEXT
 from ..tables.encoder import Encoded, Encoder
 from ..tables.given import features_like
 from . import archive
-from .flattening import Arrays, flatten, rebuild
-from .shapes import check_shapes
+from .model_format import MODEL_KEYS, Reading
+from .schema import Record, Store
 
 ROOT = "model"  # The array that holds the JSON, and the start of every other array's name.
 
 
 @dataclass(frozen=True)
-class Reading:
-    """What the command needs to read another file as it read the first. See `tables.Settings`."""
-
-    spellings: tuple[str, ...]  # Of the classes.
-    label_column: str = "label"
-    stated_classes: tuple[str, ...] = ()
-    unlabelled: str | None = None
-    skip: str | None = None
-    index_base: int = 1
-
-
-@dataclass(frozen=True)
 class Contents:
-    """All that the file holds. Its fields, and those of every class under it, are the format."""
+    """All that the file holds. `model_format.py` says how."""
 
     strategy: str
     classes: tuple[Label, ...]
@@ -72,19 +60,16 @@ class Contents:
         return Encoded(scipy.sparse.csr_array((0, self.width)), self.encoder, header=self.header)
 
     def write(self, path: Path, *, replace: bool) -> None:
-        arrays: Arrays = {}
-        text = json.dumps(flatten(self, Contents, ROOT, arrays), allow_nan=False)
-        archive.write(path, {ROOT: np.array(text.encode()), **arrays}, replace=replace)
+        store = Store()
+        text = json.dumps(Record(Contents, MODEL_KEYS).write(self, ROOT, store), allow_nan=False)
+        archive.write(path, {ROOT: np.array(text.encode()), **store.arrays}, replace=replace)
 
     @classmethod
     def read(cls, path: Path) -> "Contents":
-        version, arrays = archive.read(path)
+        arrays = archive.read(path)
         try:
-            plain = json.loads(arrays[ROOT].item())
-            if version == 1:
-                _upgrade_version_1(plain, arrays)
-            contents: Contents = rebuild(plain, cls, ROOT, arrays)
-            check_shapes(arrays, len(contents.classes))
+            stored = json.loads(arrays[ROOT].item())
+            contents: Contents = Record(cls, MODEL_KEYS).read(stored, ROOT, Store(arrays))
         except (ValueError, TypeError, KeyError, OverflowError, RecursionError) as error:
             raise archive.damaged(path, str(error)) from error
         if not contents._fit_together():
@@ -100,19 +85,10 @@ class Contents:
             return (
                 tried.shape == (1, len(classes))
                 and classes == sorted_classes(classes)
-                and len(self.reading.spellings) == len(classes)
                 and (encoder is None or _makes(encoder, self.width))
             )
         except Exception:  # numpy, scipy and BLAS each refuse a shape in their own way.
             return False
-
-
-def _upgrade_version_1(plain: Any, arrays: Arrays) -> None:
-    """It took the 1-norm in up to 128 columns, and in all 64 of the relevant metric."""
-    blend = plain["predictor"]["scorer"]["blend"]
-    if numbers := blend["views"]["numbers"]:
-        numbers["by_axes"] = len(arrays[numbers["mean"]]) <= 128
-        blend["relevance"]["foremost"] = 64
 
 
 def _makes(encoder: Encoder, width: int) -> bool:

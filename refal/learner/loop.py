@@ -22,7 +22,7 @@ from ..strategies.default.find import Likeliest, rounds_of, set_rounds
 from ..strategies.pool import Event, Pool
 from ..strategies.rules import Random, RowByRow
 from ..tables.encoder import Encoded
-from ..tables.given import encode_again, features_like
+from ..tables.given import features_like
 from ..tables.growing import encode_and_keep, encode_longer, joined, joined_gram
 from ..tables.slicing import row_count
 from . import changes, saving
@@ -478,8 +478,6 @@ class ActiveLearner:
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the learner as JSON, without X. If that fails, an earlier file is left whole.
 
-        A `Strategy` of your own is refused, since `load` could not rebuild it. Pickle such a learner.
-
         Parameters
         ----------
         path : str or path
@@ -489,8 +487,7 @@ class ActiveLearner:
         --------
         >>> ActiveLearner([[0], [1], [9]], ["a", None, "b"]).save("learner.json")
         """
-        chosen = saving.strategy_state(self.strategy)
-        saving.write(path, {**saving.table_state(self._table), "strategy": chosen, **self._state()})
+        saving.write(path, self._saved_form())
 
     @classmethod
     def load(
@@ -499,6 +496,7 @@ class ActiveLearner:
         X: Any,
         kernel: Callable[[Array, Array], Any] | None = None,
         model: Any = None,
+        strategy: Strategy | None = None,
     ) -> "ActiveLearner":
         """Continue a saved learner.
 
@@ -512,6 +510,8 @@ class ActiveLearner:
             The kernel again, if it was a function.
         model : scikit-learn classifier, optional
             The classifier again, for the strategy "margin".
+        strategy : Strategy, optional
+            The strategy again, if it was your own.
 
         Returns
         -------
@@ -527,13 +527,14 @@ class ActiveLearner:
         """
         state = saving.read(path)
         try:
+            saving.check_types(state)
             learner = cls.__new__(cls)
-            learner.strategy = saving.strategy_again(state["strategy"], path, kernel, model)
-            learner._lock = threading.RLock()
-            learner._resume(saving.table_again(X, state), state)
+            learner._restore(
+                state, X, saving.strategy_again(state["strategy"], path, kernel, model, strategy)
+            )
         except InputError:
             raise
-        except (KeyError, TypeError, ValueError) as error:
+        except (AttributeError, KeyError, TypeError, ValueError) as error:
             raise InputError(f"{path} is damaged ({error!r}). Load an earlier copy.") from None
         return learner
 
@@ -543,18 +544,35 @@ class ActiveLearner:
 
     @_in_turn
     def __getstate__(self) -> dict[str, Any]:
-        """Leave out all that can be made again: the caches, and the features of a frame or of texts."""
-        table = self._table if self._table.given is None else replace(self._table, X=None)
-        own = {name: value for name, value in vars(self).items() if name not in ("_lock", "_pool", "_table")}
-        return {"attributes": own, "table": table, "fits": self.fits, **self._state()}
+        """Return X and the saved form, so that a pickle names no inner class and holds no cache."""
+        table, left_out = self._table, ("_lock", "_pool", "_table", "strategy")
+        X = table.given
+        if X is None:
+            X = table if table.encoder else table.X
+        return {
+            "X": X,
+            "saved": self._saved_form(),
+            "unsaved": saving.unsaved_parts(self.strategy),
+            "fits": self.fits,
+            "attributes": {name: value for name, value in vars(self).items() if name not in left_out},
+        }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        table = state["table"]
-        if table.X is None:
-            table = replace(table, X=encode_again(table.given, table.encoder if table.header else None).X)
-        vars(self).update(state["attributes"], _lock=threading.RLock())
-        self._resume(table, state)
+        if "saved" not in state:
+            state = saving.upgraded_pickle(state)
+        vars(self).update(state["attributes"])
+        saved = state["saved"]
+        self._restore(saved, state["X"], saving.strategy_again(saved["strategy"], "it", **state["unsaved"]))
         self._pool.fits = state["fits"]
+
+    def _saved_form(self) -> dict[str, Any]:
+        chosen = saving.strategy_state(self.strategy)
+        return {**saving.table_state(self._table), "strategy": chosen, **self._state()}
+
+    def _restore(self, saved: dict[str, Any], X: Any, strategy: Strategy) -> None:
+        self.strategy = strategy
+        self._lock = threading.RLock()
+        self._resume(saving.table_again(X, saved), saved)
 
     def _state(self) -> dict[str, Any]:
         return {"scale": self._pool.scale, "seed": self._pool.seed, **changes.progress(self._pool)}

@@ -4,6 +4,7 @@ import hashlib
 import json
 import os
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -14,13 +15,20 @@ from .._files import write_whole
 from .._numerics.arrays import stored_width, tiles
 from ..errors import InputError
 from ..strategies import Strategy
-from ..tables.encoder import Encoded, Encoder
+from ..tables.encoder import Encoded
 from ..tables.given import encode_again
 from ..tables.growing import encode_longer, keep
 from ..tables.slicing import row_count, rows_of
+from .model_format import ENCODER
+from .schema import BOOL, FLOAT, STR, DictOf, ListOf, Nullable, Scalar, Store
 
 FORMAT, VERSION = "refal learner", 1
 FUNCTION = "a function"  # Stands for a callable kernel, which JSON cannot hold.
+COLUMN_SETTINGS = DictOf({"roles": DictOf(ListOf(STR)), "decimal": Nullable(STR), "label": Nullable(STR)})
+MEMORIES = {  # What a named strategy keeps in `memory` and `pending`.
+    "dual": DictOf({"error": FLOAT, "switched": BOOL}),
+    "iwal": DictOf({"asked": DictOf(ListOf(Scalar(float, int), "2"))}),
+}
 
 
 def fingerprint(table: Encoded) -> dict[str, Any]:
@@ -50,6 +58,10 @@ def write(path: str | os.PathLike[str], state: dict[str, Any]) -> None:
         raise OSError(error.errno, f"Cannot save the learner: {error.strerror}", str(path)) from None
 
 
+def _as_json(value: Any) -> Any:
+    return json.loads(json.dumps(value, default=_plain))
+
+
 def _plain(value: Any) -> Any:
     if callable(value):
         return FUNCTION
@@ -69,9 +81,19 @@ def read(path: str | os.PathLike[str]) -> dict[str, Any]:
     return state
 
 
+def check_types(state: dict[str, Any]) -> None:
+    """Raise a `ValueError` for a wrong type in the parts that loading only passes on."""
+    COLUMN_SETTINGS.read(state.get("column_settings", {}), "column_settings", Store())
+    if schema := MEMORIES.get(state["strategy"].get("name")):
+        for key in ("memory", "pending"):
+            schema.read(state[key], key, Store())
+
+
 def table_state(table: Encoded) -> dict[str, Any]:
     """Return what `table_again` needs."""
-    columns = table.encoder.to_json() if table.encoder and table.header else None
+    columns = None
+    if table.encoder and table.header:  # The same table gives the vocabulary again.
+        columns = ENCODER.write(replace(table.encoder, vocabulary=None), "columns", Store())
     return {"X": fingerprint(table), "columns": columns, "column_settings": table.settings}
 
 
@@ -80,7 +102,7 @@ def table_again(X: Any, state: dict[str, Any]) -> Encoded:
     saved, settings = state["X"], dict(state.get("column_settings", {}))
     is_longer = (hasattr(X, "__len__") or hasattr(X, "tocsr")) and row_count(X) > saved["rows"]
     head = rows_of(X, slice(saved["rows"])) if is_longer else X
-    table = encode_again(head, Encoder.from_json(state["columns"]) if state.get("columns") else None)
+    table = encode_again(head, Nullable(ENCODER).read(state.get("columns"), "columns", Store()))
     if is_longer and state["strategy"]["settings"].get("kernel") == "precomputed":
         table = Encoded(table.X[:, : saved["rows"]])
     given = fingerprint(table)
@@ -104,17 +126,33 @@ def table_again(X: Any, state: dict[str, Any]) -> Encoded:
 def strategy_state(chosen: Strategy) -> dict[str, Any]:
     """Return what `strategy_again` needs."""
     if not strategies.can_rebuild(chosen):
-        raise InputError(
-            f"strategy {chosen.name!r} cannot be saved, since refal.strategy would not rebuild it from its "
-            "name and settings. Pickle the learner, or keep its labels and tell them to a new one."
-        )
+        scalars = {name: v for name, v in chosen.settings.items() if type(v) in (str, int, float, bool)}
+        return {"own": chosen.name, "settings": scalars}
     model = {"model": chosen.model} if "model" in chosen.settings else {}
     return {"name": chosen.name, "settings": chosen.settings | model}
 
 
-def strategy_again(saved: dict[str, Any], path: str | os.PathLike[str], kernel: Any, model: Any) -> Strategy:
-    """Rebuild the strategy, with the kernel function or the classifier that a file cannot hold."""
+def unsaved_parts(chosen: Strategy) -> dict[str, Any]:
+    """Return the arguments that `strategy_again` needs beside `strategy_state`."""
+    if not strategies.can_rebuild(chosen):
+        return {"strategy": chosen}
+    kernel = chosen.settings.get("kernel")
+    return {"kernel": kernel if callable(kernel) else None, "model": chosen.settings.get("model")}
+
+
+def strategy_again(
+    saved: dict[str, Any], path: object, kernel: Any = None, model: Any = None, strategy: Any = None
+) -> Strategy:
+    """Rebuild the strategy, given again what a file cannot hold: a kernel, a classifier, or all of it."""
     settings = dict(saved["settings"])
+    if strategy is not None and (kernel is not None or model is not None):
+        raise InputError("strategy= holds its own kernel and model. Leave kernel= and model= out.")
+    if "own" in saved or strategy is not None:
+        if not isinstance(strategy, Strategy) or _as_json(strategy_state(strategy)) != _as_json(saved):
+            remedy = "Give that Strategy again, as strategy=" if "own" in saved else "Leave strategy= out"
+            name = saved.get("own", saved.get("name"))
+            raise InputError(f"The strategy in {path} is {name!r}, with the settings {settings}. {remedy}.")
+        return strategy
     if (settings.get("kernel") == FUNCTION) != callable(kernel):
         remedy = "Leave kernel= out" if kernel else "Give that function again, as kernel="
         raise InputError(f"The kernel in {path} is {settings.get('kernel', 'fixed')}. {remedy}.")
@@ -123,3 +161,14 @@ def strategy_again(saved: dict[str, Any], path: str | os.PathLike[str], kernel: 
         raise InputError(f"The model in {path} is {settings.get('model', 'fixed')}. {remedy}.")
     settings |= {name: value for name, value in (("kernel", kernel), ("model", model)) if value is not None}
     return strategies.strategy(saved["name"], **settings)
+
+
+def upgraded_pickle(state: dict[str, Any]) -> dict[str, Any]:
+    """Return the state of a pickle of release 0.2.0, which held the table and the strategy as objects."""
+    table, attributes = state["table"], dict(state["attributes"])
+    chosen = attributes.pop("strategy")
+    X = table.X if table.given is None else table.given
+    if table.X is None:
+        table = replace(table, X=encode_again(X, table.encoder if table.header else None).X)
+    saved = state | table_state(table) | {"strategy": strategy_state(chosen)}
+    return state | {"X": X, "saved": saved, "unsaved": unsaved_parts(chosen), "attributes": attributes}

@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -149,16 +149,6 @@ class Encoder:
             vocabulary = self.vocabulary or Vocabulary.fit(pieces)
             X, encoder = vocabulary.features(pieces, X), replace(self, vocabulary=vocabulary)
         return Encoded(X, encoder, [f"{title}: {listed(names)}." for title, names in notes.items() if names])
-
-    def to_json(self) -> dict[str, Any]:
-        """Return the state as JSON's types, all but the vocabulary, which the same table gives again."""
-        features = [asdict(feature) for feature in self.features]
-        return {"features": features, "left_out": self.left_out, "decimal": self.decimal}
-
-    @classmethod
-    def from_json(cls, state: Mapping[str, Any]) -> "Encoder":
-        features = tuple(Feature(**each | {"levels": tuple(each["levels"])}) for each in state["features"])
-        return cls(features, dict(state["left_out"]), None, state["decimal"])
 
 
 def fit(

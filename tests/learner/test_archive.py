@@ -42,7 +42,7 @@ def saved_again(path, **changes):
 
 def rewritten(path, changes):
     """Change arrays as a faulty writer would, whose checksum is right."""
-    arrays = archive.read(path)[1] | changes
+    arrays = archive.read(path) | changes
     archive.write(path, {name: a for name, a in arrays.items() if a is not None}, replace=True)
 
 
@@ -78,7 +78,7 @@ def test_a_pickle_is_never_read(path):
 
 @pytest.mark.parametrize(
     ("version", "message"),
-    [(3, r"version 3.*Upgrade refal"), (None, "no format version"), ("1", "no format"), (0, "no format")],
+    [(4, r"version 4.*Upgrade refal"), (None, "no format version"), ("1", "no format"), (1, "no format")],
 )
 def test_another_version(path, version, message):
     saved_again(path, version=version)
@@ -110,7 +110,7 @@ def test_a_changed_byte_is_refused_or_changes_nothing(path):
     "change", [lambda a: 2 * a, lambda a: a[:1], np.float32, np.transpose, lambda a: None]
 )
 def test_an_array_that_was_edited(path, change):
-    saved_again(path, **{COEF: change(archive.read(path)[1][COEF])})
+    saved_again(path, **{COEF: change(archive.read(path)[COEF])})
     refused(path, "not those that were exported")
 
 
@@ -150,20 +150,20 @@ def test_a_file_past_the_limit_is_neither_read_nor_written(path, monkeypatch):
     ],
 )
 def test_arrays_that_do_not_fit(path, name, change, message):
-    rewritten(path, {name: change(archive.read(path)[1][name])})
+    rewritten(path, {name: change(archive.read(path)[name])})
     refused(path, message)
 
 
 @pytest.mark.parametrize("change", [lambda a: a[:1], lambda a: a[..., :1], lambda a: a[..., None]])
-@pytest.mark.parametrize("kind", ["categories-version-1", "text-version-1", "several-version-2"])
+@pytest.mark.parametrize("kind", ["sparse-version-2", "text-version-2", "several-version-2"])
 def test_every_array_must_have_its_shape(monkeypatch, change, kind):
     path = Path(__file__).with_name("models") / f"{kind}.npz"  # Every kernel has weight in these.
-    version, arrays = archive.read(path)
+    arrays = archive.read(path)
     unused = {"model", COEF} if "text" in kind else {"model"}  # Text alone is scored by its linear weights.
     changed = {name: change(array) for name, array in arrays.items() if name not in unused}
     assert len(changed) > 10
     for name in (name for name in changed if changed[name].shape != arrays[name].shape):
-        monkeypatch.setattr(archive, "read", lambda _, name=name: (version, arrays | {name: changed[name]}))
+        monkeypatch.setattr(archive, "read", lambda _, name=name: arrays | {name: changed[name]})
         refused(path, "do not fit")
 
 
@@ -187,7 +187,7 @@ def test_every_array_must_have_its_shape(monkeypatch, change, kind):
     ],
 )
 def test_fields_that_do_not_fit(path, field, value, message):
-    tree, (*parents, last) = json.loads(archive.read(path)[1]["model"].item()), field.split(".")
+    tree, (*parents, last) = json.loads(archive.read(path)["model"].item()), field.split(".")
     reduce(dict.get, parents, tree)[last] = value
     rewritten(path, {"model": np.array(json.dumps(tree).encode())})
     refused(path, message)
@@ -197,5 +197,5 @@ def test_sparse_rows_that_point_outside_their_table(path):
     X = scipy.sparse.random(40, 400, 0.1, "csr", random_state=0)
     ActiveLearner(X, [0, 1] * 20).export(path)
     name = f"{SCORER}.support.x.indices"
-    rewritten(path, {name: archive.read(path)[1][name] + 10**6})
+    rewritten(path, {name: archive.read(path)[name] + 10**6})
     refused(path, "damaged")

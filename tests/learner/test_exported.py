@@ -4,8 +4,8 @@ import json
 import pickle
 import subprocess
 import sys
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -14,7 +14,7 @@ import scipy
 
 import refal
 from refal import ActiveLearner, InputError, NotFittedError
-from refal.learner import exported
+from refal.learner.schema import STR, Field, ListOf, Record, Store
 from tests.pages import ROOT
 
 MODELS = Path(__file__).with_name("models")
@@ -112,7 +112,7 @@ def test_the_file_is_compressed_plain_arrays_and_the_same_each_time(path):
     fitted("mixture")[0].export(path)
     first = path.read_bytes()
     with np.load(path, allow_pickle=False) as file:
-        assert (file["format"], file["version"]) == ("refal model", 2)
+        assert (file["format"], file["version"]) == ("refal model", 3)
         assert sum(file[name].nbytes for name in file) > 0
         assert {member.compress_type for member in file.zip.infolist()} == {8}
     fitted("mixture")[0].export(path)
@@ -154,8 +154,7 @@ def test_there_must_be_a_model_that_can_be_exported(path):
 
 @pytest.mark.parametrize(
     "name",
-    [f"{kind}-version-1" for kind in ("categories", "several", "sparse", "text", "find")]
-    + [f"{kind}-version-2" for kind in ("few", "several", "sparse", "text", "find")],
+    sorted(path.stem for path in MODELS.glob("*.npz")),
 )
 def test_a_stored_file_still_gives_its_probabilities(name):
     """These files are never made again. If this fails, the change needs a new version: see their README."""
@@ -165,11 +164,10 @@ def test_a_stored_file_still_gives_its_probabilities(name):
     assert model.predict_proba(case["rows"]) == pytest.approx(np.array(case["probabilities"]), abs=1e-9)
 
 
-def test_those_files_would_show_that_a_field_was_renamed(monkeypatch):
-    @dataclass
-    class Renamed:
-        names: tuple[str, ...]
+def test_an_attribute_can_be_renamed_without_changing_the_format():
+    class Renamed(NamedTuple):
+        names: tuple
 
-    monkeypatch.setitem(exported.Contents.__annotations__, "reading", Renamed)
-    with pytest.raises(InputError, match=r"model\.reading\.\w+ is (unknown|missing)"):
-        refal.load_model(MODELS / "text-version-1.npz")
+    record = Record(Renamed, {"spellings": Field(ListOf(STR), attribute="names")})
+    assert record.write(Renamed(("a", "b")), "model", Store()) == {"spellings": ["a", "b"]}
+    assert record.read({"spellings": ["a"]}, "model", Store()) == Renamed(("a",))

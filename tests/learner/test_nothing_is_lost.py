@@ -155,9 +155,14 @@ def test_threads_read_what_one_would(chosen):
     [{"rule": Margin(SVMModel(C=0.01))}, {"rule": Random()}, {"name": "mine"}, {"name": "fisher"}],
     ids=["one name with two values", "another rule", "an unknown name", "another's name"],
 )
-def test_a_strategy_that_cannot_be_rebuilt_is_not_saved_but_pickled(change, tmp_path):
-    learner = under_way(replace(strategy("uncertain", C=100), **change))
-    with pytest.raises(InputError, match="cannot be saved"):
-        learner.save(tmp_path / "learner.json")
-    assert not list(tmp_path.iterdir())
-    assert pickle.loads(pickle.dumps(learner)).strategy == learner.strategy
+def test_a_strategy_of_ones_own_is_saved_and_given_again(change, tmp_path):
+    own, path = replace(strategy("uncertain", C=100), **change), tmp_path / "learner.json"
+    learner = under_way(own)
+    learner.save(path)
+    for wrong in (None, strategy("uncertain", C=100), own.configured(C=3)):
+        with pytest.raises(InputError, match="Give that Strategy again, as strategy="):
+            ActiveLearner.load(path, X, strategy=wrong)
+    loaded = ActiveLearner.load(path, X, strategy=own)
+    assert loaded.labels == learner.labels
+    assert loaded.ask(5).rows.tolist() == learner.ask(5).rows.tolist()
+    assert pickle.loads(pickle.dumps(learner)).strategy == own

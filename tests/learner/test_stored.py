@@ -5,13 +5,15 @@ import json
 import pickle
 import shutil
 import sys
+from functools import reduce
+from operator import getitem
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from refal import ActiveLearner
+from refal import ActiveLearner, InputError
 from refal.cli import main
 
 STORED = Path(__file__).with_name("stored")
@@ -64,3 +66,44 @@ def test_a_work_file_is_resumed_with_every_answer(name, options, tmp_path, monke
     before, after = pd.read_csv(STORED / name), pd.read_csv(work)
     answered = before["label"].notna() | before["refal_answer"].notna()
     pd.testing.assert_frame_equal(after.loc[answered, before.columns], before[answered])
+
+
+@pytest.mark.parametrize("name", sorted(EXPECTED.keys() - {"own"}))
+def test_a_new_pickle_names_no_inner_class(name):
+    named = []
+
+    class Listing(pickle.Unpickler):
+        def find_class(self, module, name):
+            named.append(f"{module}.{name}")
+            return super().find_class(module, name)
+
+    learner = pickle.loads((STORED / f"{name}.pickle").read_bytes())
+    Listing(io.BytesIO(pickle.dumps(learner))).load()
+    assert [name for name in named if name.startswith("refal")] == ["refal.ActiveLearner"]
+
+
+def leaves(value, path=()):
+    """Yield the path of each value in some JSON, taking only the first of each list."""
+    yield path
+    keys = value if isinstance(value, dict) else range(len(value[:1])) if isinstance(value, list) else ()
+    for key in keys:
+        yield from leaves(value[key], (*path, key))
+
+
+@pytest.mark.parametrize("name", ["frame", "find", "dual", "iwal"])
+def test_a_wrong_type_anywhere_in_a_saved_learner_is_an_input_error(name, tmp_path):
+    path, X = tmp_path / "learner.json", SAVED.get(name, ARRAY)
+    learner = pickle.loads((STORED / f"{name}.pickle").read_bytes())
+    learner.ask()
+    learner.save(path)
+    text, refused = path.read_text(), 0
+    for *parents, last in list(leaves(json.loads(text)))[1:]:
+        for wrong in ("x", [[]], {"a": None}):
+            state = json.loads(text)
+            reduce(getitem, parents, state)[last] = wrong
+            path.write_text(json.dumps(state))
+            try:
+                ActiveLearner.load(path, X).ask()
+            except InputError:
+                refused += 1
+    assert refused > 60
