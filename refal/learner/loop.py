@@ -528,10 +528,9 @@ class ActiveLearner:
         state = saving.read(path)
         try:
             saving.check_types(state)
+            chosen = saving.strategy_again(state["strategy"], path, kernel, model, strategy)
             learner = cls.__new__(cls)
-            learner._restore(
-                state, X, saving.strategy_again(state["strategy"], path, kernel, model, strategy)
-            )
+            learner._restore(state, X, chosen)
         except InputError:
             raise
         except (AttributeError, KeyError, TypeError, ValueError) as error:

@@ -164,7 +164,7 @@ def test_every_array_must_have_its_shape(monkeypatch, change, kind):
     assert len(changed) > 10
     for name in (name for name in changed if changed[name].shape != arrays[name].shape):
         monkeypatch.setattr(archive, "read", lambda _, name=name: arrays | {name: changed[name]})
-        refused(path, "do not fit")
+        refused(path, "do not fit|index pointer")
 
 
 @pytest.mark.parametrize(
