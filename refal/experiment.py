@@ -1,4 +1,4 @@
-"""Simulated labelling on a fully labelled table: paired repeats, learning curves and t-tests.
+"""Simulated labelling on a fully labelled table: paired repeats and their learning curves.
 
 Within a repeat every strategy gets the same split, starting labels and seed, so their scores can be compared
 pair by pair. A repeat depends on the seed and its own number only, so repeats can run anywhere, in any order.
@@ -15,11 +15,14 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ._numerics.arrays import Array, Indices
-from .certificates import UNIT_ROUNDOFF
 from .errors import InputError, NotFittedError
 from .inputs import check_count, check_number
 from .learner import ActiveLearner
 from .multiclass import count_labels, encode
+from .significance import PairedTest as PairedTest
+from .significance import paired_test as paired_test
+from .significance import standard_error as standard_error
+from .significance import win_tie_loss as win_tie_loss
 from .strategies import Strategy, matched
 from .tables.encoder import Encoded
 from .tables.growing import encode_and_keep
@@ -27,7 +30,6 @@ from .tables.slicing import rows_of
 
 Labels = NDArray[Any]
 Metric = Callable[[Labels, Labels], float]
-Outcome = Literal["win", "tie", "loss"]
 
 
 def accuracy(truth: ArrayLike, predicted: ArrayLike) -> float:
@@ -470,111 +472,3 @@ def _run_one(
             reveal(learner.ask(int(size)).rows)
         curve.append(score())
     return curve, learner.fits
-
-
-def standard_error(scores: ArrayLike) -> Array:
-    """Return the standard error of the mean over repeats.
-
-    Parameters
-    ----------
-    scores : array of shape (repeats, ...)
-        Such as one of `Curves.scores`.
-
-    Returns
-    -------
-    ndarray of shape (...)
-        NaN for a single repeat.
-
-    Examples
-    --------
-    >>> standard_error([[1, 5], [3, 5]]).tolist()
-    [1.0, 0.0]
-    """
-    values = np.asarray(scores, dtype=np.float64)
-    if len(values) < 2:
-        return np.full(values.shape[1:], np.nan)
-    return np.asarray(values.std(axis=0, ddof=1) / np.sqrt(len(values)))
-
-
-@dataclass(frozen=True)
-class PairedTest:
-    """The result of `paired_test`.
-
-    Attributes
-    ----------
-    difference, standard_error : float
-        The mean of `scores - baseline`, and its standard error.
-    p_value : float
-        Two-sided.
-    outcome : {"win", "tie", "loss"}
-        A win means that `scores` is significantly the higher.
-
-    Examples
-    --------
-    >>> paired_test([1, 3], [2, 2])
-    PairedTest(difference=0.0, standard_error=1.0, p_value=1.0, outcome='tie')
-    """
-
-    difference: float
-    standard_error: float
-    p_value: float
-    outcome: Outcome
-
-
-def paired_test(scores: ArrayLike, baseline: ArrayLike, significance: float = 0.05) -> PairedTest:
-    """Run Student's paired t-test.
-
-    Parameters
-    ----------
-    scores, baseline : array of shape (repeats,)
-        A score for each of the same two or more repeats, as `Curves.at` and `Curves.overall` give.
-    significance : float
-        A p-value of this or more is a tie.
-
-    Returns
-    -------
-    PairedTest
-
-    Examples
-    --------
-    >>> test = paired_test([84, 86, 88], [80, 81, 82])  # t = 5√3, with 2 degrees of freedom.
-    >>> test.difference, round(test.p_value, 3), test.outcome
-    (5.0, 0.013, 'win')
-    """
-    from scipy.special import stdtr
-
-    check_number(significance, "significance", at_most=1)
-    ours, theirs = np.asarray(scores, dtype=np.float64), np.asarray(baseline, dtype=np.float64)
-    if ours.ndim != 1 or ours.shape != theirs.shape or len(ours) < 2 or not np.isfinite([ours, theirs]).all():
-        raise InputError("scores and baseline need one finite number each for the same two or more repeats")
-    differences = ours - theirs
-    mean, error = float(differences.mean()), float(standard_error(differences))
-    # Equal scores that were summed in another order must tie, however steady the rounding error is.
-    if abs(mean) <= 64 * UNIT_ROUNDOFF * np.abs([ours, theirs]).max():
-        return PairedTest(0.0, error, 1.0, "tie")
-    t = abs(mean) / error if error else np.inf
-    p_value = float(2 * stdtr(len(differences) - 1, -t))
-    return PairedTest(
-        mean, error, p_value, "tie" if p_value >= significance else "win" if mean > 0 else "loss"
-    )
-
-
-def win_tie_loss(tests: Iterable[PairedTest]) -> tuple[int, int, int]:
-    """Count the outcomes of several tests.
-
-    Parameters
-    ----------
-    tests : iterable of PairedTest
-        Such as one for each table.
-
-    Returns
-    -------
-    wins, ties, losses : int
-
-    Examples
-    --------
-    >>> win_tie_loss([paired_test([84, 86, 88], [80, 81, 82]), paired_test([1, 3], [2, 2])])
-    (1, 1, 0)
-    """
-    counts = Counter(test.outcome for test in tests)
-    return counts["win"], counts["tie"], counts["loss"]

@@ -12,7 +12,15 @@ import pytest
 import refal
 from tests.pages import ROOT
 
-PUBLIC = ["refal", "refal.experiment", "refal.fisher", "refal.iwal", "refal.oracle", "refal.strategies"]
+PUBLIC = [
+    "refal",
+    "refal.experiment",
+    "refal.fisher",
+    "refal.iwal",
+    "refal.oracle",
+    "refal.significance",
+    "refal.strategies",
+]
 ENTRY_POINTS = [
     "refal.alhs.query",
     "refal.alhs.run",

@@ -17,7 +17,7 @@ LAYERS = [
     "kernel_settings multiclass estimators tables",
     "strategies",
     "learner",
-    "experiment _selftest __init__",
+    "experiment significance _selftest __init__",
     "oracle",
     "cli __main__",
 ]

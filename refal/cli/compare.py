@@ -17,7 +17,7 @@ from .._text import align
 from ..errors import InputError
 from ..experiment import Curves, Metric, Protocol
 from ..inputs import check_count
-from ..strategies import NAMES, Strategy, matched, strategy
+from ..strategies import NAMES, Strategy, matched, random_control, strategy
 from ..tables import Table, read
 from .plot import check_plot_path, plot_curves
 from .table_options import add_table_arguments, table_settings
@@ -40,12 +40,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add_table_arguments(parser, without_file="an example", fully_labelled=True)
     add = parser.add_argument
-    add(
-        "--strategies",
-        nargs="+",
-        metavar="NAME",
-        help=f"of: {', '.join(NAMES)}; the first is the baseline (default: {' '.join(DEFAULT_STRATEGIES)})",
-    )
+    names = f"of: {', '.join(NAMES)} (default: {' '.join(DEFAULT_STRATEGIES)})"
+    add("--strategies", nargs="+", metavar="NAME", help=f"each is tested against random rows; {names}")
+    add("--baseline", metavar="NAME", help="also test each strategy against this one, whatever their models")
     add(
         "--budget", type=int, metavar="N", help=f"labels to ask for (default: {DEFAULT_ROUNDS} rounds' worth)"
     )
@@ -68,7 +65,7 @@ def run(args: argparse.Namespace) -> int:
     with resources.as_file(args.file or EXAMPLE) as path, progress_line("Reading the table"):
         table = read(path, table_settings(args))
     table = _labelled_rows(table, args.labelled_only)
-    strategies = _strategies(table, args.strategies)
+    strategies = _strategies(table, args.strategies, args.baseline)
     protocol = _protocol(table, args.budget, args.batch)
     metric_name, metric = _metric(table, args.metric, args.positive)
     with progress_line("comparing") as progress, local_processes(args.jobs) as executor:
@@ -83,6 +80,7 @@ def run(args: argparse.Namespace) -> int:
             executor=executor,
             progress=progress,
         )
+    baseline = args.baseline or strategies[0].name
     report = {
         "table": _describe_table(table, args.file),
         "protocol": {
@@ -93,11 +91,11 @@ def run(args: argparse.Namespace) -> int:
         },
         "metric": metric_name,
         "asked": curves.asked.tolist(),
-        "baseline": strategies[0].name,
-        "strategies": [_describe_strategy(chosen, strategies[0], curves) for chosen in strategies],
+        "baseline": baseline,
+        "strategies": [_describe_strategy(chosen, baseline, curves) for chosen in strategies],
         "certified_fits": curves.fits,
     }
-    print(json.dumps(report, allow_nan=False) if args.json else _as_text(report), flush=True)
+    print(json.dumps(report, allow_nan=False) if args.json else _as_text(report, args.baseline), flush=True)
     if args.plot:
         spread = f"mean ± standard error of {args.repeats} repeats" if args.repeats > 1 else "one repeat"
         name = args.file.name if args.file else EXAMPLE_NAME
@@ -127,11 +125,17 @@ def _labelled_rows(table: Table, leave_out: bool) -> Table:
     return replace(table, spellings={label: table.spellings[label] for label in classes})
 
 
-def _strategies(table: Table, typed: list[str] | None) -> list[Strategy]:
+def _strategies(table: Table, typed: list[str] | None, baseline: str | None) -> list[Strategy]:
+    """Return the strategies to run: those asked for, then the baseline and controls that they lack."""
+    names = [name for name in DEFAULT_STRATEGIES if len(table.classes) <= 2 or strategy(name).multiclass]
     if typed:
-        return matched(",".join(typed).replace(",", " ").split())
-    two_classes = len(table.classes) <= 2
-    return matched(name for name in DEFAULT_STRATEGIES if two_classes or strategy(name).multiclass)
+        names = ",".join(typed).replace(",", " ").split()
+    if baseline is not None and baseline not in names:
+        names.append(baseline)
+    chosen = matched(names)
+    # After matching, strategies whose controls have one name have one model.
+    controls = {control.name: control for control in map(random_control, chosen)}
+    return chosen + [control for name, control in controls.items() if name not in names]
 
 
 def _protocol(table: Table, budget: int | None, batch: int) -> Protocol:
@@ -175,19 +179,27 @@ def _describe_table(table: Table, file: Path | None) -> Report:
     }
 
 
-def _describe_strategy(chosen: Strategy, baseline: Strategy, curves: Curves) -> Report:
-    scores, overall = curves.scores[chosen.name], curves.overall(chosen.name)
-    testable = chosen is not baseline and len(scores) > 1
-    test = experiment.paired_test(overall, curves.overall(baseline.name)) if testable else None
+def _describe_strategy(chosen: Strategy, baseline: str, curves: Curves) -> Report:
+    scores = curves.scores[chosen.name]
+    control = random_control(chosen).name
     return {
         "name": chosen.name,
         "model": chosen.model,
         "settings": dict(chosen.settings),
         "curve": _summarise(scores),
-        "overall": _summarise(overall),
-        "against_baseline": asdict(test) if test else None,
+        "overall": _summarise(curves.overall(chosen.name)),
+        "against_baseline": _test(curves, chosen.name, baseline),
+        "control": control,
+        "against_control": _test(curves, chosen.name, control),
+        "model_against_baseline": _test(curves, control, random_control(strategy(baseline)).name),
         "scores": scores.tolist(),
     }
+
+
+def _test(curves: Curves, name: str, rival: str) -> Report | None:
+    if name == rival or len(curves.scores[name]) < 2:
+        return None
+    return asdict(experiment.paired_test(curves.overall(name), curves.overall(rival)))
 
 
 def _summarise(scores: Array) -> Report:
@@ -195,7 +207,7 @@ def _summarise(scores: Array) -> Report:
     return {"mean": scores.mean(axis=0).tolist(), "standard_error": error}
 
 
-def _as_text(report: Report) -> str:
+def _as_text(report: Report, typed_baseline: str | None) -> str:
     table, protocol = report["table"], report["protocol"]
     classes = ", ".join(f"{label} ({count})" for label, count in table["classes"].items())
     lines = [
@@ -209,10 +221,33 @@ def _as_text(report: Report) -> str:
         align(_score_rows(report), text_columns=2),
         "",
     ]
-    if tested := [entry for entry in report["strategies"] if entry["against_baseline"]]:
-        lines.append(f"Against {report['baseline']} over all rounds, by paired t-test at 95%")
-        lines += [align([_test_row(entry) for entry in tested], text_columns=2), ""]
+    for heading, tests in _test_sections(report, typed_baseline).items():
+        if rows := [_test_row(title, test) for title, test in tests.items() if test]:
+            lines += [heading, align(rows, text_columns=2), ""]
+    if protocol["repeats"] > 1 and len(report["strategies"]) > 1:
+        lines.append("Differences are in points over all rounds, by paired t-test at 95%.")
     return "\n".join([*lines, f"All {report['certified_fits']} fits were certified."])
+
+
+def _test_sections(report: Report, typed_baseline: str | None) -> dict[str, Report]:
+    """Return the tests to print, by heading and then by the title of their row."""
+    entries = {entry["name"]: entry for entry in report["strategies"]}
+    baseline = entries[report["baseline"]]
+    choosing = {f"{name} against {e['control']}": e["against_control"] for name, e in entries.items()}
+    controls = [entries[entry["control"]] for entry in entries.values()]
+    models = {control["model"]: control["model_against_baseline"] for control in controls}
+    same_model = {name for name, entry in entries.items() if name != entry["control"] == baseline["control"]}
+    # Between two models a direct test mixes both effects, so it is printed on request only.
+    direct = {
+        name: entry["against_baseline"]
+        for name, entry in entries.items()
+        if typed_baseline or (name in same_model and baseline["name"] in same_model)
+    }
+    return {
+        "What choosing is worth: each strategy against random rows under its own model": choosing,
+        f"What the model is worth: on random rows, against {entries[baseline['control']]['model']}": models,
+        f"Against {baseline['name']}" + (", choosing and model together" if typed_baseline else ""): direct,
+    }
 
 
 def _score_rows(report: Report) -> list[list[str]]:
@@ -230,8 +265,7 @@ def _percent(mean: float, standard_error: float | None) -> str:
     return f"{100 * mean:.1f}" + ("" if standard_error is None else f" ± {100 * standard_error:.1f}")
 
 
-def _test_row(entry: Report) -> list[str]:
-    test = entry["against_baseline"]
+def _test_row(title: str, test: Report) -> list[str]:
     difference = f"{100 * test['difference']:+.2f} ± {100 * test['standard_error']:.2f}"
     p_value = "p < 0.001" if test["p_value"] < 0.001 else f"p = {test['p_value']:.3f}"
-    return [entry["name"], test["outcome"], difference, p_value]
+    return [title, test["outcome"], difference, p_value]

@@ -73,6 +73,7 @@ __all__ = [
     "margins",
     "matched",
     "one_against_rest",
+    "random_control",
     "strategy",
 ]
 
@@ -101,6 +102,7 @@ _TABLE = {
         Strategy("klr-bmal", _RBF, FisherBatch(), KLRModel()),
         # refal's own
         Strategy("fisher", None, VarianceReduction(), BlendedLeastSquares()),
+        Strategy("random", None, Random(), BlendedLeastSquares()),
     ]
 }
 NAMES = tuple(_TABLE)
@@ -109,6 +111,12 @@ DEFAULT = "fisher"
 _NEEDING = {
     "find": ("target", Strategy("find", None, Likeliest(), TargetModel())),
     "margin": ("model", Strategy("margin", None, ClassifierMargin(), Classifier())),
+}
+_CONTROL_NAMES = {
+    BlendedLeastSquares: "random",
+    SVMModel: "svm-rand",
+    KLRModel: "klr-rand",
+    TSVMModel: "tsvm-rand",
 }
 
 
@@ -120,7 +128,7 @@ def strategy(name: str, **settings: Any) -> Strategy:
     name : str
         One of `refal.strategies.NAMES`:
 
-        - refal's own, and the default: "fisher".
+        - refal's own: "fisher", the default, and "random", which is its model on rows drawn at random.
         - Li et al. 2015: "alhs-svm" and "alhs-tsvm", with the baselines "uncertain", "represent", "dual",
           "quire", "tsvm-svm", "tsvm-tsvm", "hintsvm-tsvm", "iwal" and "iwal-pool".
         - Hoi et al. 2006: "klr-bmal", with the baselines "svm-rand", "svm-al", "klr-rand" and "klr-al".
@@ -186,3 +194,30 @@ def matched(names: Iterable[str]) -> list[Strategy]:
         if "C" in entry.settings:
             cost.setdefault(entry.learner.kind, entry.settings["C"])
     return [e.configured(C=cost[e.learner.kind]) if "C" in e.settings else e for e in chosen]
+
+
+def random_control(chosen: Strategy) -> Strategy:
+    """Return a strategy's own model, with its settings, on rows drawn at random.
+
+    The two differ only in the rows asked, so a comparison of them measures what choosing is worth.
+
+    Parameters
+    ----------
+    chosen : Strategy
+        A named strategy, or one of your own.
+
+    Returns
+    -------
+    Strategy
+
+    Examples
+    --------
+    >>> control = random_control(strategy("alhs-svm", C=2))
+    >>> control.name, control.model
+    ('svm-rand', 'SVM (C=2, rbf, gamma=1/features)')
+    """
+    model = chosen.learner
+    if type(model) is WeightedSVMModel:  # Every row drawn at random has the weight 1.
+        model = SVMModel(model.C, model.solver)
+    name = _CONTROL_NAMES.get(type(model), chosen.name.removesuffix("-rand") + "-rand")
+    return Strategy(name, chosen.kernel, Random(), model)

@@ -12,6 +12,7 @@ from scipy.stats import sem, ttest_rel
 import refal
 from refal import experiment
 from refal.cli import main
+from refal.strategies import NAMES
 
 QUICK = ["--budget", "6", "--repeats", "3"]
 
@@ -65,6 +66,71 @@ def test_the_summaries_follow_from_the_scores(compare):
         assert " ".join(row.split()).endswith(" ".join(cells))
 
 
+def overall(report):
+    return {entry["name"]: np.array(entry["scores"])[:, 1:].mean(axis=1) for entry in report["strategies"]}
+
+
+def sections(text):
+    """Each paragraph's rows, with single spaces, under its heading up to any colon."""
+    paragraphs = [paragraph.splitlines() for paragraph in text.split("\n\n")]
+    return {head.split(":")[0]: [" ".join(row.split()) for row in rows] for head, *rows in paragraphs}
+
+
+def test_choosing_and_the_model_are_tested_apart(compare):
+    report = json.loads(compare(*QUICK, "--json")[1])
+    scores, fisher = overall(report), report["strategies"][3]
+    assert list(scores) == ["svm-rand", "uncertain", "alhs-svm", "fisher", "random"]
+    assert (report["baseline"], fisher["control"]) == ("svm-rand", "random")
+    for key, ours, theirs in [
+        ("against_control", "fisher", "random"),
+        ("model_against_baseline", "random", "svm-rand"),
+        ("against_baseline", "fisher", "svm-rand"),
+    ]:
+        assert fisher[key]["difference"] == pytest.approx(np.mean(scores[ours] - scores[theirs]))
+        assert fisher[key]["p_value"] == pytest.approx(ttest_rel(scores[ours], scores[theirs]).pvalue)
+    printed = sections(compare(*QUICK)[1])
+    choosing, (model,) = printed["What choosing is worth"], printed["What the model is worth"]
+    assert [row.split()[:3:2] for row in choosing] == [
+        ["uncertain", "svm-rand"],
+        ["alhs-svm", "svm-rand"],
+        ["fisher", "random"],
+    ]
+    assert f"{100 * np.mean(scores['fisher'] - scores['random']):+.2f}" in choosing[2]
+    assert model.startswith("least squares")
+    assert f"{100 * np.mean(scores['random'] - scores['svm-rand']):+.2f}" in model
+    assert not any(heading.startswith("Against") for heading in printed)
+
+
+@pytest.mark.parametrize("names", [NAMES, *([name] for name in NAMES), ["svm-al", "quire"]], ids=" ".join)
+def test_each_model_is_run_once_on_random_rows(compare, mail, names):
+    arguments = [mail, "--label", "kind", "--budget", "1", "--repeats", "1", "--json", "--strategies", *names]
+    entries = {entry["name"]: entry for entry in json.loads(compare(*arguments)[1])["strategies"]}
+    controls = {entry["control"] for entry in entries.values()}
+    assert set(entries) == {*names, *controls}
+    assert len({entries[name]["model"] for name in controls}) == len(controls)
+    for entry in entries.values():
+        control = entries[entry["control"]]
+        assert "rand" in control["name"]
+        assert control["model"] == entry["model"].removeprefix("weighted ")
+        assert control["settings"].items() <= entry["settings"].items()
+
+
+@pytest.mark.parametrize("names", [["fisher"], ["fisher", "uncertain"]])
+def test_a_named_baseline_is_tested_directly(compare, names):
+    arguments = [*QUICK, "--baseline", "uncertain", "--strategies", *names]
+    report = json.loads(compare(*arguments, "--json")[1])
+    scores = overall(report)
+    assert (report["baseline"], list(scores)) == ("uncertain", ["fisher", "uncertain", "random", "svm-rand"])
+    row = sections(compare(*arguments)[1])["Against uncertain, choosing and model together"][0]
+    assert row.startswith("fisher")
+    assert f"{100 * np.mean(scores['fisher'] - scores['uncertain']):+.2f}" in row
+
+
+def test_the_first_strategy_is_the_baseline_of_those_with_its_model(compare):
+    printed = sections(compare(*QUICK, "--strategies", "uncertain", "alhs-svm", "fisher")[1])
+    assert [row.split()[0] for row in printed["Against uncertain"]] == ["alhs-svm"]
+
+
 def test_the_seed_fixes_the_output(compare):
     assert compare(*QUICK, "--seed", "1") == compare(*QUICK, "--seed", "1") != compare(*QUICK, "--seed", "2")
 
@@ -73,13 +139,13 @@ def test_a_small_table_gets_a_budget_that_fits(compare, mail):
     report = json.loads(compare(mail, "--label", "kind", "--repeats", "2", "--json")[1])
     assert report["asked"][-1] == 20 - 10 - 2
     assert (report["table"]["features"], report["table"]["left_out"]) == (["size"], ["id"])
-    assert [entry["overall"]["mean"] for entry in report["strategies"]] == [1, 1, 1, 1]
+    assert [entry["overall"]["mean"] for entry in report["strategies"]] == [1] * 5
     assert report["strategies"][1]["against_baseline"]["outcome"] == "tie"
 
 
 def test_more_classes_get_the_strategies_that_take_them(compare):
     report = json.loads(compare(*QUICK, "--label", "mitoses", "--metric", "f1", "--json")[1])
-    assert [entry["name"] for entry in report["strategies"]] == ["svm-rand", "uncertain", "fisher"]
+    assert [entry["name"] for entry in report["strategies"]] == ["svm-rand", "uncertain", "fisher", "random"]
     assert report["metric"] == "macro F1"
 
 
@@ -143,6 +209,8 @@ def test_names_stay_text_in_the_plot(compare, mail, tmp_path):
         (["absent.csv"], "cannot read absent.csv"),
         (["--strategies", "uncertian"], "uncertian"),
         (["--strategies", ","], "one or more"),
+        (["--baseline", "svm-rnd"], "svm-rand"),
+        (["--strategies", "fisher", "fisher"], "list it once"),
         (["--budget", "341"], "lower it to 340"),
         (["--batch", "0"], "batch"),
         (["--repeats", "0"], "repeats"),
@@ -187,7 +255,7 @@ def test_a_stopped_run_ends_with_one_message(compare, monkeypatch, stop, status,
 def test_progress_shows_on_a_terminal_and_is_erased(compare, monkeypatch):
     monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
     *_, last, blank, end = compare(*QUICK, "--strategies", "uncertain")[2].split("\r")
-    assert "3 of 3 runs" in last
+    assert "6 of 6 runs" in last
     assert (blank, end) == (" " * len(last), "")
 
 
