@@ -35,3 +35,10 @@ def test_the_control_of_iwal_is_its_weighted_model_on_random_rows():
     weighted, _ = labelled_by(replace(iwal, rule=Random()))
     control, _ = labelled_by(random_control(iwal))
     np.testing.assert_allclose(control.decision_function(X), weighted.decision_function(X), rtol=1e-12)
+
+
+def test_random_is_exported(tmp_path):
+    learner, _ = labelled_by("random")
+    learner.export(tmp_path / "model.npz")
+    model = refal.load_model(tmp_path / "model.npz")
+    np.testing.assert_allclose(model.predict_proba(X), learner.predict_proba(X), rtol=1e-12)
