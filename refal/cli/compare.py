@@ -1,4 +1,4 @@
-"""`refal compare`: which strategy would have learnt a labelled table from the fewest labels?"""
+"""`refal compare`: what choosing the rows is worth on a labelled table, and what the model is worth."""
 
 import argparse
 import json
