@@ -10,8 +10,10 @@ import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from importlib import import_module
+from pathlib import Path
 
 from .._advice import for_command
+from .._files import made_from
 from ..errors import InputError, RefalError
 from .terminal import say
 
@@ -99,4 +101,6 @@ def _run(
         parser.print_help(sys.stderr)
         return BAD_INPUT
     args = parser.parse_args(argv)
-    return int(args.run_command(args))
+    paths = [value for name, value in vars(args).items() if isinstance(value, Path) and name != "output"]
+    with made_from(path for path in paths if not os.path.isdir(path)):
+        return int(args.run_command(args))

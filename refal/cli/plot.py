@@ -5,6 +5,7 @@ from importlib.util import find_spec
 from itertools import cycle
 from pathlib import Path
 
+from .._files import write_whole
 from ..errors import InputError
 from ..experiment import Curves, standard_error
 
@@ -45,4 +46,4 @@ def plot_curves(curves: Curves, path: Path, title: str, metric: str) -> None:
         axes.legend(frameon=False)
         image = io.BytesIO()  # Drawn in full first, so that a failure leaves an older plot as it was.
         figure.savefig(image, format=path.suffix[1:].lower(), dpi=150)
-    path.write_bytes(image.getvalue())
+    write_whole(path, image.getvalue(), replace=True)

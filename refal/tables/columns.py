@@ -45,7 +45,10 @@ class Feature:
 
 
 def classify(sheet: Sheet, column: int, numbers: Numbers, told: str | None, pool: Mask) -> Feature | str:
-    """Return the column's feature, or why it has none. `told` is its kind, and `pool` the unlabelled rows."""
+    """Return the column's feature, or why it has none. `told` is its kind, and `pool` the unlabelled rows.
+
+    A reason never quotes a cell, since it goes into saved learners and exported models.
+    """
     name, present = sheet.title(column), numbers.present
     filled = numbers.words | ~np.isnan(numbers.values)
     if told == TEXT:
@@ -109,7 +112,7 @@ def _classify_words(sheet: Sheet, column: int, numbers: Numbers) -> Feature | st
     if 2 * sum(count for each, count in levels.items() if _DATE.fullmatch(str(each))) > filled:
         return DATES
     if len(levels) > max(10, filled / 2) and all(_WITH_UNIT.fullmatch(cell.strip()) for cell in cells):
-        return f"numbers with a unit, as in {next(iter(cells)).strip()!r}; remove the unit to use them"
+        return "numbers with a unit; remove the unit to use them"
     mostly_empty = 2 * filled < rows
     if len(levels) == filled and (filled > 2 or mostly_empty):
         return text if wording.are_phrases else "notes" if mostly_empty else IDENTIFIER

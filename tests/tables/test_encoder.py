@@ -146,4 +146,4 @@ def test_columns_that_share_a_name_are_matched_in_order(tmp_path):
 
 def test_numbers_with_a_unit_are_left_out_as_that(load):
     table = load("weight", [f"{60 + row / 4} kg" for row in range(30)])
-    assert "weight (numbers with a unit, as in '60.0 kg'; remove the unit" in table.notes[-1]
+    assert "weight (numbers with a unit; remove the unit" in table.notes[-1]

@@ -4,8 +4,10 @@ import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 
+from ..._files import new_file_mode
 from ...errors import InputError
 
 
@@ -18,7 +20,7 @@ def locked(path: Path) -> Iterator[None]:
     target = path.resolve()
     beside = target.with_name(f".{target.name}.lock")
     try:
-        with beside.open("ab") as file:
+        with open(beside, "ab", opener=partial(os.open, mode=new_file_mode(target.parent))) as file:
             if not _lock(file.fileno()) or not _is_at(file.fileno(), beside):
                 raise InputError(f"another refal label is writing {path}; quit it, or give another --output")
             try:
