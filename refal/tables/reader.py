@@ -63,7 +63,7 @@ def _read(path: Path, features: Path | None, layout: Layout, first: Table | None
     check_footer(sheet, target)
     roles = _roles(sheet, options, target, strict=first is None)
     others = [i for i in range(len(sheet.header)) if i != target and not sheet.is_ours(i)]
-    stated = [name for typed in options.classes for name in _split(typed)]
+    stated = [name for typed in options.classes for name in split_names(typed)]
     known = first.spellings if first else {}
     labels, spellings = read_labels(sheet, target, stated, known, options.unlabelled, options.skip)
     if stored is not None:
@@ -91,7 +91,7 @@ def _sheet_beside(file: File, label: str | None, rows: int) -> Sheet:
     return sheet if (len(sheet.header), len(sheet.lines)) == (1, rows) else file.sheet(label)
 
 
-def _split(typed: str) -> list[str]:
+def split_names(typed: str) -> list[str]:
     cells = next(csv.reader([typed.replace("\n", " ").replace("\r", " ")], skipinitialspace=True), [])
     return [cell for cell in cells if cell.strip()]
 
@@ -130,7 +130,7 @@ def _roles(sheet: Sheet, options: Settings, target: int | None, *, strict: bool)
     roles = {} if target is None else {target: "label"}
     for role in ROLES:
         for typed in getattr(options, role):
-            for name in [typed] if sheet.find(typed) is not None else _split(typed):
+            for name in [typed] if sheet.find(typed) is not None else split_names(typed):
                 if (column := sheet.find(name)) is None:
                     if strict:
                         raise _no_column(sheet, f"--{role}", name)

@@ -57,14 +57,17 @@ def write_table(table: Table, columns: Mapping[str, Sequence[object]], path: Pat
         write_whole(path, _as_delimited(table.sheet, added, suffix))
 
 
+def row_numbers(sheet: Sheet) -> list[str]:
+    """Return the cells of `ROW_COLUMN`. A row that has none yet is numbered by its place."""
+    return [cell.strip() or str(row) for row, cell in enumerate(sheet.cells_or_blanks(ROW_COLUMN), 1)]
+
+
 def _added(table: Table, columns: Mapping[str, Sequence[object]]) -> Added:
     sheet, added = table.sheet, {}
     if sheet.find(table.label_column) is None:
         added[table.label_column] = [""] * len(sheet.lines)
     if sheet.find(ROW_COLUMN) is not None or table.layout.width is not None:
-        # The table may be sorted before it comes back. Rows added at its end have no number yet.
-        cells = sheet.cells_or_blanks(ROW_COLUMN)
-        added[ROW_COLUMN] = [cell.strip() or str(row) for row, cell in enumerate(cells, 1)]
+        added[ROW_COLUMN] = row_numbers(sheet)  # The table may be sorted before it comes back.
     for name in (ROUND_COLUMN, TARGET_COLUMN):  # They could not be worked out again.
         if (column := sheet.find(name)) is not None:
             added[name] = sheet.cells(column)

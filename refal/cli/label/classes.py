@@ -1,13 +1,14 @@
 """The classes as text, and what a typed name stands for."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from ...errors import InputError
 from ...tables import Table
 from ...tables.cells import UNLABELLED, meaning, plain
 from ...tables.classes import read_labels
 from ...tables.columns import listed
+from ...tables.reader import split_names
 from ...tables.sheet import Sheet
 
 
@@ -25,6 +26,23 @@ class Classes:
             raise InputError(f"--find {find!r} is no class; name the label of the rows to look for")
         if self.target and self.target not in self.given:
             self.given.append(self.target)
+
+    @property
+    def typed(self) -> list[str]:
+        """The classes of --classes, in the order typed."""
+        names = (name for option in self._options.classes for name in split_names(option))
+        return [known for name in names if (known := _among(self.given, name))]
+
+    def recall(self, keys: Mapping[str, str]) -> dict[str, str]:
+        """Return WORK's keys with the classes as now spelt. Without --classes, those count as given."""
+        recalled = {}
+        for key, name in keys.items():
+            known = _among(self.given, name)
+            recalled[key] = name if known is None or known in keys.values() else known
+        if not self._options.classes:
+            names = (name for name in recalled.values() if meaning(name) != meaning(self.skip or ""))
+            self.given = list(dict.fromkeys([*self.given, *names]))
+        return recalled
 
     def named(self, typed: str, names: Sequence[str]) -> str | None:
         """Return the one of `names` that is meant, or else a new class; None for a text that is no label."""

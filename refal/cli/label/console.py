@@ -22,6 +22,7 @@ _NAMES |= {"\x1b[A": "up", "\x1bOA": "up", "\x1b[B": "down", "\x1bOB": "down"}
 _KEY = re.compile(r"(?s)\x1b\[200~.*?\x1b\[201~|\x1b\[\[?[0-?]*[ -/]*[@-~]|\x1bO.|\x1b[^\x1b]|.")
 _UNFINISHED = re.compile(r"\x1b(\[\[?[0-?]*[ -/]*|O)?\Z")
 _WINDOWS_KEYS = {"H": "\x1b[A", "P": "\x1b[B", "I": "\x1b[5~", "Q": "\x1b[6~"}
+_SECOND_HALF = re.compile("[G-Ss-w\x84-\xa6]")  # What follows 0xE0 for an arrow, Home, F12 and the like.
 
 
 def keys_in(text: str) -> list[str]:
@@ -116,10 +117,14 @@ if sys.platform == "win32":  # pragma: no cover
                 return ""
             time.sleep(0.01)
         key = msvcrt.getwch()
-        if key == "\x03":
+        if key in ("\0", "\xe0"):
+            second = msvcrt.getwch()  # The C runtime keeps it where `kbhit` does not look.
+            if key == "\0" or _SECOND_HALF.match(second):
+                return _WINDOWS_KEYS.get(second, "")
+            key += second  # It was the letter à.
+        if "\x03" in key:
             raise KeyboardInterrupt
-        is_special = key == "\0" or (key == "\xe0" and msvcrt.kbhit())  # Alone, the latter is à.
-        return _WINDOWS_KEYS.get(msvcrt.getwch(), "") if is_special else key
+        return key
 
 else:
 

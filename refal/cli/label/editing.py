@@ -1,4 +1,4 @@
-"""A delimited file that is saved whole after each change to one row."""
+"""A delimited file that is saved whole after each change to a few cells."""
 
 import codecs
 import re
@@ -15,6 +15,16 @@ from ...tables.source import read_source
 _RECORD = re.compile(r'[^"\n]*(?:"[^"]*"[^"\n]*)*\n')  # Of text that `write_delimited` made.
 
 
+class HeldOpenError(InputError):
+    """Windows lets no file be replaced while a program such as Excel has it open."""
+
+    def __init__(self, path: Path) -> None:
+        super().__init__(
+            f"{path} cannot be changed; if Excel or another program has it open, close it there without "
+            "saving, or else check its permissions"
+        )
+
+
 class EditedFile:
     """Each row is kept as bytes: spelling them all out again would take longer than the disk does.
 
@@ -24,7 +34,12 @@ class EditedFile:
     def __init__(self, path: Path, encoding: str, label: str) -> None:
         self.path = path
         self._stamp = self._present_stamp()
-        self.sheet = read_delimited(read_source(path, encoding), label)
+        try:
+            self.sheet = read_delimited(read_source(path, encoding), label)
+        except InputError as error:
+            if isinstance(error.__cause__, PermissionError):
+                raise HeldOpenError(path) from None
+            raise
 
     def prepare(self, columns: Mapping[str, list[str]]) -> None:
         """Replace or add whole columns. They reach the disk with the first save."""
@@ -32,7 +47,7 @@ class EditedFile:
         header = [*sheet.header, *(name for name in columns if sheet.find(name) is None)]
         self._place = replace(sheet, header=header).find
         given = {self._place(name): cells for name, cells in columns.items()}
-        self._cells = [given.get(column) or sheet.cells(column) for column in range(len(header))]
+        self._cells = [list(given.get(column) or sheet.cells(column)) for column in range(len(header))]
         self._dialect = replace(sheet, encoding="utf-8", byte_order_mark=False)
         rows = (list(map(as_text, cells)) for cells in zip(*self._cells, strict=True))
         records = _RECORD.findall(write_delimited(self._dialect, header, rows).decode())
@@ -40,21 +55,28 @@ class EditedFile:
         self._top = self._encode("\ufeff" * sheet.byte_order_mark + "".join(records[: -len(sheet.lines)]))
         self._rows = list(map(self._encode, records[-len(sheet.lines) :]))
 
-    def save(self, row: int, changes: Mapping[str, str]) -> None:
-        """Change the cells of a row in those of these columns that exist, and return once that is on disk."""
+    def save(self, changes: Mapping[tuple[int, str], str]) -> None:
+        """Change the cells at these rows, in those of the columns that exist; return once that is on disk."""
         if self._present_stamp() != self._stamp:
             raise InputError(
                 f"another program has changed {self.path}, so the last answer was not saved; close that "
                 "program, and run the same command again"
             )
-        cells = [column[row] for column in self._cells]
-        for name, cell in changes.items():
+        edited = {row: [column[row] for column in self._cells] for row, _ in changes}
+        for (row, name), cell in changes.items():
             if (column := self._place(name)) is not None:
-                cells[column] = cell
+                edited[row][column] = cell
         rows = self._rows.copy()
-        rows[row] = self._encode(write_delimited(replace(self._dialect, titles=()), cells, []).decode())
-        write_whole(self.path, b"".join([self._top, *rows]), replace=True)
+        for row, cells in edited.items():
+            rows[row] = self._encode(write_delimited(replace(self._dialect, titles=()), cells, []).decode())
+        try:
+            write_whole(self.path, b"".join([self._top, *rows]), replace=True)
+        except PermissionError:
+            raise HeldOpenError(self.path) from None
         self._rows, self._stamp = rows, self._present_stamp()
+        for row, cells in edited.items():
+            for whole_column, cell in zip(self._cells, cells, strict=True):
+                whole_column[row] = cell
 
     def _present_stamp(self) -> tuple[int, int, int]:
         status = self.path.stat()

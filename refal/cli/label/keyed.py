@@ -2,8 +2,9 @@
 
 import re
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future
+from functools import partial
 from itertools import takewhile
 
 from ...errors import InputError
@@ -11,7 +12,8 @@ from ...tables.cells import folded
 from ..terminal import progress_line
 from .choosing import Chooser
 from .console import PASTE_BEGINS, Console
-from .layout import NAME_WIDTH, Fields, Page, at_most, class_items, class_keys, page, row_lines
+from .editing import HeldOpenError
+from .layout import NAME_WIDTH, Fields, Page, at_most, class_items, page, row_lines
 from .work import Work
 from .wrapping import cut, flowed, one_line, width_of, wrapped
 
@@ -31,6 +33,7 @@ class Screen:
         self.typed: str | None = None
         self.questioned = ""  # The new name that a second Enter confirms.
         self.message = f"Answers go to the column {work.table.label_column!r} of {work.path}."
+        self.unsaved: Callable[[], None] | None = None  # The answer or undo that waits for WORK to be free.
         self.shows_more = False
         self.scrolled = 0
         self.assessment, self.is_assessed = "", False
@@ -47,30 +50,42 @@ class Screen:
                 self.scrolled = shown.scrolled
                 self.console.draw(shown.lines, cursor=self.typed is not None)
                 key = self.console.key(PAUSE / 3 if self.assessing else PAUSE)
-                if key is None:
+                if key == "end" or (key in ("q", "Q") and self.typed is None):
+                    break
+                if self.unsaved:
+                    self._save(self.unsaved)
+                elif key is None:
                     self._assess()
-                elif key == "end" or (key in ("q", "Q") and self.typed is None):
-                    return
                 elif self.typed is not None:
                     self._type(key, self.typed)
                 else:
                     self._press(key.lower(), shown.room)
+        if self.unsaved:
+            self.unsaved()  # A last try, whose error tells that it was not saved.
+
+    def _save(self, change: Callable[[], None]) -> None:
+        try:
+            change()
+            self.unsaved = None
+        except HeldOpenError as error:
+            self.unsaved = change
+            self.message = f"Waiting to save: {error}."
 
     def _press(self, key: str, room: int) -> None:
-        keys, leap = class_keys(self.work.names), max(1, room - 1)
+        keys, leap = self.work.keys, max(1, room - 1)
         moves = {"up": -1, "down": 1, "page up": -leap, "page down": leap, " ": leap}
         if key in moves:
             self.scrolled = max(0, self.scrolled + moves[key])
         elif key == "?" or self.shows_more:  # No answer is taken while the row is hidden.
             self.shows_more, self.scrolled = not self.shows_more, 0
         elif key in ("u", "backspace"):
-            self._undo()
+            self._save(self._undo)
         elif self.row is None:
             return
         elif key in keys:
             self._take_name(keys[key], is_confirmed=True)
         elif key == "s":
-            self._answer(None)
+            self._save(partial(self._answer, None))
         elif key == "n":
             self.typed, self.message = "", ""
         else:
@@ -105,7 +120,7 @@ class Screen:
                 self.message = f"There is a class {one_line(other)}. Press Enter again to add this one too."
                 return
         self.typed = None
-        self._answer(label)
+        self._save(partial(self._answer, label))
 
     def _matches(self, typed: str) -> list[str]:
         """The classes that begin with this text or, failing those, contain it."""
@@ -155,7 +170,7 @@ class Screen:
     def _body(self, width: int) -> Iterator[str]:
         if self.shows_more:
             yield from wrapped(self.assessment + "\n", width)
-            for item in class_items(self.work.names, self.work.counts, 1000):
+            for item in class_items(self.work, 1000):
                 yield from wrapped(item, width)
         elif self.row is None:
             yield from wrapped("Every row is labelled or skipped. Press q to quit.", width)
@@ -167,7 +182,7 @@ class Screen:
             return flowed(["[?] back to the row", "[q] quit"], width)
         sentences = _CLASS_TABLE.sub("", self.assessment).replace("\n", " ")
         names = self.work.names
-        items = dict(zip(names, class_items(names, self.work.counts, NAME_WIDTH), strict=True))
+        items = dict(zip(names, class_items(self.work, NAME_WIDTH), strict=True))
         listed = [items[name] for name in self._matches(self.typed or "")]
         if not names:
             listed = ["No class yet: press n and name one."] if self.typed is None else []

@@ -1,15 +1,14 @@
 """What is on the screen, as lines that fit it."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
 
 from ...tables import Table
-from ...tables.cells import meaning, plain
-from .work import users_columns
+from ...tables.cells import plain
+from .work import Work, users_columns
 from .wrapping import cut, flowed, one_line, width_of, wrapped
 
-DIGITS, LETTERS = "1234567890", "abcdefghijklmoprtvwxyz"  # The others are commands.
 TEXT_WIDTH, NAME_WIDTH = 120, 32
 FEW_CELLS, SHORT_CELL = 12, 16
 BOLD, PLAIN = "\x1b[1m", "\x1b[m"
@@ -26,21 +25,12 @@ class Fields:
         return [(title, cell) for title, cells in self._columns if (cell := plain(cells[row]))]
 
 
-def class_keys(names: Sequence[str]) -> dict[str, str]:
-    """Return the class of each key. A later class never moves an earlier one's, and class 0 has the key 0."""
-    keys: dict[str, str] = {}
-    for name in names:
-        is_number = not isinstance(meaning(name), str)
-        choices = [name.lower(), *(LETTERS + DIGITS if is_number else DIGITS + LETTERS)]
-        if key := next((key for key in choices if key in {*DIGITS, *LETTERS} - keys.keys()), None):
-            keys[key] = name
-    return keys
-
-
-def class_items(names: Sequence[str], counts: Mapping[str | None, int], width: int) -> list[str]:
+def class_items(work: Work, width: int) -> list[str]:
     """Return each class with its key, if it has one, and its count."""
-    key_of = {name: f"[{key}] " for key, name in class_keys(names).items()}
-    return [f"{key_of.get(name, '')}{cut(one_line(name), width)} ({counts[name]})" for name in names]
+    key_of = {name: f"[{key}] " for key, name in work.keys.items()}
+    return [
+        f"{key_of.get(name, '')}{cut(one_line(name), width)} ({work.counts[name]})" for name in work.names
+    ]
 
 
 def row_lines(fields: Sequence[tuple[str, str]], width: int) -> Iterator[str]:

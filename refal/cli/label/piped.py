@@ -22,12 +22,11 @@ def label_by_lines(work: Work, chooser: Chooser) -> None:
             return
         number += 1
         try:
-            label = _label(work, line)
+            work.add(row, _label(work, line))
         except InputError as error:
             raise InputError(
                 f"standard input, line {number}: {error}. The answers before it are in {work.path}"
             ) from None
-        work.add(row, label)
 
 
 def _label(work: Work, line: bytes) -> str | None:

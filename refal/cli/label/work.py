@@ -1,7 +1,8 @@
 """WORK: the rows of FILE with the answers so far. It is the whole state of `refal label`."""
 
+import json
 from collections import Counter, defaultdict, deque
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,10 +11,12 @@ from ...labels import Label
 from ...tables import Table, check_new_path, write_table
 from ...tables.cells import folded, meaning, plain
 from ...tables.sheet import Sheet
-from ...tables.table import ROUND_COLUMN, TARGET_COLUMN
+from ...tables.table import ROUND_COLUMN, ROW_COLUMN, TARGET_COLUMN
+from ...tables.writing import row_numbers
 from ..rounds import read_search
 from .classes import Classes, is_doubted
 from .editing import EditedFile
+from .keys import KEYS, class_keys, read_keys
 
 ORDER, SKIPPED = "refal_answer", "refal_skipped"
 TEXT_SUFFIXES = ("", ".csv", ".tsv", ".txt")
@@ -50,14 +53,16 @@ class Work:
     """Opens WORK, or makes it. Rows are numbered as in FILE, however WORK has been sorted.
 
     `answers` are those that `refal label` took, in order, and `earlier` the other rows that have a label or
-    are skipped.
+    are skipped. `keys` has the class of each key, also of one that --classes now leaves out.
     """
 
     def __init__(self, table: Table, path: Path, find: str | None, *, two_classes: bool) -> None:
         self.table, self.path, self.is_resumed = table, path, path.exists()
         self.classes, self._two_classes = Classes(table, find), two_classes
         if not self.is_resumed:
-            write_table(table, {name: table.sheet.cells_or_blanks(name) for name in (ORDER, SKIPPED)}, path)
+            read_keys(table.sheet)  # If they are damaged, no WORK is made.
+            columns = {name: table.sheet.cells_or_blanks(name) for name in (ORDER, SKIPPED, KEYS)}
+            write_table(table, columns | {ROW_COLUMN: row_numbers(table.sheet)}, path)
         self._file = file = EditedFile(path, table.sheet.encoding, table.label_column)
         if file.sheet.find(ORDER) is None:
             raise InputError(
@@ -65,6 +70,7 @@ class Work:
                 "another name"
             )
         self._places = _places(table, file.sheet)
+        self.keys = self.classes.recall(read_keys(file.sheet))
         order = file.sheet.cells_or_blanks(ORDER)
         numbered = [(self._number(place, order[place]), answer) for place, answer in self._read()]
         self.answers = [answer for number, answer in sorted(pair for pair in numbered if pair[0])]
@@ -72,12 +78,19 @@ class Work:
         self._last_number = max((number for number, _ in numbered), default=0)
         self._last_round = max((answer.round or 0 for _, answer in numbered), default=0)
         self.counts = Counter(answer.label for _, answer in numbered)
+        # A WORK from before keys were kept had them in the order of `names`.
+        typed = [] if file.sheet.find(KEYS) is None else self.classes.typed
+        keys = class_keys([*typed, *self.names], self.keys)
+        if keys != self.keys:
+            self._save(0, {}, keys)
 
     @property
     def names(self) -> list[str]:
-        """The classes, in an order that further answers only add to."""
+        """The classes, in the order in which they got their keys."""
         used = (answer.label for answer in [*self.earlier, *self.answers] if answer.label is not None)
-        return list(dict.fromkeys([*self.classes.given, *used]))
+        names = dict.fromkeys([*self.classes.given, *used])
+        keyed = [name for name in self.keys.values() if name in names]
+        return list(dict.fromkeys([*keyed, *names]))
 
     @property
     def left(self) -> int:
@@ -115,7 +128,8 @@ class Work:
             SKIPPED: "yes" if label is None else "",
             ROUND_COLUMN: str(self._last_round + 1) if target else "",
         } | ({TARGET_COLUMN: target} if target else {})
-        self._file.save(self._places[row], cells)
+        self._save(row, cells, class_keys([label] if label else [], self.keys))
+        self.classes.recall(self.keys)  # A new class stays, even if its answer is undone.
         self._last_number += 1
         self._last_round += bool(target)
         self.answers.append(Answer(row, label, self._last_round if target else None))
@@ -124,12 +138,18 @@ class Work:
     def undo(self) -> Answer:
         """Remove the last answer from the file, and return it."""
         emptied = [self.table.label_column, ORDER, SKIPPED, ROUND_COLUMN]
-        self._file.save(self._places[self.answers[-1].row], dict.fromkeys(emptied, ""))
+        self._save(self.answers[-1].row, dict.fromkeys(emptied, ""), self.keys)
         answer = self.answers.pop()
         self._last_number -= 1
         self._last_round -= answer.round == self._last_round
         self.counts[answer.label] -= 1
         return answer
+
+    def _save(self, row: int, cells: Mapping[str, str], keys: dict[str, str]) -> None:
+        """Write a row's cells and the keys in one step, so that no class is ever saved without its key."""
+        changes = {(self._places[row], name): cell for name, cell in cells.items()}
+        self._file.save(changes | {(0, KEYS): json.dumps(keys)})
+        self.keys = keys
 
     def _read(self) -> Iterator[tuple[int, Answer]]:
         """Yield each row that has a label or is skipped, after its place in WORK."""
@@ -137,7 +157,7 @@ class Work:
         labels = self.classes.read(file.sheet, self.table.label_column)
         rounds, columns, _ = read_search(file.sheet, labels, target) if target else ({}, {}, False)
         skipped = file.sheet.cells_or_blanks(SKIPPED)
-        file.prepare({SKIPPED: skipped, **columns})
+        file.prepare({SKIPPED: skipped, KEYS: [""] * len(skipped), **columns})
         for row, place in enumerate(self._places):
             if (label := labels[place]) is not None or skipped[place].strip():
                 yield place, Answer(row, None if label == self.classes.skip else label, rounds.get(place))
@@ -169,21 +189,46 @@ def _places(table: Table, work: Sheet) -> list[int]:
         raise refuse(f"it lacks the column {table.label_column!r}")
     if len(work.lines) != len(sheet.lines):
         raise refuse(f"it has {len(work.lines):,} rows, not {len(sheet.lines):,}")
-    if _rows(work, twins, plain) == _rows(sheet, columns, plain):
-        return list(range(len(sheet.lines)))
-    positions, places = _positions(_rows(work, twins, meaning)), []  # A spreadsheet saves 18.0 as 18.
-    for line, cells in zip(sheet.lines, _rows(sheet, columns, meaning), strict=True):
-        if not positions[cells]:
-            raise refuse(f"it lacks the row on line {line}")
-        places.append(positions[cells].popleft())
-    return places
+    numbers = row_numbers(sheet), work.cells_or_blanks(ROW_COLUMN)
+    ours, theirs = [sheet.cells(column) for column in columns], [work.cells(column) for column in twins]
+    places: dict[int, int] = {}
+    if work.find(ROW_COLUMN) is not None:
+        _pair([*ours, numbers[0]], [*theirs, numbers[1]], places)
+    if table.layout.width is None:  # The cells are all there is to a row, so FILE too may have been sorted.
+        _pair(ours, theirs, places)
+    elif work.find(ROW_COLUMN) is None:
+        if len(set(_rows(ours, meaning))) < len(sheet.lines):
+            raise InputError(
+                f"{work.name} lacks the column {ROW_COLUMN}, without which rows that look alike cannot be "
+                f"matched to their features; restore it, with each row's number in {sheet.name} from 1"
+            )
+        _pair(ours, theirs, places)
+    for row, line in enumerate(sheet.lines):
+        if row not in places:
+            numbered = "" if table.layout.width is None else f", with {numbers[0][row]} as its {ROW_COLUMN}"
+            raise refuse(f"it lacks the row on line {line}{numbered}")
+    return [places[row] for row in range(len(sheet.lines))]
 
 
-def _rows(sheet: Sheet, columns: list[int], read: Callable[[str], Label]) -> list[tuple[Label, ...]]:
-    return list(zip(*(map(read, sheet.cells(column)) for column in columns), strict=True))
+def _pair(ours: list[list[str]], theirs: list[list[str]], places: dict[int, int]) -> None:
+    """Add to `places` the rows that agree in these columns: first to the letter, and then in meaning."""
+    for read in (plain, meaning):  # A spreadsheet saves 18.0 as 18.
+        if len(places) == len(ours[0]):
+            return
+        taken = set(places.values())
+        free = _positions(
+            None if place in taken else cells for place, cells in enumerate(_rows(theirs, read))
+        )
+        for row, cells in enumerate(_rows(ours, read)):
+            if row not in places and free[cells]:
+                places[row] = free[cells].popleft()
 
 
-def _positions(items: Sequence[Hashable]) -> dict[Hashable, deque[int]]:
+def _rows(columns: list[list[str]], read: Callable[[str], Label]) -> Iterator[tuple[Label, ...]]:
+    return zip(*(map(read, cells) for cells in columns), strict=True)
+
+
+def _positions(items: Iterable[Hashable]) -> dict[Hashable, deque[int]]:
     positions: dict[Hashable, deque[int]] = defaultdict(deque)
     for position, item in enumerate(items):
         positions[item].append(position)

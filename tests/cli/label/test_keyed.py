@@ -1,17 +1,20 @@
 """`refal label` by keys, on a console that plays a script and keeps each screen."""
 
+import errno
 import re
 import sys
 import time
 import unicodedata
 from contextlib import nullcontext
+from itertools import count
+from pathlib import Path
 
 import pytest
 
 from refal.cli import label, main
 from refal.cli.label import choosing, keyed
 from refal.cli.label.console import keys_in
-from refal.cli.label.layout import class_keys
+from refal.cli.label.keys import class_keys
 from refal.cli.label.wrapping import wrapped
 from tests.cli.label.tables import answers, records, save, truth, write
 
@@ -41,14 +44,14 @@ class Script:
 
 @pytest.fixture
 def press(monkeypatch, capsys):
-    def run(*steps, options=(), size=(80, 24)):
+    def run(*steps, options=(), size=(80, 24), status=0):
         script = Script(steps, size)
         with monkeypatch.context() as patch:
             patch.setenv("TERM", "xterm")
             patch.setattr(sys.stdin, "isatty", lambda: True)
             patch.setattr(sys.stdout, "isatty", lambda: True)
             patch.setattr(label, "Console", lambda _: script)
-            assert main(["label", "t.csv", "-o", "w.csv", *options]) == 0
+            assert main(["label", "t.csv", "-o", "w.csv", *options]) == status
         return script.screens
 
     return run
@@ -159,3 +162,72 @@ def test_wrapping_keeps_every_character_and_breaks_between_words():
         *["one two", "three", "four"],
         *["好评很", "好 abcd", "efghijk"],
     ]
+
+
+def turn_over(change=lambda cell: cell):
+    """Save WORK as a spreadsheet would, with its rows in reverse."""
+    rows = [[*map(change, record.values())] for record in records()[::-1]]
+    write("w.csv", [list(records()[0]), *rows], encoding="utf-8-sig", delimiter=";")
+
+
+@pytest.mark.parametrize("later", ["", "ham,spam,eggs", "bacon,eggs,HAM,spam"])
+@pytest.mark.parametrize("first", ["", "2", "21uu"])
+def test_keys_follow_the_order_typed_for_the_life_of_work(press, first, later):
+    assert (
+        "[1] spam (0)  [2] ham (0)  [3] eggs (0)" in press(first, options=["--classes", "spam,ham,eggs"])[0]
+    )
+    press("123", options=["--classes", later] if later else [])
+    assert [label.lower() for label in labels()[-3:]] == ["spam", "ham", "eggs"]
+
+
+def test_keys_outlast_a_spreadsheet_a_new_class_and_a_class_left_out(press):
+    press("12", options=["--classes", "true,1.0,unused"])  # A number gets a letter.
+    turn_over(lambda cell: {"true": "TRUE", "1.0": "1"}.get(cell, cell))
+    assert "[1] true (1)  [a] 1.0 (0)  [2] unused (1)  [3] ape (0)" in press("nape\ru")[-1]
+    screen = press(options=["--classes", "bee,unused,true"])[-1]
+    assert "[1] true (1)  [2] unused (1)  [4] bee (0)" in screen
+    assert "[3] ape (0)  [4] bee (0)" in press()[-1]
+
+
+def test_classes_that_only_the_option_tells_apart_stay_apart(press):
+    press("123", options=["--classes", "NA,aa,Aa"])
+    assert "[1] NA (1)  [2] aa (1)  [3] Aa (1)" in press()[0]
+
+
+def test_a_work_that_kept_no_keys_has_those_it_had(press):
+    write("w.csv", [[*records("t.csv")[0], "refal_answer"], *([*r.values(), ""] for r in records("t.csv"))])
+    press("1", options=["--classes", "spam,ham"])
+    press("2")
+    assert labels() == ["ham", "spam"]
+
+
+def hold_work(monkeypatch, refusals):
+    """Refuse to replace a file so many times, as Windows does while Excel has it open."""
+    replace, tries = Path.replace, count()
+
+    def held(draft, target):
+        if next(tries) < refusals:
+            raise PermissionError(errno.EACCES, "Access is denied")
+        return replace(draft, target)
+
+    monkeypatch.setattr(Path, "replace", held)
+
+
+@pytest.mark.parametrize(
+    ("keys", "expected"), [("21", ["high", "low"]), ("nmid\r1", ["high", "mid"]), ("u1", [])]
+)
+def test_a_key_waits_while_excel_holds_work(press, monkeypatch, keys, expected):
+    press("nhigh\rnlow\ru")
+    hold_work(monkeypatch, 4)
+    screens = press(keys, re.compile("Saved|Undone"))
+    assert "Excel" in screens[-3]
+    assert labels() == expected
+
+
+def test_quitting_while_excel_holds_work_names_the_remedy(press, monkeypatch, capsys):
+    press("1", options=["--classes", "high,low"])
+    hold_work(monkeypatch, 99)
+    press("2q", status=2)
+    assert "close it there" in capsys.readouterr().err
+    assert labels() == ["high"]
+    assert sorted(path.name for path in Path().iterdir()) == ["t.csv", "w.csv"]

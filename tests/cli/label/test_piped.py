@@ -187,3 +187,60 @@ def test_a_full_disk_stops_it_with_the_earlier_answers_whole(piped, monkeypatch)
     monkeypatch.setattr(os, "fsync", full)
     assert "No space left" in piped(1, status=1)[1]
     assert [row for row, _ in answers()] == shown[:2]
+
+
+def rewrite(name, rows):
+    write(name, [list(rows[0]), *(row.values() for row in rows)])
+
+
+@pytest.mark.parametrize("first", ["", "--features x.npy"])
+@pytest.mark.parametrize("cells", [["same"], ["north", "North", "south"], ["1.1", "1.10", "2"]])
+def test_sorting_work_moves_no_answer_among_rows_that_look_alike(piped, cells, first):
+    write("t.csv", [["site", "a", "label"], *([cells[row % len(cells)], row % 2, ""] for row in range(40))])
+    np.save("x.npy", np.sin(np.arange(40)))
+    before, _ = piped(10, f"{first} --categories site")
+    rewrite("w.csv", records()[::-1])
+    after, _ = piped(30, "--features x.npy")
+    assert sorted(before[:10] + after) == list(range(40))
+    assert [record["label"] for record in records()[::-1]] == list(map(truth, range(40)))
+
+
+@pytest.mark.parametrize("damage", [lambda row: row.pop("refal_row"), lambda row: row.update(refal_row="1")])
+def test_rows_that_look_alike_are_refused_without_their_numbers(piped, damage):
+    write("t.csv", [["site", "label"], *[["same", ""]] * 40])
+    np.save("x.npy", np.sin(np.arange(40)))
+    piped(3, "--features x.npy")
+    rows = records()
+    for row in rows:
+        damage(row)
+    rewrite("w.csv", rows)
+    assert "refal_row" in piped(1, "--features x.npy", status=2)[1]
+
+
+def test_file_may_be_sorted_where_its_cells_are_the_features(piped):
+    piped(5)
+    given = answers()
+    rewrite("t.csv", records("t.csv")[::-1])
+    shown, _ = piped(b"low\n")
+    assert answers() == [*given, (39 - shown[0], "low")]
+
+
+@pytest.mark.parametrize("cell", ["1 spam", "[]", '{"q": "spam"}', '{"1": 2}'])
+def test_damaged_keys_are_refused(piped, cell):
+    piped(1)
+    rewrite("w.csv", [records()[0] | {"refal_keys": cell}, *records()[1:]])
+    assert "no list of keys" in piped(1, status=2)[1]
+
+
+@pytest.mark.parametrize("method", ["replace", "read_bytes"])
+def test_a_work_that_excel_holds_gets_a_remedy(piped, monkeypatch, method):
+    def held(path, *target):
+        if path.name != "t.csv":
+            raise PermissionError(errno.EACCES, "Permission denied")
+        return original(path, *target)
+
+    piped(2)
+    original = getattr(Path, method)
+    monkeypatch.setattr(Path, method, held)
+    assert "Excel" in piped(1, status=2)[1]
+    assert len(answers()) == 2
