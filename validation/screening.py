@@ -1,6 +1,9 @@
 """`python -m validation screening`: the rows that `find` reads, beside ASReview, and a check of its bound."""
 
 import argparse
+import functools
+import os
+import tempfile
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -38,7 +41,8 @@ def run(args: argparse.Namespace) -> int:
     reviews = {path.stem: _review(path) for path in args.files}
     if reviews and not args.no_peer:
         print(_beside_asreview(reviews, k, repeats), end="\n\n", flush=True)
-    print(_bounds({"texts": list(reviews.values()), "numbers": list(_numeric_tables())}, k, repeats))
+    groups = {"texts": list(reviews.values()), "two kinds": [two_kinds()], "numbers": list(_numeric_tables())}
+    print(_bounds(groups, k, repeats))
     return 0
 
 
@@ -57,6 +61,12 @@ def _numeric_tables() -> Iterator[tuple[Array, Mask]]:
         X, y = load(name)
         rows = np.random.default_rng(0).permutation(len(y))[:NUMERIC_ROWS]
         yield X[rows], y[rows] == target
+
+
+def two_kinds() -> tuple[Array, Mask]:
+    """The targets lie at both ends of a column, so the ranking from one of them misses half."""
+    X = np.random.default_rng(0).normal(size=(NUMERIC_ROWS, 5))
+    return X, np.abs(X[:, 0]) > 2.05
 
 
 def _starting_pair(y: Mask, seed: int) -> Indices:
@@ -87,8 +97,21 @@ def by_find(X: Any, y: Mask, seed: int, k: int) -> Mask:
     return y[list(done.labels)]
 
 
+@functools.cache
+def _asreview() -> Any:
+    """Importing it leaves a cache file in the working folder, so that is a temporary one meanwhile."""
+    here = Path.cwd()
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+        os.chdir(folder)
+        try:
+            import asreview
+        finally:
+            os.chdir(here)
+    return asreview
+
+
 def by_asreview(X: Any, y: Mask, seed: int, k: int) -> Mask:
-    import asreview
+    asreview = _asreview()
     from asreview.models.models import get_ai_config
 
     cycle = asreview.ActiveLearningCycle.from_meta(get_ai_config()["value"])
@@ -121,21 +144,24 @@ def _beside_asreview(reviews: dict[str, tuple[Any, Mask]], k: int, repeats: int)
     )
 
 
-def judged(X: Any, y: Mask, seed: int, k: int) -> tuple[bool, float, float]:
+def judged(X: Any, y: Mask, seed: int, k: int) -> tuple[bool, float, float, float]:
     """Return whether the bound was ever too high, and the share read when it passed 0.9.
 
-    The third figure is the factor by which found + left missed the truth, a fifth of the way through.
+    Then, until that point, the share of rounds in which the range of `left` held, and the factor by which
+    found + left missed the truth a fifth of the way through the table.
     """
     told = [learner.assess() for learner in rounds(X, y, seed, k)]
-    labels, found, left, bound = np.array(
-        [[t.labels, t.found, t.left, t.recall_at_least] for t in told], float
+    labels, found, left, low, high, bound = np.array(
+        [[t.labels, t.found, t.left, t.left_low, t.left_high, t.recall_at_least] for t in told], float
     ).T
+    read, truth = labels[bound > 0.9][0], y.sum() - found
+    holds = ((low <= truth) & (truth <= high))[~np.isnan(left) & (labels <= read)]
     estimate = (found + left)[len(told) // 5] / y.sum()
-    return bool((bound > found / y.sum()).any()), labels[bound > 0.9][0] / len(y), max(estimate, 1 / estimate)
+    return bool((bound > found / y.sum()).any()), read / len(y), holds.mean(), max(estimate, 1 / estimate)
 
 
 def _bounds(groups: dict[str, list[tuple[Any, Mask]]], k: int, repeats: int) -> str:
-    rows = [["bound", "runs", "ever too high", "read to pass 0.9", "at most", "estimate's median factor"]]
+    rows = [["bound", "runs", "ever too high", "read to pass 0.9", "at most", "range holds", "estimate"]]
     for name, tables in groups.items():
         for shuffled in (False, True) if tables else ():
             runs = []
@@ -145,8 +171,13 @@ def _bounds(groups: dict[str, list[tuple[Any, Mask]]], k: int, repeats: int) -> 
                     for seed in range(repeats):
                         labels = np.random.default_rng([index, seed]).permutation(y) if shuffled else y
                         runs.append(judged(X, labels, seed, k))
-            too_high, read, factor = np.array(runs).T
-            figures = f"{too_high.sum():.0f}", f"{read.mean():.0%}", f"{read.max():.0%}"
+            too_high, read, holds, factor = np.array(runs).T
+            figures = (
+                f"{too_high.sum():.0f}",
+                f"{read.mean():.0%}",
+                f"{read.max():.0%}",
+                f"{holds.mean():.0%}",
+            )
             rows.append(
                 [name + ", shuffled" * shuffled, str(len(runs)), *figures, f"{np.nanmedian(factor):.2f}"]
             )

@@ -87,7 +87,7 @@ def learner_of(table: Table, chosen: Strategy, args: argparse.Namespace) -> Acti
     learner.skip(skipped)
     if args.find is not None:
         search = read_search(table.sheet, table.labels, args.find)
-        learner.rounds = search.rounds
+        learner.rounds, learner.draws = search.rounds, search.draws
         say(*[GROWN] * search.has_grown)
     if skipped:
         say(f"Skipped: {len(skipped)} marked {skip!r}, which is no class.")

@@ -19,7 +19,7 @@ from .labelling import (
     start,
     write,
 )
-from .rounds import round_columns
+from .rounds import UNRECORDED, round_columns
 from .terminal import progress_line, say
 
 RANK = "refal_rank"
@@ -43,6 +43,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     check_count(args.k, "-k")
     table, learner = start(args)
+    recorded = learner.draws
     with progress_line("Choosing rows"):
         query = learner.ask(args.k)
         rows = query.rows.tolist()
@@ -52,6 +53,8 @@ def run(args: argparse.Namespace) -> int:
     if args.output:
         columns = {RANK: ranks(table, rows), DOUBT: ranks(table, list(doubted(learner)))}
         write(table, {**columns, **round_columns(table, learner)}, args.output)
+    elif learner.draws != recorded:
+        say(UNRECORDED)
     if names_a_file(args.output):
         advice = f" Sort it by {RANK}, fill in {table.label_column!r} there, and run suggest on it."
         say(f"Wrote {args.output}.{advice if rows else ''}")

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from ..labels import Label
+from ..strategies.default.find import outlook
 from .confusion import class_table, spelt
 
 MIN_LABELS = 20
@@ -17,7 +18,7 @@ class Assessment(NamedTuple):
     """What `ActiveLearner.assess` estimates, for rows like the pool's. Print it to have it in words.
 
     With too few labels to tell, it is not settled and every figure but `labels` is None. For `find`, it has
-    `labels` and the last four, which leave skipped rows aside.
+    `labels` and the fields from `target` to `draws_needed`. A skipped row may be a target.
 
     Attributes
     ----------
@@ -55,6 +56,12 @@ class Assessment(NamedTuple):
         The model's estimate of how many more there are; None while it has too few labels to tell.
     recall_at_least : float
         The share of all such rows that has been found, at least. In 95% of runs it is never too high.
+    left_low, left_high : int
+        A range meant to hold the true number left four times in five.
+    drawn : int
+        How many rows were drawn at random. `recall_at_least` rests on these alone.
+    draws_needed : int
+        How many more would bring it to 0.9, if none is a target; None if too many rows are skipped.
 
     Examples
     --------
@@ -87,6 +94,10 @@ class Assessment(NamedTuple):
     found: int | None = None
     left: float | None = None
     recall_at_least: float | None = None
+    left_low: int | None = None
+    left_high: int | None = None
+    drawn: int | None = None
+    draws_needed: int | None = None
 
     def __str__(self) -> str:
         if self.found is not None:
@@ -118,12 +129,17 @@ def _findings(told: Assessment) -> str:
         return found
     if told.left is None:
         left = "Too few labels to estimate how many are left."
-    elif told.left < 0.5:
-        left = "The model expects no more."
     else:
-        left = f"The model expects about {float(f'{round(told.left):.2g}'):,.0f} more."
+        about = "no" if told.left < 0.5 else f"about {float(f'{round(told.left):.2g}'):,.0f}"
+        span = f" ({told.left_low:,} to {told.left_high:,})" if told.left_high else ""
+        left = f"The model expects {about} more{span}."
     percent = int(100 * told.recall_at_least + 1e-9)  # A bound is rounded down.
-    return f"{found} {left}\nWith 95% confidence, at least {percent}% of them all are found."
+    lines = [f"{found} {left}", f"With 95% confidence, at least {percent}% of them all are found."]
+    if told.drawn:
+        lines.append(f"Rows drawn at random: {told.drawn:,}. {outlook(told.draws_needed)}".strip())
+    elif told.draws_needed:
+        lines.append("To show more, rows will be drawn at random once the ranking runs dry.")
+    return "\n".join(lines)
 
 
 def unsettled_because(told: Assessment) -> list[str]:

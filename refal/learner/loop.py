@@ -18,7 +18,8 @@ from ..estimators.checks import check_rows
 from ..inputs import check_count
 from ..labels import Label, as_labels, refuse_continuous, sorted_classes, winners
 from ..strategies import Query, Strategy
-from ..strategies.default.find import Likeliest, rounds_of, set_rounds
+from ..strategies.default.draws import check_draws
+from ..strategies.default.find import Likeliest, check_kept, draws_of, keep, rounds_of
 from ..strategies.pool import Event, Pool
 from ..strategies.rules import Random, RowByRow
 from ..tables.encoder import Encoded
@@ -143,17 +144,38 @@ class ActiveLearner:
     def rounds(self) -> dict[int, int]:
         """For `find`, the round in which each row was last asked, counted from 1.
 
-        Its bound on the recall rests on these. Set them to go on from labels that were kept elsewhere.
+        They tell when its ranking has run dry. Set them and `draws` to go on from labels kept elsewhere.
         """
         return rounds_of(self._pool) if isinstance(self.strategy.rule, Likeliest) else {}
 
     @rounds.setter
     @_in_turn
     def rounds(self, rounds: Mapping[int, int]) -> None:
+        rows = self._rows_of_find(rounds, "rounds")
+        checked = {row: check_count(rounds[row], f"The round of row {row}") for row in rows}
+        keep(self._pool, checked, self.draws)
+
+    @property
+    def draws(self) -> dict[int, int]:
+        """For `find`, j for the j-th row drawn at random, and −j for a row answered before that draw.
+
+        Its bound on the recall rests on these alone. Set them only to what a learner of the same rows gave.
+        """
+        return draws_of(self._pool) if isinstance(self.strategy.rule, Likeliest) else {}
+
+    @draws.setter
+    @_in_turn
+    def draws(self, draws: Mapping[int, int]) -> None:
+        rows = self._rows_of_find(draws, "draws")
+        check_draws(draws.values(), self._pool.size)
+        rounds = self.rounds
+        self._pool.pending = {}
+        keep(self._pool, rounds, {row: int(draws[row]) for row in rows})
+
+    def _rows_of_find(self, kept: Mapping[int, int], name: str) -> list[int]:
         if not isinstance(self.strategy.rule, Likeliest):
-            raise InputError(f"strategy {self.strategy.name!r} keeps no rounds. They are for 'find'.")
-        rows = check_rows(list(rounds), self._pool.size, "rounds").tolist()
-        set_rounds(self._pool, {row: check_count(rounds[row], f"The round of row {row}") for row in rows})
+            raise InputError(f"strategy {self.strategy.name!r} keeps no {name}. They are for 'find'.")
+        return list(check_rows(list(kept), self._pool.size, name).tolist())
 
     @property
     def fits(self) -> int:
@@ -282,7 +304,7 @@ class ActiveLearner:
         """Put unlabelled rows at the end of the pool. The labels and the history stay.
 
         Scaling, categories and terms are taken afresh from all the rows, as by a new learner.
-        The `rounds` of `find` start again too, since they say nothing of the new rows.
+        The `rounds` and `draws` of `find` start again too, since they say nothing of the new rows.
 
         Parameters
         ----------
@@ -579,6 +601,8 @@ class ActiveLearner:
     def _resume(self, table: Encoded, state: dict[str, Any]) -> None:
         empty = changes.started(table, self.strategy, state["scale"], state["seed"])
         pool = changes.resumed(empty, self.strategy, state)
+        if isinstance(self.strategy.rule, Likeliest):
+            check_kept(pool)
         vars(self).update(_pool=pool, _table=replace(table, X=pool.X))  # No interrupt can part these two.
 
     def _apply(self, method: Callable[[Pool, Any], Array | None], Z: Any) -> Array | None:

@@ -12,10 +12,9 @@ from .settings import Settings
 from .sheet import Sheet
 
 ROW_COLUMN = "refal_row"  # Each row's place in a separate file of features, counted from 1.
-ROUND_COLUMN, TARGET_COLUMN = (
-    "refal_round",
-    "refal_find",
-)  # When `find` asked for a row, and in search of what.
+ROUND_COLUMN = "refal_round"  # When `find` asked for a row.
+TARGET_COLUMN = "refal_find"  # In search of what.
+DRAW_COLUMN = "refal_draw"  # Its place among the random draws.
 
 
 @dataclass

@@ -13,7 +13,7 @@ from .formats import parquet, workbook, worksheet
 from .formats.delimited import write_delimited
 from .formats.typed import Column, as_numbers
 from .sheet import Sheet
-from .table import ROUND_COLUMN, ROW_COLUMN, TARGET_COLUMN, Table
+from .table import DRAW_COLUMN, ROUND_COLUMN, ROW_COLUMN, TARGET_COLUMN, Table
 
 _MAY_BE_FORMULA = re.compile(r"\0\s*(?:[=@]|[+-](?!\d+\.?\d*\0))")
 _NOT_WRITTEN = (".xls", ".xlsb", ".ods", ".npy", ".npz", ".json", ".jsonl", ".feather", ".gz", ".zip")
@@ -68,7 +68,7 @@ def _added(table: Table, columns: Mapping[str, Sequence[object]]) -> Added:
         added[table.label_column] = [""] * len(sheet.lines)
     if sheet.find(ROW_COLUMN) is not None or table.layout.width is not None:
         added[ROW_COLUMN] = row_numbers(sheet)  # The table may be sorted before it comes back.
-    for name in (ROUND_COLUMN, TARGET_COLUMN):  # They could not be worked out again.
+    for name in (ROUND_COLUMN, TARGET_COLUMN, DRAW_COLUMN):  # They could not be worked out again.
         if (column := sheet.find(name)) is not None:
             added[name] = sheet.cells(column)
     for name, values in columns.items():

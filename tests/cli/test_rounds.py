@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from refal import ActiveLearner, strategy
+from refal.cli.rounds import draw_cell
 from tests.cli.test_labelling import refal, save  # noqa: F401
 
 # ruff: noqa: F811
@@ -41,15 +42,48 @@ def test_a_screening_by_files_is_the_learners_however_the_file_is_sorted(refal, 
     bound = str(learner.assess()).splitlines()[1]
     assert bound in refal(f"suggest sorted.csv --find {target}")[1]
     assert learner.assess().recall_at_least > 0.5
+    assert table.refal_draw.dropna().to_dict() == {row: draw_cell(j, 300) for row, j in learner.draws.items()}
 
 
-def test_another_command_keeps_the_rounds_and_another_target_does_not_use_them(refal):
+def test_sorting_and_part_answers_and_reruns_leave_each_draw_as_it_was(refal):
+    table, summary = screen(refal, 6)
+    assert "The ranking has run dry" in summary
+    assert "more draws" in summary
+    unanswered = table[table.refal_draw.str.startswith("drawn") & table.refal_rank.notna()].id[:5]
+    table.loc[unanswered.index, "label"] = None
+    table.sort_values("b").to_csv("part.csv", index=False)
+    for name, k in [("few", 10), ("again", 10), ("many", 40)]:
+        refal(f"suggest part.csv --find yes -k {k} -o {name}.csv")
+    few, again, many = (pd.read_csv(f"{name}.csv", index_col="id") for name in ("few", "again", "many"))
+    assert few.equals(again)
+    assert few.refal_rank[unanswered].notna().all()
+    before, few_draws, many_draws = (
+        set(t.refal_draw.dropna().items()) for t in (table.set_index("id"), few, many)
+    )
+    assert before < few_draws < many_draws
+    assert "only if you label them in a table" in refal("suggest part.csv --find yes")[1]
+
+
+def test_rows_that_are_removed_start_the_bound_again(refal):
+    table, _ = screen(refal, 8)
+    table.drop(table.index[table.label.isna()][:50]).to_csv("fewer.csv", index=False)
+    _, summary = refal("suggest fewer.csv --find yes")
+    assert "starts again" in summary
+    assert f"at least {100 * 10 // 60}%" in summary
+
+
+@pytest.mark.parametrize("cell", ["7", "drawn 1 in 3 rows", "drawn 9 in 3 rows"])
+def test_a_damaged_record_of_draws_is_refused(refal, cell):
+    save("bad.csv", ["yes", "no", None], X[:3], refal_draw=["drawn 1 in 3 rows", cell, ""])
+    assert "line 3, column 1 ('refal_draw')" in refal("suggest bad.csv --find yes", status=2)[1]
+
+
+def test_another_command_or_target_keeps_the_rounds_and_the_draws(refal):
     table, _ = screen(refal, 6)
     refal("predict 6.csv -o kept.csv")
     assert pd.read_csv("kept.csv", dtype=str).refal_round.equals(table.refal_round)
-    found, unlabelled = (table.label == "no").sum(), table.label.isna().sum()
-    _, summary = refal("suggest kept.csv --find no -o other.csv")
-    assert f"at least {100 * found // (found + unlabelled)}%" in summary
+    assert pd.read_csv("kept.csv", dtype=str).refal_draw.equals(table.refal_draw)
+    refal("suggest kept.csv --find no -o other.csv")
     labelled = table.label.notna()
     assert pd.read_csv("other.csv", dtype=str).refal_round[labelled].equals(table.refal_round[labelled])
 
@@ -65,9 +99,9 @@ def test_rows_that_are_added_start_the_bound_again(refal):
     assert "Rows were added" not in refal("suggest again.csv --find yes")[1]
 
 
-def test_labels_of_unknown_round_count_as_there_from_the_start(refal):
+def test_rounds_without_draws_prove_nothing(refal):
     table, _ = screen(refal, 6)
-    table.drop(columns="refal_round").to_csv("bare.csv", index=False)
+    table.drop(columns="refal_draw").to_csv("bare.csv", index=False)
     assert f"at least {100 * 10 // 160}%" in refal("suggest bare.csv --find yes")[1]
 
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from refal.learner import findings
+from refal.strategies.default.recall import Evidence
 from validation import screening
 from validation.__main__ import main
 
@@ -20,5 +20,5 @@ def test_the_check_passes_the_bound_and_notices_one_that_is_too_bold(monkeypatch
         return int(capsys.readouterr().out.splitlines()[-1].split()[3])
 
     assert times_too_high() == 0
-    monkeypatch.setattr(findings, "most_left", lambda *_: 0)
+    monkeypatch.setattr(Evidence, "most_left", lambda *_: 0)
     assert times_too_high() == 2

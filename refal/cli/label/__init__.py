@@ -49,7 +49,7 @@ def run(args: argparse.Namespace) -> int:
         _say_resumed(work)
         learner = learner_of(_before_answers(work), strategy, args)
         learner.skip([answer.row for answer in work.earlier if answer.label is None])
-        with closing(Chooser(learner, work.earlier, len(table.labels))) as chooser:
+        with closing(Chooser(learner, work, args.seed)) as chooser:
             try:
                 _label(work, chooser)
             finally:

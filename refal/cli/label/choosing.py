@@ -13,7 +13,7 @@ import numpy as np
 
 from ...learner import ActiveLearner
 from ..labelling import assessment_report
-from .work import Answer
+from .work import Answer, Work
 
 ONE_BY_ONE, BATCH = 100, 5
 
@@ -27,11 +27,12 @@ class _Request(NamedTuple):
 
 
 class Chooser:
-    """Owns a learner that has been told the `earlier` rows, and keeps it in step with the answers."""
+    """Owns a learner that has been told the `earlier` rows of WORK, and keeps it in step with the answers."""
 
-    def __init__(self, learner: ActiveLearner, earlier: Sequence[Answer], rows: int) -> None:
-        self._learner, self._earlier, self._rows = learner, earlier, rows
-        self._batches_from = max(0, ONE_BY_ONE - len(earlier))
+    def __init__(self, learner: ActiveLearner, work: Work, seed: int) -> None:
+        self._learner, self._work, self._seed = learner, work, seed
+        self._rows = len(work.table.labels)
+        self._batches_from = max(0, ONE_BY_ONE - len(work.earlier))
         self._told: tuple[Answer, ...] = ()
         self._turn = threading.Lock()  # At the learner.
         self._background = ThreadPoolExecutor(1)
@@ -39,6 +40,8 @@ class Chooser:
 
     def next_row(self, answers: Sequence[Answer]) -> int:
         """Return the row that follows these answers. One must be left."""
+        if (drawn := self._work.drawn_row(self._seed)) is not None:
+            return drawn
         rows = [answer.row for answer in answers]
         start = self._batch_start(len(answers))
         request = self._request(answers, rows, start)
@@ -62,6 +65,8 @@ class Chooser:
         """Return the assessment in words."""
         with self._turn:
             self._tell(tuple(answers))
+            if self._work.draws:
+                self._learner.draws = self._work.draws
             return assessment_report(self._learner)
 
     def close(self) -> None:
@@ -98,4 +103,4 @@ class Chooser:
                 learner.tell([answer.row], [answer.label])
             self._told += (answer,)
         if learner.strategy.name == "find":
-            learner.rounds = {row: number for row, _, number in [*self._earlier, *answers] if number}
+            learner.rounds = {}  # So it only ranks. WORK makes the draws, since none may be chosen ahead.

@@ -8,12 +8,13 @@ from typing import NamedTuple
 
 from ...errors import InputError
 from ...labels import Label
+from ...strategies.default.draws import draw, is_dry
 from ...tables import Table, check_new_path, write_table
 from ...tables.cells import folded, meaning, plain
 from ...tables.sheet import Sheet
-from ...tables.table import ROUND_COLUMN, ROW_COLUMN, TARGET_COLUMN
+from ...tables.table import DRAW_COLUMN, ROUND_COLUMN, ROW_COLUMN, TARGET_COLUMN
 from ...tables.writing import row_numbers
-from ..rounds import read_search
+from ..rounds import Search, draw_cell, read_search
 from .classes import Classes, is_doubted
 from .editing import EditedFile
 from .keys import KEYS, class_keys, read_keys
@@ -53,7 +54,8 @@ class Work:
     """Opens WORK, or makes it. Rows are numbered as in FILE, however WORK has been sorted.
 
     `answers` are those that `refal label` took, in order, and `earlier` the other rows that have a label or
-    are skipped. `keys` has the class of each key, also of one that --classes now leaves out.
+    are skipped. `keys` has the class of each key, also of one that --classes now leaves out. `draws` is
+    the record of the rows that `find` drew at random.
     """
 
     def __init__(self, table: Table, path: Path, find: str | None, *, two_classes: bool) -> None:
@@ -135,6 +137,19 @@ class Work:
         self.answers.append(Answer(row, label, self._last_round if target else None))
         self.counts[label] += 1
 
+    def drawn_row(self, seed: int) -> int | None:
+        """Return the next row if it is to be a random one. The draw is saved before anyone sees the row."""
+        answers, size = [*self.earlier, *self.answers], len(self.table.labels)
+        rounds = {row: number for row, _, number in answers if number}
+        is_target = {row: label == self.classes.target for row, label, _ in answers if label is not None}
+        if not is_dry(rounds, is_target, size):
+            return None
+        rows, draws = draw(self.draws, {answer.row for answer in answers}, size, 1, seed)
+        if new := draws.keys() - self.draws.keys():
+            self._file.save({(self._places[row], DRAW_COLUMN): draw_cell(draws[row], size) for row in new})
+            self.draws = draws
+        return rows[0] if rows else None
+
     def undo(self) -> Answer:
         """Remove the last answer from the file, and return it."""
         emptied = [self.table.label_column, ORDER, SKIPPED, ROUND_COLUMN]
@@ -155,7 +170,9 @@ class Work:
         """Yield each row that has a label or is skipped, after its place in WORK."""
         file, target = self._file, self.classes.target
         labels = self.classes.read(file.sheet, self.table.label_column)
-        rounds, columns, _ = read_search(file.sheet, labels, target) if target else ({}, {}, False)
+        search = read_search(file.sheet, labels, target) if target else Search({}, {}, {}, False)
+        rounds, draws, columns, _ = search
+        self.draws = {row: draws[place] for row, place in enumerate(self._places) if place in draws}
         skipped = file.sheet.cells_or_blanks(SKIPPED)
         file.prepare({SKIPPED: skipped, KEYS: [""] * len(skipped), **columns})
         for row, place in enumerate(self._places):

@@ -6,13 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from ..._numerics.arrays import Indices
+from ..._numerics.arrays import Indices, Mask
 from ...errors import InputError
-from ...labels import as_labels
+from ...labels import Label, as_labels
 from ...ties import lowest_first
 from ..pool import Pool
 from ..rules import Query, Rule
+from .draws import check_draws, draw, is_dry
 from .likeness import TargetModel
+from .recall import GOAL, Evidence
 from .rule import VarianceReduction
 
 CLASSES_NAMED = 5
@@ -20,7 +22,10 @@ CLASSES_NAMED = 5
 
 @dataclass(frozen=True)
 class Likeliest(Rule):
-    """Ask for the rows of highest f, which is the score. Until a target is known, ask as the default does."""
+    """Ask for the rows of highest f, which is the score, and for random ones while those have run dry.
+
+    Until a target is known, ask as the default does.
+    """
 
     model: TargetModel = field(default_factory=TargetModel)
     exploring: VarianceReduction = field(default_factory=VarianceReduction)
@@ -33,22 +38,47 @@ class Likeliest(Rule):
             )
 
     def choose(self, pool: Pool, candidates: Indices, k: int) -> Query:
+        # A draw among the caller's own candidates would say nothing of the other rows.
+        is_whole = len(candidates) == pool.size - len(pool.labels) - len(pool.skipped)
+        drawn = self._draw(pool, k) if is_whole else []
         if self.model.target in pool.classes:
-            fit = pool.fitted(self.model)
-            f = fit.likeness(candidates)
-            best = lowest_first(-f, k, fit.certificate.resolution)
-            query = Query(candidates[best], f[best], fit.notices, None, fit.certificate, {})
+            query = self._rank(pool, candidates, k, drawn)
         else:
             query = self.exploring.choose(pool, candidates, k)
             query = query._replace(notices=(self._none_known(pool), *query.notices))
-        # The best of the caller's own candidates may be poorer than random rows, and then prove nothing.
-        if len(candidates) == open_rows(pool):
-            asked = {*_current(pool, pool.pending).get("asked", ()), *query.rows.tolist()}
-            pool.pending = {"among": pool.size, "asked": sorted(asked)}
+        if is_whole:
+            pending = _current(pool, pool.pending)
+            asked = {*pending.get("asked", ()), *query.rows.tolist()}
+            pool.pending = pending | {"among": pool.size, "asked": sorted(asked)}
         return query
 
     def remember(self, pool: Pool, told: Collection[int]) -> None:
-        set_rounds(pool, rounds_of(pool))  # With the rows that were not told: they may be, later.
+        keep(pool, rounds_of(pool), draws_of(pool))  # With the rows that were not told: they may be, later.
+
+    def _draw(self, pool: Pool, k: int) -> list[int]:
+        """Return the random rows of this batch. They are on record from now on."""
+        is_target = {row: label == self.model.target for row, label in pool.labels.items()}
+        if not is_dry(rounds_of(pool), is_target, pool.size):
+            return []
+        drawn, record = draw(draws_of(pool), pool.labels.keys() | pool.skipped, pool.size, k, pool.seed)
+        pool.pending = _current(pool, pool.pending) | {"among": pool.size, "draws": _as_json(record)}
+        return drawn
+
+    def _rank(self, pool: Pool, candidates: Indices, k: int, drawn: list[int]) -> Query:
+        """The best of the other rows fill the batch, and stand before the drawn ones."""
+        fit = pool.fitted(self.model)
+        f = fit.likeness(candidates)
+        places = candidates.searchsorted(drawn)
+        others = np.delete(np.arange(len(candidates)), places)
+        ranked = k - len(drawn)
+        best = others[lowest_first(-f[others], ranked, fit.certificate.resolution)] if ranked else others[:0]
+        chosen = np.append(best, places)
+        notices = fit.notices
+        if drawn:
+            needed = draws_needed(pool, self.model.target)
+            notice = f"The ranking has run dry. Drawn at random, as the last of these rows: {len(drawn)}."
+            notices = (f"{notice} {outlook(needed)}".strip(), *notices)
+        return Query(candidates[chosen], f[chosen], notices, None, fit.certificate, {})
 
     def _none_known(self, pool: Pool) -> str:
         seen = ", ".join(map(repr, pool.classes[:CLASSES_NAMED])) + ", …" * (
@@ -58,9 +88,28 @@ class Likeliest(Rule):
         return f"No row is labelled {self.model.target!r} yet, so these rows explore the table.{others}"
 
 
-def open_rows(pool: Pool) -> int:
-    """Return how many rows are neither labelled nor skipped."""
-    return pool.size - len(pool.labels) - len(pool.skipped)
+def evidence(pool: Pool, target: Label, is_unknown: Mask) -> Evidence:
+    is_target = np.zeros(pool.size, bool)
+    is_target[pool.labelled] = pool.codes == pool.classes.index(target)
+    return Evidence(draws_of(pool), is_target, is_unknown)
+
+
+def draws_needed(pool: Pool, target: Label) -> int | None:
+    """Return how many more draws must be answered to show GOAL, if no open row is a target."""
+    hoped = evidence(pool, target, np.isin(np.arange(pool.size), list(pool.skipped)))
+    if hoped.found / (hoped.found + hoped.unknown) < GOAL:
+        return None
+    draws, closed = draws_of(pool), pool.labels.keys() | pool.skipped
+    last = hoped.draws_to_goal(pool.size - len(closed | draws.keys()))
+    return last - sum(0 < draws.get(row, 0) <= last for row in closed)
+
+
+def outlook(needed: int | None) -> str:
+    """Return in words how many more draws the bound needs, if it needs any."""
+    if needed is None:
+        return f"The bound cannot reach {GOAL:.0%} while so many rows are skipped: each may be a find."
+    rounded = float(f"{needed:.2g}")
+    return f"To show {GOAL:.0%} takes about {rounded:,.0f} more draws, if none is a find." if needed else ""
 
 
 def rounds_of(pool: Pool) -> dict[int, int]:
@@ -70,19 +119,35 @@ def rounds_of(pool: Pool) -> dict[int, int]:
     return rounds | dict.fromkeys(asked, 1 + max(rounds.values(), default=0))
 
 
-def set_rounds(pool: Pool, rounds: Mapping[int, int]) -> None:
-    as_json = {str(row): number for row, number in rounds.items()}
-    pool.memory = {"among": pool.size, "rounds": as_json}
+def draws_of(pool: Pool) -> dict[int, int]:
+    """Return the record of the draws, with the present round's."""
+    kept = _current(pool, pool.memory).get("draws", {}) | _current(pool, pool.pending).get("draws", {})
+    return {int(row): number for row, number in kept.items()}
+
+
+def keep(pool: Pool, rounds: Mapping[int, int], draws: Mapping[int, int]) -> None:
+    pool.memory = {"among": pool.size, "rounds": _as_json(rounds), "draws": _as_json(draws)}
+    pool.pending.pop("draws", None)
+
+
+def check_kept(pool: Pool) -> None:
+    """Raise a TypeError or a ValueError if a saved learner's rounds or draws are damaged."""
+    for kept in (pool.memory, pool.pending):
+        rounds, draws, asked = kept.get("rounds", {}), kept.get("draws", {}), kept.get("asked", [])
+        if not (isinstance(rounds, dict) and isinstance(draws, dict) and isinstance(asked, list)):
+            raise TypeError("rounds and draws must be objects, and asked a list")
+        size, rows = kept.get("among", 0), [*map(int, [*rounds, *draws]), *asked]
+        if any(type(number) is not int for number in [size, *rows, *rounds.values(), *draws.values()]):
+            raise TypeError("rows, rounds and draws must be whole numbers")
+        if not all(0 <= row < size for row in rows) or min(rounds.values(), default=1) < 1:
+            raise ValueError("a row or a round is out of range")
+    check_draws(draws_of(pool).values(), pool.size)
+
+
+def _as_json(numbers: Mapping[int, int]) -> dict[str, int]:
+    return {str(row): number for row, number in numbers.items()}
 
 
 def _current(pool: Pool, kept: dict[str, Any]) -> dict[str, Any]:
-    """Rounds among fewer rows say nothing of the rows that were added since."""
+    """Rounds and draws among fewer rows say nothing of the rows that were added since."""
     return kept if kept.get("among") == pool.size else {}
-
-
-def tally(pool: Pool, target_code: int) -> tuple[Indices, Indices]:
-    """Return the labels and the targets of each round, in order. A row that was never asked is in none."""
-    rounds = rounds_of(pool)
-    numbers = np.array([rounds.get(row, 0) for row in pool.labels], np.intp)
-    _, round_of, sizes = np.unique(numbers[numbers > 0], return_inverse=True, return_counts=True)
-    return sizes, np.bincount(round_of[pool.codes[numbers > 0] == target_code], minlength=len(sizes))

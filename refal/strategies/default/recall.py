@@ -1,54 +1,70 @@
-"""How many target rows can still be left, with 95% confidence at every round at once.
+"""How many targets there can be, with 95% confidence after every draw at once. Only random draws count.
 
-Suppose that `left` targets remain. That fixes how many were unlabelled before each round. Had a round been
-drawn at random, its count of targets would be a hypergeometric J. If the asked rows are at least as likely to
-be targets as random ones, then for their count k and any θ in (0, 1],
+Suppose that the table has T targets. A draw from n rows, with `found` targets outside them, is a target with
+the chance p = (T − found)/n. Multiply a stake by θ after a hit, and by (1 − θp)/(1 − p) after a miss. Under
+the true T its mean stays as it was. So by Ville's inequality, stakes that begin with a sum of 1 ever reach
+1/RISK with a chance of at most RISK. They rise with T, so every T from some point on is ruled out.
 
-    e = θᵏ / E[θᴶ]
-
-has a mean of at most 1. So has a product of such factors from a given round on, and an average of such
-products. By Ville's inequality, that average ever reaches 1/RISK with a chance of at most RISK. It rises with
-`left`, so every count from some point on is ruled out, whenever one chooses to stop.
+A row that has no label is taken for a target. That only lowers the stakes, whatever kept it from a label.
 """
 
 import bisect
+from collections.abc import Mapping
 
 import numpy as np
-import scipy
 
-from ..._numerics.arrays import Array, Indices
+from ..._numerics.arrays import Indices, Mask
 
 RISK = 0.05
-THETAS = np.array([[0.04], [0.3]])  # By how much the odds of a target may have fallen below the random ones.
+GOAL = 0.9  # The recall for which the draws still needed are counted.
+THETAS = np.array([[0.03], [0.2], [0.6]])
+FIRST_STAKES = np.array([0.5, 0.4, 0.1])
 
 
-def most_left(sizes: Indices, hits: Indices, unlabelled: int) -> int:
-    """Return the most targets among the unlabelled rows, given each round's rows and targets, in order."""
-    if not len(sizes):
-        return unlabelled
-    rows_before, found_since = unlabelled + sizes[::-1].cumsum()[::-1], hits[::-1].cumsum()[::-1]
-    # The products that begin at a round count by what it takes off the square root of the rows left.
-    shares = -np.diff(np.sqrt(np.append(rows_before, unlabelled) / rows_before[0])) / len(THETAS)
+class Evidence:
+    """For each draw in order: the rows that it was drawn from, the targets outside them, and if it hit.
 
-    def is_ruled_out(left: int) -> bool:
-        log_e = hits * np.log(THETAS) - _log_mean_power(rows_before, left + found_since, sizes)
-        so_far = log_e.cumsum(axis=1)
-        begun = np.logaddexp.accumulate(np.log(shares) + log_e - so_far, axis=1)
-        return bool(np.logaddexp.reduce(so_far + begun, axis=0).max() >= -np.log(RISK))
+    `draws` is as in `draws.py`. `is_target` and `is_unknown` are masks of the whole table.
+    """
 
-    return max(0, bisect.bisect_left(range(unlabelled + 1), True, key=is_ruled_out) - 1)
+    def __init__(self, draws: Mapping[int, int], is_target: Mask, is_unknown: Mask) -> None:
+        rows = np.array(list(draws), np.intp)
+        numbers = np.array(list(draws.values()), np.intp)
+        may_be_target = (is_target | is_unknown)[rows]
+        is_drawn = numbers > 0
+        self.count = int(numbers.max(initial=0))
+        self.found = int(is_target.sum())
+        self.unknown = int(is_unknown.sum())
+
+        self._hits = np.ones(self.count, bool)  # So a draw whose record is lost is a hit.
+        self._hits[numbers[is_drawn] - 1] = may_be_target[is_drawn]
+        aside = np.sort(-numbers[~is_drawn])
+        targets_aside = np.sort(-numbers[~is_drawn & may_be_target])
+        number = np.arange(1, self.count + 1)
+        self._rows = len(is_target) - aside.searchsorted(number, "right") - (number - 1)
+        self._outside = targets_aside.searchsorted(number, "right") + self._hits.cumsum() - self._hits
+
+    def most_left(self, risk: float = RISK) -> int:
+        """Return the most targets that the unknown rows can hold."""
+
+        def is_ruled_out(left: int) -> bool:
+            return bool(_reached(self.found + left, self._rows, self._outside, self._hits, risk).any())
+
+        return bisect.bisect_left(range(1, self.unknown + 1), True, key=is_ruled_out)
+
+    def draws_to_goal(self, more: int) -> int:
+        """Return by which draw a recall of GOAL is shown, if the `more` rows not yet drawn all miss."""
+        too_many = int(self.found / GOAL + 1e-9) + 1
+        rows = np.append(self._rows, np.arange(more, 0, -1))
+        outside = np.append(self._outside, np.full(more, self.found + self.unknown))
+        hits = np.append(self._hits, np.zeros(more, bool))
+        reached = np.flatnonzero(_reached(too_many, rows, outside, hits, RISK))
+        return int(reached[0]) + 1 if len(reached) else len(rows)
 
 
-def _log_mean_power(rows: Indices, targets: Indices, sizes: Indices) -> Array:
-    """Return ln E[θᴶ] for each θ and round. The terms J = 0, …, size of all rounds lie in one vector."""
-    starts = np.cumsum(sizes + 1) - sizes - 1
-    rows, targets, size, start = np.repeat([rows, targets, sizes, starts], sizes + 1, axis=1)
-    j = np.arange(len(start)) - start
-    log_chance = _log_choose(targets, j) + _log_choose(rows - targets, size - j) - _log_choose(rows, size)
-    return np.asarray(np.logaddexp.reduceat(log_chance + j * np.log(THETAS), starts, axis=1))
-
-
-def _log_choose(n: Indices, k: Indices) -> Array:
-    """It is −∞ for k > n, at the poles of Γ."""
-    log_gamma = scipy.special.gammaln
-    return np.asarray(log_gamma(n + 1) - log_gamma(k + 1) - log_gamma(n - k + 1))
+def _reached(targets: int, rows: Indices, outside: Indices, hits: Mask, risk: float) -> Mask:
+    """Return whether the stakes against this many targets are 1/risk or more, after each draw."""
+    p = np.clip((targets - outside) / np.maximum(rows, 1), 0, 1 - 1e-12)
+    log_factors = np.where(hits, np.log(THETAS), np.log1p(-THETAS * p) - np.log1p(-p))
+    log_stakes = np.log(FIRST_STAKES)[:, None] + log_factors.cumsum(axis=1)
+    return np.asarray(np.logaddexp.reduce(log_stakes, axis=0) >= -np.log(risk))

@@ -121,30 +121,9 @@ def test_the_assessment_counts_estimates_and_bounds_to_the_end_of_the_pool():
         bounds.append(told.recall_at_least)
     assert bounds == sorted(bounds)
     assert bounds[-2] > 0.9
-    assert str(told).endswith(
-        "The model expects no more.\nWith 95% confidence, at least 100% of them all are found."
+    assert "The model expects no more.\nWith 95% confidence, at least 100% of them all are found." in str(
+        told
     )
-
-
-def test_labels_that_were_not_asked_for_or_were_picked_among_candidates_prove_nothing():
-    X, y = rare()
-    asked = screen(finder(X), y, 30)
-    found = asked.assess().found
-    given = finder(X, [asked.labels.get(row) for row in range(600)])
-    assert given.assess().recall_at_least == found / (found + 300) < asked.assess().recall_at_least
-    rows = given.ask(100, candidates=given._pool.unlabelled[:150]).rows
-    given.tell(rows, y[rows])
-    assert given.rounds == {}
-    restored = finder(X, [asked.labels.get(row) for row in range(600)])
-    restored.rounds = asked.rounds
-    assert restored.assess().recall_at_least == asked.assess().recall_at_least
-
-
-def test_skipped_rows_are_left_aside():
-    X, y = rare(100)
-    learner = screen(finder(X), y, 4)
-    learner.skip(learner._pool.unlabelled)
-    assert (learner.assess().left, learner.assess().recall_at_least) == (0, 1)
 
 
 def test_a_batch_is_one_round_however_it_is_told_and_rounds_are_saved(tmp_path):
