@@ -156,7 +156,7 @@ def judged(X: Any, y: Mask, seed: int, k: int) -> tuple[bool, float, float, floa
     ).T
     read, truth = labels[bound > 0.9][0], y.sum() - found
     holds = ((low <= truth) & (truth <= high))[~np.isnan(left) & (labels <= read)]
-    estimate = (found + left)[len(told) // 5] / y.sum()
+    estimate = (found + left)[~np.isnan(left) & (labels >= len(y) / 5)][0] / y.sum()
     return bool((bound > found / y.sum()).any()), read / len(y), holds.mean(), max(estimate, 1 / estimate)
 
 
@@ -179,6 +179,6 @@ def _bounds(groups: dict[str, list[tuple[Any, Mask]]], k: int, repeats: int) -> 
                 f"{holds.mean():.0%}",
             )
             rows.append(
-                [name + ", shuffled" * shuffled, str(len(runs)), *figures, f"{np.nanmedian(factor):.2f}"]
+                [name + ", shuffled" * shuffled, str(len(runs)), *figures, f"{np.median(factor):.2f}"]
             )
     return align(rows)

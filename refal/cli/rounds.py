@@ -68,7 +68,7 @@ def _read_draws(sheet: Sheet) -> dict[int, int] | None:
         if match and int(match[3]) != len(sheet.lines):
             return None
         number = int(match[2]) * (1 if match[1].lower() == "drawn" else -1) if match else 0
-        if not 0 < abs(number) <= len(sheet.lines) + 1 or number in seen:
+        if not 0 < abs(number) <= len(sheet.lines) or number in seen:
             problem = f"{cell!r} is not what refal wrote; put that back, or delete the column to start again"
             raise sheet.refuse(row, column, problem)
         draws[row] = number

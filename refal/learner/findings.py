@@ -10,7 +10,7 @@ from .assessment import MIN_LABELS, Assessment
 from .held_out import scores_of
 
 SCORED_ROWS = 20_000
-RANGE_RISK = 0.2
+UNMET = 1.5  # The range allows for this many targets of another kind, for each one found.
 
 
 def findings(pool: Pool, model: TargetModel) -> Assessment:
@@ -33,7 +33,7 @@ def findings(pool: Pool, model: TargetModel) -> Assessment:
     chances = model.probabilities(scores_of(pool, model, sample))[:, pool.classes.index(target)]
     expected = float(chances.mean() * len(rows))
     # The model cannot see targets of a kind that it has not met. Only the draws speak against those.
-    high = min(math.ceil(max(2 * expected, found)) + 2, drawn.most_left(RANGE_RISK))
+    high = min(math.ceil(max(2 * expected, UNMET * found)) + 2, at_most)
     left = min(expected, float(high))
     # It is fitted to the likeliest rows, and so often expects several times too many.
     low = max(0, int(left / 10) - 2)

@@ -18,7 +18,7 @@ from ..estimators.checks import check_rows
 from ..inputs import check_count
 from ..labels import Label, as_labels, refuse_continuous, sorted_classes, winners
 from ..strategies import Query, Strategy
-from ..strategies.default.draws import check_draws
+from ..strategies.default.draws import are_draws
 from ..strategies.default.find import Likeliest, check_kept, draws_of, keep, rounds_of
 from ..strategies.pool import Event, Pool
 from ..strategies.rules import Random, RowByRow
@@ -167,7 +167,8 @@ class ActiveLearner:
     @_in_turn
     def draws(self, draws: Mapping[int, int]) -> None:
         rows = self._rows_of_find(draws, "draws")
-        check_draws(draws.values(), self._pool.size)
+        if not are_draws(draws.values(), self._pool.size):
+            raise InputError("draws has a number twice, or one that no draw can have. Give them as kept.")
         rounds = self.rounds
         self._pool.pending = {}
         keep(self._pool, rounds, {row: int(draws[row]) for row in rows})

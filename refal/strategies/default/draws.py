@@ -5,13 +5,10 @@ before that draw was made. So draw j was made from the rows without an entry, an
 An entry is never changed: a row that has been drawn stays so, whether or not it is answered.
 """
 
-from collections.abc import Collection, Iterable, Mapping
-from numbers import Integral
+from collections.abc import Collection, Mapping
 from typing import Any
 
 import numpy as np
-
-from ...errors import InputError
 
 DRY_LABELS, DRY_SHARE = 75, 0.075  # Of the table. The ranking is dry after the larger, without a target.
 SHARE_DRAWN = 0.9
@@ -50,16 +47,9 @@ def next_number(draws: Mapping[int, int]) -> int:
     return 1 + max([0, *draws.values()])
 
 
-def check_draws(numbers: Iterable[Any], size: int) -> None:
-    seen = set()
-    for number in numbers:
-        if (
-            isinstance(number, bool)
-            or not isinstance(number, Integral)
-            or not 0 < abs(int(number)) <= size + 1
-        ):
-            raise InputError(f"draws has {number!r}, which is no draw's number. Give them as they were kept.")
-        if number in seen:
-            raise InputError(f"draws has draw {number} twice. Give them as they were kept.")
-        if int(number) > 0:
-            seen.add(number)
+def are_draws(numbers: Collection[Any], size: int) -> bool:
+    """Return whether a record of a table of this size can have these entries."""
+    if not all(isinstance(number, int | np.integer) and 0 < abs(number) <= size for number in numbers):
+        return False
+    drawn = [number for number in numbers if number > 0]
+    return len(drawn) == len(set(drawn))

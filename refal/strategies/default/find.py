@@ -12,7 +12,7 @@ from ...labels import Label, as_labels
 from ...ties import lowest_first
 from ..pool import Pool
 from ..rules import Query, Rule
-from .draws import check_draws, draw, is_dry
+from .draws import are_draws, draw, is_dry
 from .likeness import TargetModel
 from .recall import GOAL, Evidence
 from .rule import VarianceReduction
@@ -97,11 +97,11 @@ def evidence(pool: Pool, target: Label, is_unknown: Mask) -> Evidence:
 def draws_needed(pool: Pool, target: Label) -> int | None:
     """Return how many more draws must be answered to show GOAL, if no open row is a target."""
     hoped = evidence(pool, target, np.isin(np.arange(pool.size), list(pool.skipped)))
-    if hoped.found / (hoped.found + hoped.unknown) < GOAL:
-        return None
     draws, closed = draws_of(pool), pool.labels.keys() | pool.skipped
     last = hoped.draws_to_goal(pool.size - len(closed | draws.keys()))
-    return last - sum(0 < draws.get(row, 0) <= last for row in closed)
+    if last is not None:
+        return last - sum(0 < draws.get(row, 0) <= last for row in closed)
+    return pool.size - len(closed) if hoped.found / (hoped.found + hoped.unknown) >= GOAL else None
 
 
 def outlook(needed: int | None) -> str:
@@ -141,7 +141,8 @@ def check_kept(pool: Pool) -> None:
             raise TypeError("rows, rounds and draws must be whole numbers")
         if not all(0 <= row < size for row in rows) or min(rounds.values(), default=1) < 1:
             raise ValueError("a row or a round is out of range")
-    check_draws(draws_of(pool).values(), pool.size)
+    if not are_draws(draws_of(pool).values(), pool.size):
+        raise ValueError("a draw is out of range, or there twice")
 
 
 def _as_json(numbers: Mapping[int, int]) -> dict[str, int]:

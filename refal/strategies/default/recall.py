@@ -44,27 +44,27 @@ class Evidence:
         self._rows = len(is_target) - aside.searchsorted(number, "right") - (number - 1)
         self._outside = targets_aside.searchsorted(number, "right") + self._hits.cumsum() - self._hits
 
-    def most_left(self, risk: float = RISK) -> int:
+    def most_left(self) -> int:
         """Return the most targets that the unknown rows can hold."""
 
         def is_ruled_out(left: int) -> bool:
-            return bool(_reached(self.found + left, self._rows, self._outside, self._hits, risk).any())
+            return bool(_reached(self.found + left, self._rows, self._outside, self._hits).any())
 
         return bisect.bisect_left(range(1, self.unknown + 1), True, key=is_ruled_out)
 
-    def draws_to_goal(self, more: int) -> int:
+    def draws_to_goal(self, more: int) -> int | None:
         """Return by which draw a recall of GOAL is shown, if the `more` rows not yet drawn all miss."""
         too_many = int(self.found / GOAL + 1e-9) + 1
         rows = np.append(self._rows, np.arange(more, 0, -1))
         outside = np.append(self._outside, np.full(more, self.found + self.unknown))
         hits = np.append(self._hits, np.zeros(more, bool))
-        reached = np.flatnonzero(_reached(too_many, rows, outside, hits, RISK))
-        return int(reached[0]) + 1 if len(reached) else len(rows)
+        reached = np.flatnonzero(_reached(too_many, rows, outside, hits))
+        return int(reached[0]) + 1 if len(reached) else None
 
 
-def _reached(targets: int, rows: Indices, outside: Indices, hits: Mask, risk: float) -> Mask:
-    """Return whether the stakes against this many targets are 1/risk or more, after each draw."""
+def _reached(targets: int, rows: Indices, outside: Indices, hits: Mask) -> Mask:
+    """Return whether the stakes against this many targets are 1/RISK or more, after each draw."""
     p = np.clip((targets - outside) / np.maximum(rows, 1), 0, 1 - 1e-12)
     log_factors = np.where(hits, np.log(THETAS), np.log1p(-THETAS * p) - np.log1p(-p))
     log_stakes = np.log(FIRST_STAKES)[:, None] + log_factors.cumsum(axis=1)
-    return np.asarray(np.logaddexp.reduce(log_stakes, axis=0) >= -np.log(risk))
+    return np.asarray(np.logaddexp.reduce(log_stakes, axis=0) >= -np.log(RISK))

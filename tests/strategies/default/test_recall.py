@@ -116,11 +116,10 @@ def test_a_draw_without_an_answer_counts_as_a_hit(dry, pickled, leave):
 
 
 def test_a_skipped_row_may_be_a_target(dry):
-    found, rows = dry.assess().found, dry._pool.unlabelled
+    before, rows = dry.assess(), dry._pool.unlabelled
     dry.skip(rows[:20])
     told = screen(dry, Y, 1, k=len(rows) - 20).assess()
-    assert told.recall_at_least == pytest.approx(told.found / (told.found + 20), abs=0.02)
-    assert told.found >= found
+    assert told.recall_at_least == before.recall_at_least < 0.9  # Later draws say nothing of those 20.
     assert "so many rows are skipped" in str(told)
 
 
@@ -172,7 +171,7 @@ def test_draws_are_saved_and_can_be_set_but_rounds_alone_prove_nothing(dry, tmp_
     assert other.assess().recall_at_least == told.found / (told.found + 600 - told.labels)
     other.draws = dry.draws
     assert other.assess().recall_at_least == told.recall_at_least
-    with pytest.raises(InputError, match="draw 1 twice"):
+    with pytest.raises(InputError, match="a number twice"):
         other.draws = {0: 1, 1: 1}
 
 
