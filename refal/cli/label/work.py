@@ -72,6 +72,7 @@ class Work:
                 "another name"
             )
         self._places = _places(table, file.sheet)
+        self.draws: dict[int, int] = {}
         self.keys = self.classes.recall(read_keys(file.sheet))
         order = file.sheet.cells_or_blanks(ORDER)
         numbered = [(self._number(place, order[place]), answer) for place, answer in self._read()]

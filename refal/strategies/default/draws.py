@@ -49,7 +49,7 @@ def next_number(draws: Mapping[int, int]) -> int:
 
 def are_draws(numbers: Collection[Any], size: int) -> bool:
     """Return whether a record of a table of this size can have these entries."""
-    if not all(isinstance(number, int | np.integer) and 0 < abs(number) <= size for number in numbers):
+    if not all(isinstance(number, int | np.integer) and 0 < abs(int(number)) <= size for number in numbers):
         return False
     drawn = [number for number in numbers if number > 0]
     return len(drawn) == len(set(drawn))
