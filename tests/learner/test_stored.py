@@ -28,33 +28,48 @@ SAVED = {
     "alhs-svm": ARRAY,
     "klr-bmal": ARRAY,
 }
+REMODELLED = "frame", "columns", "find"  # Their kernels are no longer those of the release.
 
 
 def as_json(value):
     return json.loads(json.dumps(value))
 
 
-def check_whole(learner, expected):
+def outlook(learner):
+    return learner.ask(3).rows.tolist(), learner.decision_function()[:6]
+
+
+def taught_afresh(name, learner):
+    fresh = ActiveLearner(SAVED[name], strategy=learner.strategy, seed=learner._pool.seed)
+    fresh.tell(list(learner.labels), list(learner.labels.values()))
+    fresh.skip(learner.skipped)
+    return fresh
+
+
+def check_whole(learner, name):
+    expected = EXPECTED[name]
     assert as_json(list(learner.labels.items())) == expected["labels"]
     assert learner.skipped.tolist() == expected["skipped"]
     assert as_json(learner.history) == expected["history"]
     assert learner.rounds == dict(expected["rounds"])
     assert learner.columns == dict(expected["columns"])
     assert learner.strategy.settings.items() >= expected["settings"].items()
-    assert learner.ask(3).rows.tolist() == expected["next"]
-    assert learner.decision_function()[:6] == pytest.approx(expected["f"], abs=1e-6)
+    rows, f = (
+        outlook(taught_afresh(name, learner)) if name in REMODELLED else (expected["next"], expected["f"])
+    )
+    assert outlook(learner) == (rows, pytest.approx(f, abs=1e-6))
 
 
 @pytest.mark.parametrize("name", SAVED)
 def test_a_saved_learner_opens_whole(name):
-    check_whole(ActiveLearner.load(STORED / f"{name}.json", SAVED[name]), EXPECTED[name])
+    check_whole(ActiveLearner.load(STORED / f"{name}.json", SAVED[name]), name)
 
 
 @pytest.mark.parametrize("name", EXPECTED)
 def test_a_pickled_learner_opens_whole_and_pickles_again(name):
     learner = pickle.loads((STORED / f"{name}.pickle").read_bytes())
-    check_whole(learner, EXPECTED[name])
-    check_whole(pickle.loads(pickle.dumps(learner)), EXPECTED[name])
+    check_whole(learner, name)
+    check_whole(pickle.loads(pickle.dumps(learner)), name)
 
 
 @pytest.mark.parametrize(("name", "options"), [("work.csv", []), ("work-find.csv", ["--find", "spam"])])

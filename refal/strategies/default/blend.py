@@ -8,7 +8,7 @@ import numpy as np
 from ..._numerics.arrays import Array
 from .distances import dots
 from .numbers import Relevance
-from .points import Points, Recipe, Weights, weighted_sum
+from .points import FixedKernel, Points, Recipe, Weights, weighted_sum
 from .views import Views
 
 
@@ -54,7 +54,7 @@ class Blend(NamedTuple):
         return results
 
 
-def blended(recipes: Sequence[Recipe], shares: Array) -> Weights:
+def blended(recipes: Sequence[Recipe | FixedKernel], shares: Array) -> Weights:
     """Return the weight of each part."""
     weights: Weights = {}
     for recipe, share in zip(recipes, shares.tolist(), strict=True):

@@ -5,9 +5,13 @@ import scipy
 
 from ..._numerics.arrays import Array, Matrix, product
 
+FEW_ROWS = 32  # So few sparse rows are up to four times as quick as dense ones, against many others.
+
 
 def dots(A: Matrix, B: Matrix) -> Array:
     """Return A·Bᵀ. Of sparse rows, the columns that many pairs share are quicker as dense ones."""
+    if not isinstance(A, np.ndarray) and B.shape[0] <= min(FEW_ROWS, 8 * A.nnz / A.shape[1]):
+        return product(A, B.T.toarray(order="C"))
     if isinstance(A, np.ndarray) or A.nnz * B.shape[0] < 2**22:
         return product(A, B.T)
     pairs = np.bincount(A.indices, minlength=A.shape[1]) * np.bincount(B.indices, minlength=B.shape[1])

@@ -5,13 +5,14 @@ from functools import cached_property
 
 import numpy as np
 
-from ..._numerics.arrays import Indices
+from ..._numerics.arrays import Array, Indices, Matrix, stored_width
 from ..pool import Pool
 from .copies import sample_of
 from .points import Points
-from .views import COSTLY, columns_of, views_of
+from .views import COSTLY, Views, columns_of, views_of
 
 KEPT_ROWS, KEPT_ENTRIES = 20_000, 2**25  # The points of a pool up to this size are made once.
+TEXT_PRIOR = 1.5  # Over the other columns', and times the root of a text's words and pairs of words.
 OUTLIER = (
     "{} is {:g}, far from the column's other values. It counts only as an "
     "extreme one. If it stands for a missing value, replace it."
@@ -25,7 +26,9 @@ class Features:
         """Of the costly blocks and the topics, its points have only those that are `offered`."""
         self._X = X = pool.X
         sample = pool.once(sample_of)
-        self.views = views = views_of(X[sample.rows], sample.distinct, pool.scale, pool.text, offered)
+        sampled = X[sample.rows]
+        self.views = views = views_of(sampled, sample.distinct, pool.scale, pool.text, offered)
+        self.priors = _priors(sampled, views)
         self.notices: tuple[str, ...] = ()
         if views.numbers and (outlier := views.numbers.scaling.outlier(columns_of(X, 0, views.plain))):
             self.notices = (OUTLIER.format(pool.place(*outlier[:2]), outlier[2]),)
@@ -46,3 +49,12 @@ class Features:
     @cached_property
     def _kept(self) -> Points:
         return self.views(self._X, self._offered)
+
+
+def _priors(sample: Matrix, views: Views) -> Array:
+    """Return each view's weight before any labels. The longer a text, the likelier it is what is labelled."""
+    priors = [1.0] if views.numbers else []
+    if views.words:
+        words = sample[:, views.plain : views.plain + views.words.first_run]
+        priors.append(TEXT_PRIOR * stored_width(words) ** 0.5)
+    return np.array(priors)

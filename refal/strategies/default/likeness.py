@@ -7,21 +7,21 @@ from typing import Any
 import numpy as np
 import scipy
 
-from ..._numerics.arrays import Array, Indices, Mask, Matrix, stored_width, tiles
+from ..._numerics.arrays import Array, Indices, Mask, Matrix, tiles
 from ...labels import Label
 from ..pool import Pool
-from .blend import Blend
+from .blend import Blend, blended
 from .calibration import Calibration
 from .features import Features
 from .least_squares import LeastSquares
 from .model import BlendedLeastSquares, Posterior
+from .points import Weights, weighted_sum
 from .predictor import Predictor, scorer
+from .weighing import prior_view_shares, view_shares
 
-IN_TEXT = {"words": 1.0, "topics": 0.1, "main_topics": 0.02}
-IN_NUMBERS = {"laplace": 0.4, "gauss": 0.4, "whitened": 0.2}
-LONG = 600  # Terms in a text. Longer ones share so many words that topics add nothing.
-TEXT_RIDGE, NUMBERS_RIDGE = 2.0, 0.5
+OFFERED = "runs", "topics"  # Of the costly blocks. It needs no graph.
 MOST_OF_A_KIND = 2000  # Of more targets than this, or more other labels, a seeded sample is fitted.
+WEIGHED_OF_A_KIND = 100  # So many of each weigh the views.
 SLOPE, SLOPE_PRECISION = 1.7, 3.0  # The normal prior on the log-odds per standard deviation of f.
 
 
@@ -33,38 +33,50 @@ class Likeness:
     def __init__(self, pool: Pool, target: Label, previous: "Likeness | None") -> None:
         self.features = features = pool.once(_features)
         self.notices, self._labelled, self._codes = features.notices, pool.labelled, pool.codes
-        self._target, share = pool.classes.index(target), features.views.numbers_share
-        self._is_fitted = _sampled(features.turn[pool.labelled], pool.codes == self._target)
+        self._target = pool.classes.index(target)
+        self._is_fitted = _sampled(features.turn[pool.labelled], pool.codes == self._target, MOST_OF_A_KIND)
         self._rows, is_target = pool.labelled[self._is_fitted], pool.codes[self._is_fitted] == self._target
 
-        weights = {part: share * weight for part, weight in IN_NUMBERS.items() if share > 0}
-        weights |= {part: (1 - share) * weight for part, weight in IN_TEXT.items() if share < 1}
-        points = features.of_rows(self._rows, weights)
-        self._blend = Blend.of(features.views, weights, 0.0, points, np.ones((points.size, 1)))
+        kernels = [view.likeness for view in features.views.present]
+        points = features.of_rows(self._rows, OFFERED)
+        self._blend = Blend.of(features.views, {}, 0.0, points, np.ones((points.size, 1)))
         self._points = self._blend.focused(points)
-        self._K = self._gram(previous)
+        self._grams = self._grams_of([kernel.weights for kernel in kernels], previous)
+        shares = self._view_shares(is_target)
+        self._blend = self._blend._replace(weights=blended(kernels, shares))
 
         # Together, the many other rows count as twice the targets at most.
         discount = np.where(is_target, 1.0, max(1.0, (~is_target).sum() / (2 * is_target.sum())))
-        ridge = (share * NUMBERS_RIDGE + (1 - share) * TEXT_RIDGE) * discount
-        self._solution = LeastSquares(self._K.copy(), is_target[:, None].astype(np.float64), ridge)
+        ridge = (shares @ [kernel.ridge for kernel in kernels]) * discount
+        K = weighted_sum(zip(shares, self._grams, strict=True))
+        self._solution = LeastSquares(K, is_target[:, None].astype(np.float64), ridge)
         self.certificate = self._solution.certificate
         self._scorer = scorer(self._blend, self._points, self._solution.coef, np.zeros(1))
         self.details: dict[str, Any] = {}
         pool.fits += 1
 
-    def _gram(self, previous: "Likeness | None") -> Array:
-        """K does not depend on the labels, and the rows that were fitted last time come first."""
+    def _grams_of(self, views: list[Weights], previous: "Likeness | None") -> list[Array]:
+        """A view's K does not depend on the labels, and the rows that were fitted last time come first."""
         kept = np.isin(previous._rows, self._rows) if previous else np.zeros(0, bool)
         known, size = int(kept.sum()), len(self._rows)
         if not (previous and known):
-            return self._blend.between(self._points, self._points)
-        K = np.empty((size, size))
-        K[:, known:] = self._blend.between(self._points, self._points.rows(slice(known, size)))
-        K[known:, :known] = K[:known, known:].T
-        K[known:, known:] = (K[known:, known:] + K[known:, known:].T) / 2
-        K[:known, :known] = previous._K if kept.all() else previous._K[np.ix_(kept, kept)]
-        return K
+            return self._blend.mixtures(self._points, self._points, views)
+        added = self._blend.mixtures(self._points, self._points.rows(slice(known, size)), views)
+        grams = [np.empty((size, size)) for _ in views]
+        for K, old, new in zip(grams, previous._grams, added, strict=True):
+            K[:known, :known] = old if kept.all() else old[np.ix_(kept, kept)]
+            K[:, known:], K[known:, :known] = new, new[:known].T
+            K[known:, known:] = (new[known:] + new[known:].T) / 2
+        return grams
+
+    def _view_shares(self, is_target: Mask) -> Array:
+        """Labels that are all alike favour the smoothest kernel, so the prior stands until they differ."""
+        if is_target.all() or len(self._grams) == 1:
+            return prior_view_shares(self.features.priors)
+        some = _sampled(self.features.turn[self._rows], is_target, WEIGHED_OF_A_KIND)
+        centred = is_target[some] - is_target[some].mean()
+        kernels = [1 + K[np.ix_(some, some)] for K in self._grams]
+        return view_shares(self.features.priors, kernels, np.column_stack([centred, -centred]))
 
     def likeness(self, rows: Indices) -> Array:
         """Return f on some rows of the pool. For most of them, it is quicker not to pick them out."""
@@ -72,7 +84,7 @@ class Likeness:
         is_most = 2 * len(rows) > size
         f = np.empty(size if is_most else len(rows))
         for tile in tiles(len(f), 8):
-            f[tile] = self._scorer(self.features.of_rows(tile if is_most else rows[tile], ()))[:, 0]
+            f[tile] = self._scorer(self.features.of_rows(tile if is_most else rows[tile], OFFERED))[:, 0]
         return f[rows] if is_most else f
 
     @cached_property
@@ -104,11 +116,11 @@ class Likeness:
 
     def on_pool(self, pool: Pool) -> Array:
         """Return the calibrated log-odds of the pool's rows."""
-        return self.predictor.on(pool.size, lambda tile: self.features.of_rows(tile, ()))
+        return self.predictor.on(pool.size, lambda tile: self.features.of_rows(tile, OFFERED))
 
     def on_rows(self, rows: Indices) -> Array:
         """Return those of some of its rows."""
-        return self.predictor.on(len(rows), lambda tile: self.features.of_rows(rows[tile], ()))
+        return self.predictor.on(len(rows), lambda tile: self.features.of_rows(rows[tile], OFFERED))
 
     def on_new(self, pool: Pool, Z: Matrix) -> Array:
         """Return the calibrated log-odds of other rows."""
@@ -116,14 +128,14 @@ class Likeness:
 
 
 def _features(pool: Pool) -> Features:
-    return Features(pool, ["topics"] if stored_width(pool.X) <= LONG else [])
+    return Features(pool, OFFERED)
 
 
-def _sampled(turn: Array, is_target: Mask) -> Mask:
+def _sampled(turn: Array, is_target: Mask, most: int) -> Mask:
     """A row that is left out stays so as labels are added."""
     sampled = np.zeros(len(turn), bool)
     for kind in (np.flatnonzero(is_target), np.flatnonzero(~is_target)):
-        sampled[kind[turn[kind].argsort()[:MOST_OF_A_KIND]]] = True
+        sampled[kind[turn[kind].argsort()[:most]]] = True
     return sampled
 
 

@@ -39,10 +39,12 @@ class Posterior:
         rows, self._item_of, one_hot = _items(pool, features.turn)
         # The prior is asked about few rows, and so the first batch need not wait for the points of all.
         self._of_rows = features.of_rows if len(pool.classes) > 1 else features.afresh
-        named, points = features.views.recipes, self._of_rows(rows)
+        by_view, points = [view.recipes for view in features.views.present], self._of_rows(rows)
+        named = {name: recipe for recipes in by_view for name, recipe in recipes.items()}
         self._recipes = recipes = list(named.values())
         self._one_hot, self.notices = one_hot, features.notices
-        self.blend = Blend.of(features.views, blended(recipes, prior_shares(named)), 1.0, points, one_hot)
+        shares = prior_shares(by_view, features.priors)
+        self.blend = Blend.of(features.views, blended(recipes, shares), 1.0, points, one_hot)
         self.points = self.blend.focused(points)
         self.certificate: Certificate | None = None
         self.details: dict[str, Any] = {}
@@ -50,7 +52,7 @@ class Posterior:
         if len(pool.classes) < 2:
             return
         targets, kernels = one_hot - 1 / len(pool.classes), self._kernels(WEIGHED_ROWS)
-        shares, self.ridge = weighed(recipes, kernels, targets[:WEIGHED_ROWS])
+        shares, self.ridge = weighed(by_view, features.priors, kernels, targets[:WEIGHED_ROWS])
         self.blend = self.blend._replace(weights=blended(recipes, shares))
         if len(rows) <= WEIGHED_ROWS:
             self._K = weighted_sum(zip(shares, kernels, strict=True))

@@ -13,7 +13,7 @@ from .columns import RobustScaling
 from .components import principal_axes
 from .distances import cityblock, decay, smooth_root, squared_distances
 from .graph import ANCHORS, Distances, Graph, between_directions, unit_rows
-from .points import Points, recipe
+from .points import FixedKernel, Points, recipe
 
 NARROW = 128  # Up to so many columns, x is dense. In more, the graph is on the principal components.
 FEW = 10  # The most columns in a 1-norm, which takes seven times as long as a product.
@@ -51,6 +51,7 @@ class Numbers:
         "graph": recipe(graph=2, gauss=0.3),
         "relevant": recipe(-0.7, True, relevant_laplace=1, relevant_gauss=0.5),
     }
+    likeness = FixedKernel({"laplace": 0.4, "gauss": 0.4, "whitened": 0.2}, ridge=0.5)
 
     scaling: RobustScaling
     unit: float

@@ -39,6 +39,13 @@ class Recipe(NamedTuple):
     fits_labels: bool = False  # Whether it was shaped by the labels that it will be judged on.
 
 
+class FixedKernel(NamedTuple):
+    """The kernel and the ridge by which `find` sees one view."""
+
+    weights: Weights
+    ridge: float
+
+
 def recipe(log_prior: float = 0.0, fits_labels: bool = False, **weights: float) -> Recipe:
     return Recipe(
         {name: weight / sum(weights.values()) for name, weight in weights.items()}, log_prior, fits_labels

@@ -3,16 +3,13 @@
 from collections.abc import Container
 from dataclasses import dataclass
 
-import numpy as np
-
 from ..._numerics.arrays import Array, Indices, Matrix, stack_rows, stored_width, tiles
 from ...tables.blocks import TextBlocks
 from .numbers import Numbers
-from .points import Points, Recipe, recipe
+from .points import Points
 from .words import Words
 
 COSTLY = "graph", "text_graph", "runs"  # Blocks that points need not have, unless they are wanted.
-BOTH = recipe(words=0.4, runs=0.4, topics=0.4, laplace=0.3, dot=0.2, leading=0.3)
 
 
 @dataclass(frozen=True)
@@ -38,28 +35,9 @@ class Views:
         return Points({name: stack_rows([points[name] for points in parts]) for name in parts[0]})
 
     @property
-    def numbers_share(self) -> float:
-        """The numbers' share of the prior.
-
-        One column beside a text is mostly a particular of it, such as a year, and many are the table.
-        """
-        if self.numbers and self.words:
-            return 0.99 - 0.98 * 12 / (12 + len(self.numbers.scaling.kept) ** 3)
-        return float(self.words is None)
-
-    @property
-    def recipes(self) -> dict[str, Recipe]:
-        """The kernels for the labels to weigh."""
-        share = self.numbers_share
-        recipes = {
-            name: entry._replace(log_prior=entry.log_prior + np.log(prior))
-            for view, prior in ((Numbers, share), (Words, 1 - share))
-            for name, entry in view.recipes.items()
-            if prior
-        }
-        if 0 < share < 1:
-            recipes["both"] = BOTH._replace(log_prior=np.log(min(share, 1 - share)) / 2)
-        return recipes
+    def present(self) -> list[Numbers | Words]:
+        """The views that the table has, for the labels to weigh."""
+        return [view for view in (self.numbers, self.words) if view]
 
     def parts(self, A: Points, B: Points, wanted: Container[str]) -> dict[str, Array]:
         """Return the wanted parts of the kernel that are not linear in a block."""

@@ -7,7 +7,7 @@ import numpy as np
 from ..._numerics.arrays import Array, Indices, Matrix, product
 from .components import by_columns, principal_axes
 from .graph import ANCHORS, Graph, between_directions, unit_rows
-from .points import Points, recipe
+from .points import FixedKernel, Points, recipe
 
 TOPICS, MAIN_TOPICS = 100, 20
 
@@ -25,6 +25,7 @@ class Words:
         "main topics": recipe(words=1, runs=1, main_topics=2),
         "text graph": recipe(words=0.25, runs=0.25, topics=0.2, text_graph=0.6),
     }
+    likeness = FixedKernel({"words": 0.5, "runs": 0.5, "topics": 0.1}, ridge=2.0)
 
     first_run: int
     axes: Array

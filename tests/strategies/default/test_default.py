@@ -175,13 +175,13 @@ def test_each_recipe_is_its_formula_at_any_width(columns, classes, one_column_te
     y = (X[:, 0].argsort().argsort() if one_column_tells else np.arange(60))[:40] * classes // 60
     fit = fit_of(refal.ActiveLearner(X, np.r_[y, [np.nan] * 20]))
     points = fit.blend.focused(fit.features.views(X))
-    weights = [recipe.weights for recipe in fit.features.views.recipes.values()]
+    weights = [recipe.weights for recipe in numbers.Numbers.recipes.values()]
     close(fit.blend.mixtures(points, points, weights), literal_recipes(X, y), 1e-5)
 
 
 def test_a_recipe_with_under_a_tenth_of_the_largest_share_is_dropped():
-    recipes = [Recipe({}, np.log(prior)) for prior in (1, 0.11, 0.09)]  # With equal kernels, these decide.
-    close(weighed(recipes, [np.eye(2)] * 3, np.eye(2) - 0.5)[0], np.array([1, 0.11, 0]) / 1.11)
+    recipes = {prior: Recipe({}, np.log(prior)) for prior in (1, 0.11, 0.09)}  # The kernels are equal.
+    close(weighed([recipes], np.ones(1), [np.eye(2)] * 3, np.eye(2) - 0.5)[0], np.array([1, 0.11, 0]) / 1.11)
 
 
 def test_before_two_classes_the_graph_counts_three_times():

@@ -75,7 +75,7 @@ def test_scores_and_held_out_scores_are_those_of_a_direct_solve(most, monkeypatc
     K, rows = fit._blend.between(points, points), fit._rows
     t = y[rows] == "yes"
     assert (t.sum(), (~t).sum()) == tuple(min(most, np.sum(y[pool.labelled] == c)) for c in ("yes", "no"))
-    ridge = likeness.NUMBERS_RIDGE * np.where(t, 1, max(1, (~t).sum() / (2 * t.sum())))
+    ridge = 0.5 * np.where(t, 1, max(1, (~t).sum() / (2 * t.sum())))
 
     def solved(kept):
         return K[:, rows[kept]] @ np.linalg.solve(

@@ -6,7 +6,7 @@ import pytest
 from scipy import sparse
 
 import refal
-from refal.strategies.default import features, likeness
+from refal.strategies.default import features
 from refal.strategies.default.distances import dots
 from tests.reference import close
 from tests.strategies.default.test_default import literal_graph
@@ -40,13 +40,6 @@ def literal_parts(pool):
     return parts | {"text_graph": literal_graph(2 - 2 * parts["topics"], anchor_of_row)}
 
 
-def beside_numbers(columns):
-    column, y = texts(60, 0)
-    return pd.DataFrame(np.random.default_rng(0).normal(size=(60, columns))).add_prefix("x").assign(
-        text=column
-    ), y
-
-
 def test_each_recipe_of_a_text_is_its_formula():
     learner, fit = taught(*texts(60, 0))
     parts, points = literal_parts(learner._pool), fit.features.of_rows(slice(None))
@@ -57,39 +50,16 @@ def test_each_recipe_of_a_text_is_its_formula():
         terms / 4 + parts["main_topics"] / 2,
         (0.25 * terms + 0.2 * parts["topics"] + 0.6 * parts["text_graph"]) / 1.3,
     ]
-    weights = [recipe.weights for recipe in fit.features.views.recipes.values()]
+    weights = [recipe.weights for recipe in fit.features.views.words.recipes.values()]
     close(fit.blend.mixtures(points, points, weights), 1 + np.array(expected), 1e-7)
 
 
-@pytest.mark.parametrize(("columns", "q"), [(1, 0.99 - 0.98 * 12 / 13), (3, 0.99 - 0.98 * 12 / 39)])
-def test_the_prior_of_numbers_beside_a_text_grows_with_their_columns(columns, q):
-    recipes = taught(*beside_numbers(columns))[1].features.views.recipes
-    expected = [q] * 4 + [q * np.exp(-0.7)] + [1 - q] * 4 + [np.sqrt(min(q, 1 - q))]
-    close(np.exp([recipe.log_prior for recipe in recipes.values()]), expected)
-    both = {"words": 0.2, "runs": 0.2, "topics": 0.2, "laplace": 0.15, "dot": 0.1, "leading": 0.15}
-    assert recipes["both"].weights == pytest.approx(both)
-
-
-def test_find_mixes_the_kernels_of_numbers_and_text_by_that_prior():
-    X, y = beside_numbers(2)
-    learner, default = taught(X, y)
-    points = default.blend.focused(default.features.of_rows(slice(None)))
-    (of_numbers,) = default.blend.mixtures(points, points, [{"laplace": 0.4, "gauss": 0.4, "whitened": 0.2}])
-    parts, q = literal_parts(learner._pool), 0.99 - 0.98 * 12 / 20
-    of_text = parts["words"] + 0.1 * parts["topics"] + 0.02 * parts["main_topics"]
-    K = (q * (of_numbers - 1) + (1 - q) * of_text)[:, :30]
-    f = K @ np.linalg.solve(K[:30] + (0.5 * q + 2 * (1 - q)) * np.eye(30), y[:30] == "sea")
-    query = taught(X, y, strategy=refal.strategy("find", target="sea"))[0].ask(30)
-    close(query.scores, f[query.rows], 1e-7)
-
-
-def test_find_goes_by_the_words_alone_in_long_texts(monkeypatch, tmp_path):
-    monkeypatch.setattr(likeness, "LONG", 10)
+def test_find_goes_by_words_runs_and_topics(tmp_path):
     column, y = texts(60, 0)
     learner, fit = taught(column, y, strategy=refal.strategy("find", target="sea"))
-    X, is_target = learner._pool.X.toarray()[:, learner._pool.text.words], y[:30] == "sea"
-    K = X @ X[:30].T
-    close(fit.likeness(np.arange(60)), K @ np.linalg.solve(K[:30] + 2 * np.eye(30), is_target))
+    parts = literal_parts(learner._pool)
+    K = (parts["words"] / 2 + parts["runs"] / 2 + 0.1 * parts["topics"])[:, :30]
+    close(fit.likeness(np.arange(60)), K @ np.linalg.solve(K[:30] + 2 * np.eye(30), y[:30] == "sea"), 1e-7)
     learner.export(tmp_path / "model.npz")
     close(refal.load_model(tmp_path / "model.npz").predict_proba(column), learner.predict_proba())
 
@@ -129,8 +99,9 @@ def test_empty_texts_are_asked_last():
     assert refal.ActiveLearner([""] * 20 + column).ask(30).rows.min() == 20
 
 
-def test_dot_products_of_many_sparse_rows_are_those_of_dense_ones():
+@pytest.mark.parametrize("first", [400, 690])
+def test_dot_products_of_many_sparse_rows_are_those_of_dense_ones(first):
     random = np.random.default_rng(0)
     X = random.normal(size=(700, 900)) * (random.random((700, 900)) < np.linspace(0, 1, 900) ** 3)
-    found = dots(sparse.csr_array(X[:400]), sparse.csr_array(X[400:]))
-    np.testing.assert_allclose(found, X[:400] @ X[400:].T, atol=1e-11)
+    found = dots(sparse.csr_array(X[:first]), sparse.csr_array(X[first:]))
+    np.testing.assert_allclose(found, X[:first] @ X[first:].T, atol=1e-11)
