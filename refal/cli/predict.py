@@ -83,7 +83,10 @@ def _from_model(args: argparse.Namespace) -> tuple[Table, Columns]:
     with progress_line("Predicting"):
         classes = list(model.classes)
         parts = row_parts(len(table.labels), len(classes))
-        found = _predictions(table, classes, (model.predictor(table.X[p]) for p in parts), probabilities)
+        unfamiliar = model.check(table.encoded)
+        scores = (model.log_odds(table.X[part], unfamiliar.rows[part]) for part in parts)
+        found = _predictions(table, classes, scores, probabilities)
+    say(*unfamiliar.notices(is_hedged=True))
     return table, _columns(model.reading.spellings, found) | _against_labels(table, classes, found)
 
 
@@ -114,10 +117,14 @@ def _from_labels(args: argparse.Namespace) -> tuple[Table, Columns]:
     with progress_line("Predicting"):
         parts = row_parts(len(target.labels), len(classes))
         is_whole_pool = len(parts) == 1 and not args.on  # The learner has that prepared.
-        scores = (learner.decision_function(None if is_whole_pool else target.X[part]) for part in parts)
+        unfamiliar = learner._check(target.encoded)
+        scores = (
+            learner._scores(None if is_whole_pool else target.X[part], unfamiliar.rows[part])
+            for part in parts
+        )
         found = _predictions(target, classes, scores, learner.strategy.learner.probabilities)
         columns = _columns([table.spellings[label] for label in classes], found)
-    say(model_report(learner))
+    say(model_report(learner), *unfamiliar.notices(learner._is_hedged))
     if args.on:
         columns |= _against_labels(target, classes, found)
     else:
@@ -186,7 +193,7 @@ def _counted_report(name: str, labels: dict[int, Label], predicted: list[Label])
         f"\nCounted on the {len(labels)} labelled rows of {name}, accuracy is {confusion.accuracy:.1%} "
         f"({low:.0%} to {high:.0%}). Always answering {spelt(confusion.commonest)} would score "
         f"{confusion.baseline:.1%}.",
-        class_table(confusion.recall, confusion.precision),
+        class_table(confusion.recall, confusion.precision, *confusion.class_intervals()),
         _confusion_table(confusion),
     ]
 

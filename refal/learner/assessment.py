@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from ..labels import Label
 from ..strategies.default.find import outlook
-from .confusion import class_table, spelt
+from .confusion import Ranges, class_table, spelt
 
 MIN_LABELS = 20
 LEARNT = 0.5  # The least recall of a class that counts as learnt.
@@ -62,6 +62,11 @@ class Assessment(NamedTuple):
         How many rows were drawn at random. `recall_at_least` rests on these alone.
     draws_needed : int
         How many more would bring it to 0.9, if none is a target; None if too many rows are skipped.
+    uncovered : float
+        The share of the unlabelled rows that the labelled ones do not cover, or 0 if it may be chance. The
+        ranges allow for it, and the model has not settled.
+    recall_range, precision_range : dict from class to (float, float)
+        Ranges meant to hold each true figure four times in five or more; None where the figure is.
 
     Examples
     --------
@@ -98,6 +103,9 @@ class Assessment(NamedTuple):
     left_high: int | None = None
     drawn: int | None = None
     draws_needed: int | None = None
+    uncovered: float | None = None
+    recall_range: Ranges | None = None
+    precision_range: Ranges | None = None
 
     def __str__(self) -> str:
         if self.found is not None:
@@ -117,7 +125,8 @@ class Assessment(NamedTuple):
             )
             lines[0] += f" Always answering {spelt(self.commonest)} would score {score}."
         if self.recall and self.precision:
-            lines.append(class_table(self.recall, self.precision))
+            ranges = self.recall_range or {}, self.precision_range or {}
+            lines.append(class_table(self.recall, self.precision, *ranges))
         if reasons := unsettled_because(self):
             return "\n".join([*lines, "Not settled. " + "\n".join(reasons)])
         return "\n".join([*lines, f"Settled. More labels hardly move it: {_changes(self.changed)}"])
@@ -150,6 +159,11 @@ def unsettled_because(told: Assessment) -> list[str]:
     unknown = [label for label, share in predicted.items() if share is None]
     unlearnt = [label for label, share in predicted.items() if share is not None and share < LEARNT]
     reasons = []
+    if told.uncovered:
+        reasons.append(
+            f"The labelled rows are unlike {told.uncovered:.0%} of the rest, so the accuracy may be far "
+            "lower. Label rows from all over the table."
+        )
     if told.may_be_guessing:
         reasons.append("The model cannot yet be told from guessing.")
     if never:

@@ -13,6 +13,8 @@ from ..labels import Label
 CLASSES_SHOWN = 12
 
 Shares = Mapping[Label, float | None]
+Range = tuple[float, float]
+Ranges = dict[Label, Range | None]
 
 
 class Confusion(NamedTuple):
@@ -29,12 +31,20 @@ class Confusion(NamedTuple):
         np.add.at(rows, ([code[label] for label in labels], [code[label] for label in predicted]), 1)
         return cls(classes, rows)
 
-    def interval(self) -> tuple[float, float]:
+    def interval(self) -> Range:
         """Return Wilson's 90% interval of the accuracy, for rows that were counted."""
-        n, z = self.rows.sum(), scipy.special.ndtri(0.95)
-        centre = self.rows.trace() + z**2 / 2
-        reach = z * np.sqrt(n * self.accuracy * (1 - self.accuracy) + z**2 / 4)
-        return max(float((centre - reach) / (n + z**2)), 0.0), float((centre + reach) / (n + z**2))
+        return _wilson(self.rows.trace(), self.rows.sum())
+
+    def class_intervals(self) -> tuple[Ranges, Ranges]:
+        """Return those of each class's recall, and of its precision."""
+        recall, precision = (
+            {
+                label: _wilson(right, total) if total else None
+                for label, right, total in zip(self.classes, np.diagonal(self.rows), totals, strict=True)
+            }
+            for totals in (self.rows.sum(axis=1), self.rows.sum(axis=0))
+        )
+        return recall, precision
 
     @property
     def accuracy(self) -> float:
@@ -64,11 +74,23 @@ class Confusion(NamedTuple):
         return {label: float(right / total) if total else None for label, right, total in entries}
 
 
-def class_table(recall: Shares, precision: Shares) -> str:
+def _wilson(right: float, total: float) -> Range:
+    z = scipy.special.ndtri(0.95)
+    centre = right + z**2 / 2
+    reach = z * np.sqrt(right * (total - right) / total + z**2 / 4)
+    low, high = (np.array([centre - reach, centre + reach]) / (total + z**2)).clip(0, 1).tolist()
+    return low, high
+
+
+def class_table(recall: Shares, precision: Shares, recall_range: Ranges, precision_range: Ranges) -> str:
     """Lay out each class's figures. Of many classes, only those with the least recall are shown."""
     least = set(sorted(recall, key=lambda label: recall[label] or 0)[:CLASSES_SHOWN])
     rows = [
-        [spelt(label), _percent(recall[label], "unknown"), _percent(precision[label], "never predicted")]
+        [
+            spelt(label),
+            _percent(recall[label], recall_range.get(label)) or "unknown",
+            _percent(precision[label], precision_range.get(label)) or "never predicted",
+        ]
         for label in recall
         if label in least
     ]
@@ -82,5 +104,7 @@ def spelt(text: object) -> str:
     return " ".join(harmless(str(text)).split())
 
 
-def _percent(share: float | None, otherwise: str) -> str:
-    return otherwise if share is None else f"{share:.0%}"
+def _percent(share: float | None, ends: Range | None) -> str:
+    if share is None:
+        return ""
+    return f"{share:.0%} ({ends[0]:.0%} to {ends[1]:.0%})" if ends else f"{share:.0%}"

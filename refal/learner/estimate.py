@@ -17,7 +17,8 @@ from ..strategies.models import Model
 from ..strategies.pool import Pool
 from .assessment import MIN_LABELS, RARE, STEADY, Assessment, unsettled_because
 from .calibration import calibrate
-from .confusion import Confusion
+from .confusion import Confusion, Range, Ranges, Shares
+from .familiar import MOST, NOTABLE, shifted, uncovered
 from .findings import findings
 from .held_out import (
     ITEMS_TO_JUDGE,
@@ -39,6 +40,7 @@ GUESSING = 0.02  # Above this probability, the range reaches down to guessing.
 # A rule that never checks its sure rows stops asking where labels happen to agree. Held-out labels then seem
 # to bear the model out: on coin tosses, ln P(guessing) falls as far as about −1.5·√labels.
 UNCHECKED_RANGE, UNCHECKED_EVIDENCE = 1.3, 1.5
+TOP_ROWS = 1.2  # Per label: someone who labels from the top may pass over a few.
 UNMET_PER_SINGLETON = 0.7  # Classes of one label hint at others of none. Good and Turing would have 1.
 
 
@@ -68,8 +70,12 @@ def assess(pool: Pool, strategy: Strategy) -> Assessment:
     accuracy = confusion.accuracy * (1 - float(unmet))
 
     checked = getattr(strategy.rule, "explores", False) or not unseen.any()
-    reach = math.hypot(RANGE_PER_LABEL / math.sqrt(counted.sum()), RANGE_FLOOR)
-    low, high = _around(accuracy, reach if checked else UNCHECKED_RANGE * reach)
+    has_columns = strategy.settings.get("kernel") != "precomputed"
+    outside = _outside(pool, items.sample[unseen], checked) if has_columns and unseen.any() else 0.0
+    unknown = outside * float(np.mean(unseen))  # The share of the pool that the labels do not speak for.
+    # That share counts as guessed, among twice the classes: it may well hold some that have no label.
+    guessed = accuracy - unknown * max(accuracy - 1 / (2 * len(pool.classes)), 0)
+    low, high = _range(guessed, accuracy, counted.sum(), checked)
     ruled_out = GUESSING if checked else math.exp(-UNCHECKED_EVIDENCE * math.sqrt(counted.sum()))
     may_be_guessing = bool(calibration.guessing > ruled_out)
     if may_be_guessing:
@@ -80,6 +86,7 @@ def assess(pool: Pool, strategy: Strategy) -> Assessment:
     for label, count in zip(pool.classes, items.per_class, strict=True):
         if count < ITEMS_TO_JUDGE and precision[label] is not None:
             recall[label] = None
+    per_prediction = np.bincount(held.predicted, minlength=len(pool.classes)).clip(1, items.per_class)
     told = Assessment(
         labels,
         accuracy,
@@ -92,6 +99,9 @@ def assess(pool: Pool, strategy: Strategy) -> Assessment:
         commonest=confusion.commonest,
         may_be_guessing=may_be_guessing,
         rare=_rare(pool, table.sum(axis=1)),
+        uncovered=outside,
+        recall_range=_class_ranges(recall, items.per_class, unknown, checked),
+        precision_range=_class_ranges(precision, per_prediction, unknown, checked),
     )
     # A closed form has needed no refit so far. One shows enough, unless the verdict hangs on it.
     folds = folds_needed(pool)
@@ -100,6 +110,15 @@ def assess(pool: Pool, strategy: Strategy) -> Assessment:
         changed, moving = _movement(pool, model, predicted, folds)
     told = told._replace(changed=changed, moving=moving)
     return told._replace(settled=not unsettled_because(told))
+
+
+def _outside(pool: Pool, unlabelled: Indices, checked: bool) -> float:
+    """Return the share of these rows that the labelled ones do not cover."""
+    labelled, others = pool.X[pool.labelled], pool.X[unlabelled]
+    # A rule that keeps to the boundary leaves rows outside its labels by design, though seldom most.
+    outside = uncovered(labelled, others, NOTABLE if checked else MOST)
+    are_top_rows = pool.labelled.max() < min(TOP_ROWS * len(pool.labels), pool.size / 2)
+    return max(outside, shifted(labelled, others)) if are_top_rows else outside
 
 
 def _rare(pool: Pool, rows: Array | Indices) -> tuple[Label, ...]:
@@ -122,7 +141,23 @@ def _expected(probabilities: Array, predicted: Indices) -> Array:
     return by_prediction.T / len(predicted)
 
 
-def _around(accuracy: float, reach: float) -> tuple[float, float]:
+def _class_ranges(shares: Shares, labels: Indices, unknown: float, checked: bool) -> Ranges:
+    """A class may fare in any way in the part of the pool that is unknown."""
+    ranges: Ranges = dict.fromkeys(shares)
+    for (label, share), count in zip(shares.items(), labels, strict=True):
+        if share is not None:
+            least = share * (1 - unknown)
+            ranges[label] = _range(least, least + unknown, count, checked)
+    return ranges
+
+
+def _range(least: float, most: float, labels: float, checked: bool) -> Range:
+    """Widen the span of a share by the error of an estimate from so many labels."""
+    reach = math.hypot(RANGE_PER_LABEL / math.sqrt(labels), RANGE_FLOOR) * (1 if checked else UNCHECKED_RANGE)
+    return _around(least, reach)[0], _around(most, reach)[1]
+
+
+def _around(accuracy: float, reach: float) -> Range:
     angle = math.asin(math.sqrt(min(accuracy, 1.0)))
     return math.sin(max(angle - reach, 0)) ** 2, math.sin(min(angle + reach, math.pi / 2)) ** 2
 

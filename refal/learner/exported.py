@@ -11,7 +11,7 @@ import scipy
 from numpy.typing import NDArray
 
 from .._advice import setting
-from .._numerics.arrays import Array
+from .._numerics.arrays import Array, Mask, Matrix
 from ..errors import InputError
 from ..labels import Label, sorted_classes, winners
 from ..multiclass import row_parts
@@ -21,8 +21,9 @@ from ..strategies.default.predictor import Predictor, probabilities
 from ..strategies.pool import Pool
 from ..tables.columns import TEXT
 from ..tables.encoder import Encoded, Encoder
-from ..tables.given import features_like
+from ..tables.given import encode_like
 from . import archive
+from .familiar import Familiar, Unfamiliar, class_shares, hedged
 from .model_format import MODEL_KEYS, Reading
 from .schema import Record, Store
 
@@ -40,6 +41,8 @@ class Contents:
     encoder: Encoder | None
     header: tuple[str, ...]  # By which rows without column names are read, as in `Encoded`.
     reading: Reading
+    familiar: Familiar | None  # Version 2 has neither of these.
+    shares: Array | None  # Of the classes in the pool.
 
     @classmethod
     def of(cls, pool: Pool, strategy: Strategy, table: Encoded) -> "Contents":
@@ -52,7 +55,17 @@ class Contents:
             )
         predictor, classes = pool.fitted(model).predictor, tuple(pool.classes)
         reading = Reading(tuple(map(str, classes)))
-        return cls(strategy.name, classes, predictor, pool.X.shape[1], table.encoder, table.header, reading)
+        width, familiar, shares = pool.X.shape[1], Familiar.of(pool, table), class_shares(pool, model)
+        return cls(
+            strategy.name, classes, predictor, width, table.encoder, table.header, reading, familiar, shares
+        )
+
+    def check(self, table: Encoded) -> Unfamiliar:
+        return self.familiar.check(table) if self.familiar else Unfamiliar(np.zeros(table.X.shape[0], bool))
+
+    def log_odds(self, X: Matrix, is_unfamiliar: Mask) -> Array:
+        log_odds = self.predictor(X)
+        return log_odds if self.shares is None else hedged(log_odds, is_unfamiliar, self.shares)
 
     @property
     def table(self) -> Encoded:
@@ -80,8 +93,10 @@ class Contents:
         """All rows go through the same parts, so one row tries them."""
         classes, encoder = list(self.classes), self.encoder
         try:
-            with np.errstate(invalid="raise"):
-                tried = probabilities(self.predictor(scipy.sparse.csr_array((1, self.width))))
+            row = scipy.sparse.csr_array((1, self.width))
+            with np.errstate(invalid="raise", divide="raise"):
+                self.check(Encoded(row, encoder))
+                tried = probabilities(self.log_odds(row, np.ones(1, bool)))
             return (
                 tried.shape == (1, len(classes))
                 and classes == sorted_classes(classes)
@@ -141,7 +156,7 @@ class ExportedModel:
         ndarray of shape (n,), or (n, classes) for more than two
             With two classes, they are the odds of `classes[1]`.
         """
-        return self._contents.predictor(features_like(self._contents.table, Z))
+        return self._contents.log_odds(*self._checked(Z))
 
     def predict(self, Z: Any) -> NDArray[Any]:
         """Return the likeliest labels.
@@ -156,8 +171,9 @@ class ExportedModel:
         ndarray of shape (n,)
             One of `classes` for each row.
         """
-        X, predictor = features_like(self._contents.table, Z), self._contents.predictor
-        codes = [winners(predictor(X[part])) for part in row_parts(X.shape[0], len(self.classes))]
+        X, is_unfamiliar = self._checked(Z)
+        parts = row_parts(X.shape[0], len(self.classes))
+        codes = [winners(self._contents.log_odds(X[part], is_unfamiliar[part])) for part in parts]
         return self.classes[np.concatenate(codes)]
 
     def predict_proba(self, Z: Any) -> Array:
@@ -173,7 +189,14 @@ class ExportedModel:
         ndarray of shape (n, classes)
             The columns are in the order of `classes`, and each row sums to 1.
         """
-        return probabilities(self.decision_function(Z))
+        return probabilities(self._contents.log_odds(*self._checked(Z)))
+
+    def _checked(self, Z: Any) -> tuple[Matrix, Mask]:
+        """Return the features of rows, and which of them are unfamiliar."""
+        table = encode_like(self._contents.table, Z)
+        unfamiliar = self._contents.check(table)
+        unfamiliar.warn(is_hedged=True, stacklevel=3)
+        return table.X, unfamiliar.rows
 
     def __repr__(self) -> str:
         return f"<ExportedModel {self._contents.strategy}: {len(self._contents.classes)} classes>"

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import strategies
-from .._numerics.arrays import Array, Indices
+from .._numerics.arrays import Array, Indices, Mask
 from ..errors import InputError, NotFittedError
 from ..estimators.checks import check_rows
 from ..inputs import check_count
@@ -20,10 +20,11 @@ from ..labels import Label, as_labels, refuse_continuous, sorted_classes, winner
 from ..strategies import Query, Strategy
 from ..strategies.default.draws import are_draws
 from ..strategies.default.find import Likeliest, check_kept, draws_of, keep, rounds_of
+from ..strategies.default.model import BlendedLeastSquares
 from ..strategies.pool import Event, Pool
 from ..strategies.rules import Random, RowByRow
 from ..tables.encoder import Encoded
-from ..tables.given import features_like
+from ..tables.given import encode_like
 from ..tables.growing import encode_and_keep, encode_longer, joined, joined_gram
 from ..tables.slicing import row_count
 from . import changes, saving
@@ -31,6 +32,7 @@ from .assessment import Assessment
 from .doubts import Doubts, doubts
 from .estimate import assess
 from .exported import Contents
+from .familiar import Familiar, Unfamiliar, class_shares, hedged, log_odds_of
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
@@ -371,7 +373,7 @@ class ActiveLearner:
         >>> ActiveLearner([[-1], [1]], ["a", "b"], linear).decision_function([[-3], [2]]).round(6).tolist()
         [-3.0, 2.0]
         """
-        return np.asarray(self._apply(self.strategy.learner.decision_function, Z))
+        return self._scores(*self._checked(Z))
 
     @_in_turn
     def predict(self, Z: Any = None) -> NDArray[Any]:
@@ -396,7 +398,10 @@ class ActiveLearner:
         def codes(pool: Pool, Z: Any) -> NDArray[Any]:
             return np.concatenate([winners(f) for f in self.strategy.learner.scores_in_parts(pool, Z)])
 
+        Z, is_unfamiliar = self._checked(Z)
         predicted: Indices = np.asarray(self._apply(codes, Z))
+        if (shares := self._shares_for(is_unfamiliar)) is not None:
+            predicted[is_unfamiliar] = winners(log_odds_of(shares))
         return self.classes[predicted]
 
     @_in_turn
@@ -418,12 +423,15 @@ class ActiveLearner:
         >>> ActiveLearner([[-1], [1]], ["a", "b"], "klr-al").predict_proba([[0]]).round(6).tolist()
         [[0.5, 0.5]]
         """
+        Z, is_unfamiliar = self._checked(Z)
         probabilities = self._apply(self.strategy.learner.predict_proba, Z)
         if probabilities is None:
             raise InputError(
                 f"strategy {self.strategy.name!r} predicts with {self.strategy.model}, which gives no "
                 "probabilities. Use decision_function, or a logistic strategy such as 'klr-al'."
             )
+        if (shares := self._shares_for(is_unfamiliar)) is not None:
+            probabilities[is_unfamiliar] = shares
         return probabilities
 
     @_in_turn
@@ -606,12 +614,41 @@ class ActiveLearner:
             check_kept(pool)
         vars(self).update(_pool=pool, _table=replace(table, X=pool.X))  # No interrupt can part these two.
 
-    def _apply(self, method: Callable[[Pool, Any], Array | None], Z: Any) -> Array | None:
-        """Call a method of the learning model on the pool, or on the rows of Z."""
+    @property
+    def _is_hedged(self) -> bool:
+        """Whether unfamiliar rows get the classes' shares. Any other model's f stays as its source has it."""
+        return isinstance(self.strategy.learner, BlendedLeastSquares)
+
+    def _check(self, table: Encoded) -> Unfamiliar:
+        if self.strategy.settings.get("kernel") == "precomputed":
+            return Unfamiliar(np.zeros(table.X.shape[0], bool))
+        return Familiar.of(self._pool, self._table).check(table)
+
+    def _checked(self, Z: Any) -> tuple[Any, Mask]:
+        """Return rows as the learning model takes them, or None for the pool, and which are unfamiliar."""
         self._require_model()
-        is_read = self.strategy.learner.reads_table and self._table.given is not None
-        if Z is not None and not is_read:
-            Z = features_like(self._table, Z)
+        if Z is None:  # Only its text can be unfamiliar.
+            return None, self._check(self._table).rows if self._pool.text else np.zeros(self._pool.size, bool)
+        if self.strategy.learner.reads_table and self._table.given is not None:
+            return Z, np.zeros(row_count(Z), bool)
+        table = encode_like(self._table, Z)
+        unfamiliar = self._check(table)
+        unfamiliar.warn(self._is_hedged, stacklevel=4)
+        return table.X, unfamiliar.rows
+
+    def _scores(self, Z: Any, is_unfamiliar: Mask) -> Array:
+        """Return f on rows as `_checked` gives them."""
+        scores = np.asarray(self._apply(self.strategy.learner.decision_function, Z))
+        shares = self._shares_for(is_unfamiliar)
+        return scores if shares is None else hedged(scores, is_unfamiliar, shares)
+
+    def _shares_for(self, is_unfamiliar: Mask) -> Array | None:
+        """Return the classes' shares, if any row is to get them."""
+        is_needed = self._is_hedged and is_unfamiliar.any()
+        return class_shares(self._pool, self.strategy.learner) if is_needed else None
+
+    def _apply(self, method: Callable[[Pool, Any], Array | None], Z: Any) -> Array | None:
+        """Call a method of the learning model on the pool, or on the rows of Z, which may be none."""
         if Z is None or row_count(Z):
             return method(self._pool, Z)
         answer = method(self._pool, None)

@@ -18,6 +18,7 @@ from ..strategies.default.words import Words
 from ..tables.columns import Feature
 from ..tables.encoder import Encoder
 from ..tables.text import Vocabulary
+from .familiar import Familiar
 from .schema import (
     BOOL,
     FLOAT,
@@ -145,6 +146,17 @@ SCORER = Record(
 )
 CALIBRATION = Record(Calibration, {"slope": FLOAT, "guessing": FLOAT, "frequencies": Dense("classes")})
 PREDICTOR = Record(Predictor, {"scorer": SCORER, "calibration": CALIBRATION})
+FAMILIAR = Record(
+    Familiar,
+    {
+        "size": INT,
+        "columns": Dense("ranged", "<i8"),
+        "near": Dense("2 ranged"),
+        "far": Dense("2 ranged"),
+        "blank": Dense("features"),
+        "needs_terms": BOOL,
+    },
+)
 
 READING = Record(
     Reading,
@@ -165,4 +177,6 @@ MODEL_KEYS: dict[str, Schema | Field] = {
     "encoder": Nullable(ENCODER),
     "header": ListOf(STR),
     "reading": READING,
+    "familiar": Field(Nullable(FAMILIAR), None),
+    "shares": Field(Nullable(Dense("classes")), None),
 }

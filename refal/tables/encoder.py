@@ -60,6 +60,7 @@ class Encoded:
     decimal: str = "."
     given: Any = None  # A copy of the frame or the texts, from `growing.keep`.
     settings: dict[str, Any] = field(default_factory=dict)  # Those that it was read under.
+    gaps: dict[int, Mask] | None = None  # The rows that were filled in, by column of X.
 
     @property
     def text(self) -> TextBlocks | None:
@@ -143,12 +144,13 @@ class Encoder:
         texts = [each.column for each in found if each.feature.kind == TEXT]
         found[:] = [each for each in found if each.feature.kind != TEXT]
         sparse = bool(texts) or self._plain_width > max(DENSE_WIDTH, 2 * len(found))
-        X, encoder = _numbers_and_categories(sheet, found, sparse, notes), self
+        (X, gaps), encoder = _numbers_and_categories(sheet, found, sparse, notes), self
         if texts:
             pieces = count_terms(documents(sheet, texts))
             vocabulary = self.vocabulary or Vocabulary.fit(pieces)
             X, encoder = vocabulary.features(pieces, X), replace(self, vocabulary=vocabulary)
-        return Encoded(X, encoder, [f"{title}: {listed(names)}." for title, names in notes.items() if names])
+        sentences = [f"{title}: {listed(names)}." for title, names in notes.items() if names]
+        return Encoded(X, encoder, sentences, gaps=gaps)
 
 
 def fit(
@@ -188,12 +190,13 @@ def documents(sheet: Sheet, columns: list[int]) -> list[str]:
 
 def _numbers_and_categories(
     sheet: Sheet, found: list[Found], sparse: bool, notes: dict[str, list[str]]
-) -> Matrix:
+) -> tuple[Matrix, dict[int, Mask]]:
     """Each feature puts one value into each row, at a place that only a category varies."""
     rows, width, count = len(sheet.lines), sum(each.feature.width for each in found), len(found)
     check_size(sheet.name, rows * (count if sparse else width), MOST_NUMBERS, "numbers once it is encoded")
     X: Matrix = np.zeros((rows, count if sparse else width), order="F")
     places, start = np.zeros((rows, count if sparse else 0), np.int32), 0
+    gaps = {}
     for position in range(count):
         feature, column, numbers = found.pop(0)
         if numbers is None:
@@ -201,17 +204,19 @@ def _numbers_and_categories(
             values, place = np.where(codes < 0, 0.0, 1.0), start + np.maximum(codes, 0)
         else:
             values, place = _filled(sheet, feature, column, numbers, notes), np.array([start])
+            if (empty := np.isnan(numbers.values)).any():
+                gaps[start] = empty
         if sparse:
             X[:, position], places[:, position] = values, place
         else:
             X[np.arange(rows), place] = values
         start += feature.width
     if not sparse:
-        return np.ascontiguousarray(X)
+        return np.ascontiguousarray(X), gaps
     ends = np.arange(rows + 1, dtype=np.int32) * count
     X = scipy.sparse.csr_array((X.ravel(), places.ravel(), ends), (rows, width))
     X.eliminate_zeros()
-    return X
+    return X, gaps
 
 
 def _filled(

@@ -71,11 +71,16 @@ def encode_again(X: Any, encoder: Encoder | None) -> Encoded:
 
 
 def features_like(first: Encoded, Z: Any) -> Matrix:
-    """Return the features of more rows. Columns are matched by name, or else by position."""
+    """Return the features of more rows."""
+    return encode_like(first, Z).X
+
+
+def encode_like(first: Encoded, Z: Any) -> Encoded:
+    """Encode more rows. Columns are matched by name, or else by position."""
     encoder, columns = first.encoder, columns_of(Z)
     named = columns is not None and any(isinstance(title, str) for title, _ in columns)
     if encoder is None or not (named or first.header):
-        return check_matrix(Z, "Z", first.X.shape[1], empty=True)
+        return Encoded(check_matrix(Z, "Z", first.X.shape[1], empty=True), encoder)
     if columns is None and len(encoder.features) == 1 and encoder.text and (texts := texts_of(Z)):
         columns = [(encoder.features[0].name, texts)]
     elif not named:
@@ -87,7 +92,7 @@ def features_like(first: Encoded, Z: Any) -> Matrix:
             raise InputError(f"Z must have rows as X has them. Give {kind}.")
         columns = list(zip(first.header, rows.reshape(-1, len(first.header)).T, strict=True))
     frame = Frame.of(columns or [], "Z")
-    return encoder.apply(frame).X if frame.lines else first.X[:0]
+    return encoder.apply(frame) if frame.lines else Encoded(first.X[:0], encoder)
 
 
 def _frame(X: Any, name: str) -> Frame | None:

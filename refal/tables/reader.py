@@ -66,6 +66,7 @@ def _read(path: Path, features: Path | None, layout: Layout, first: Table | None
     stated = [name for typed in options.classes for name in split_names(typed)]
     known = first.spellings if first else {}
     labels, spellings = read_labels(sheet, target, stated, known, options.unlabelled, options.skip)
+    gaps = None
     if stored is not None:
         wanted = [i for i in others if roles.get(i) != "ignore"]
         X = in_order_of(sheet, stored, features, wanted) if features else stored
@@ -75,6 +76,7 @@ def _read(path: Path, features: Path | None, layout: Layout, first: Table | None
         encoder = layout.encoder
         encoded = encoder.apply(sheet) if encoder else fit(sheet, others, roles, pool, options.decimal)
         X, notes, layout.encoder, layout.decimal = encoded.X, encoded.notes, encoded.encoder, encoded.decimal
+        gaps = encoded.gaps
         _check_short_rows(sheet, layout)
         named = [i for i in others if encoded.left_out.get(sheet.title(i)) in (IDENTIFIER, ROW_NUMBER)]
     if target is None and not first:
@@ -82,7 +84,7 @@ def _read(path: Path, features: Path | None, layout: Layout, first: Table | None
     notes += sheet.notes
     identifiers = {sheet.title(i): list(map(plain, sheet.cells(i))) for i in named}
     label_column = plain(label or "label") if target is None else sheet.title(target)
-    return Table(X, labels, spellings, label_column, identifiers, notes, layout, sheet)
+    return Table(X, labels, spellings, label_column, identifiers, notes, layout, sheet, gaps)
 
 
 def _sheet_beside(file: File, label: str | None, rows: int) -> Sheet:

@@ -3,7 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass, field
 
-from .._numerics.arrays import Matrix
+from .._numerics.arrays import Mask, Matrix
 from ..labels import Label
 from .cells import meaning, plain
 from .columns import TEXT
@@ -40,6 +40,7 @@ class Table:
     notes: list[str]  # Which columns were used, encoded, filled or left out.
     layout: Layout
     sheet: Sheet
+    gaps: dict[int, Mask] | None = None  # As in `Encoded`.
 
     @property
     def classes(self) -> list[Label]:
@@ -58,7 +59,7 @@ class Table:
     @property
     def encoded(self) -> Encoded:
         """What to give a learner or an experiment."""
-        return Encoded(self.X, self.layout.encoder, self.notes, lines=self.lines)
+        return Encoded(self.X, self.layout.encoder, self.notes, lines=self.lines, gaps=self.gaps)
 
     @property
     def texts(self) -> list[str]:
