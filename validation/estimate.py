@@ -37,6 +37,7 @@ class Trial(NamedTuple):
     calibration: float  # The expected calibration error of `predict_proba`.
     recall_error: float  # Of the rare class, at the last count of labels.
     slips_found: float  # At the last count of labels.
+    classes_held: float  # The share of the classes' ranges, of recall and of precision, that hold.
     gain: float = np.nan  # In test accuracy, by the next count of labels.
 
 
@@ -69,6 +70,7 @@ def run(args: argparse.Namespace) -> int:
             "error",
             "range",
             "holds",
+            "classes",
             "CV bias",
             "CV error",
             "calibration",
@@ -80,6 +82,7 @@ def run(args: argparse.Namespace) -> int:
         for value in dict.fromkeys(getattr(trial, field) for trial in trials):
             rows.append(_errors(f"{field} {value}", [t for t in trials if getattr(t, field) == value]))
     print("Estimate less test accuracy in points: mean (bias), mean size (error). CV is cross-validation.")
+    print("How often the accuracy's range holds (holds), and those of recall and precision (classes).")
     print(f"Then the errors of predict_proba and of a rare class's recall, and the slips found of {SLIPS}.")
     print(align([*rows, _errors("all", trials)]), align(_gains(trials)), sep="\n\n")
     return int(_holds(trials) < ENOUGH_TO_HOLD)
@@ -113,7 +116,14 @@ def _trials(table: str, strategies: list[str], repeats: int) -> Iterator[Trial]:
 
 
 def _trial(table: str, learner: refal.ActiveLearner, Z: Array, y: NDArray[Any]) -> Trial:
-    told, right = learner.assess(), learner.predict(Z) == y
+    told, predicted = learner.assess(), learner.predict(Z)
+    right = predicted == y
+    held = [
+        ends[0] <= right[labels == label].mean() <= ends[1]
+        for ranges, labels in ((told.recall_range, y), (told.precision_range, predicted))
+        for label, ends in (ranges or {}).items()
+        if ends and label in labels
+    ]
     probabilities = learner.strategy.learner.probabilities(learner.decision_function(Z))
     calibration = np.nan if probabilities is None else calibration_error(probabilities.max(axis=1), right)
     recall_error = slips_found = np.nan
@@ -123,7 +133,15 @@ def _trial(table: str, learner: refal.ActiveLearner, Z: Array, y: NDArray[Any]) 
     elif told.labels == LABELS[-1]:
         slips_found = _slips_found(learner)
     return Trial(
-        table, learner.strategy.name, told.labels, told, right.mean(), calibration, recall_error, slips_found
+        table,
+        learner.strategy.name,
+        told.labels,
+        told,
+        right.mean(),
+        calibration,
+        recall_error,
+        slips_found,
+        float(np.mean(held)),
     )
 
 
@@ -164,6 +182,7 @@ def _errors(name: str, trials: list[Trial]) -> list[str]:
         f"{abs(ours).mean():.1f}",
         f"{width:.0f}",
         f"{_holds(trials):.0%}",
+        f"{np.mean([trial.classes_held for trial in trials]):.0%}",
         f"{naive.mean():+.1f}",
         f"{abs(naive).mean():.1f}",
         _mean([trial.calibration for trial in trials]),

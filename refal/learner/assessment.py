@@ -75,9 +75,9 @@ class Assessment(NamedTuple):
     >>> X = np.r_[np.linspace(0, 1, 30), np.linspace(9, 10, 10)].reshape(40, 1)
     >>> print(ActiveLearner(X, ["ham"] * 30 + ["spam"] * 10, "uncertain").assess())
     Accuracy is probably about 99% (97% to 100%). Always answering ham would score about 75%.
-    class  recall  precision
-    ham      100%       100%
-    spam     100%       100%
+    class              recall           precision
+    ham    100% (96% to 100%)  100% (96% to 100%)
+    spam   100% (88% to 100%)  100% (88% to 100%)
     Settled. More labels hardly move it: 0.0% of predictions change without a fifth of the labels.
     """
 

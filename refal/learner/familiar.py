@@ -22,6 +22,7 @@ from ..strategies.default.predictor import probabilities
 from ..strategies.default.views import columns_of
 from ..strategies.models import Model
 from ..strategies.pool import Pool
+from ..tables.blocks import TextBlocks
 from ..tables.columns import CATEGORIES, NUMBERS, TEXT, Feature
 from ..tables.encoder import Encoded
 
@@ -135,29 +136,28 @@ class Familiar:
 
     @classmethod
     def of(cls, pool: Pool, table: Encoded) -> "Familiar":
-        features = table.encoder.features if table.encoder else ()
-        needs_terms = False
-        if pool.text and not pool.text.words.start:
-            needs_terms = bool(_are_empty(pool.X[pool.labelled]).sum() < FEWEST_LABELS)
-        return cls(pool.size, *pool.once(_limits), pool.once(_BlankShares(features)), needs_terms)
+        return pool.fitted(_Learn(table.encoder.features if table.encoder else ()))
 
     def check(self, table: Encoded) -> Unfamiliar:
         """Return the unfamiliar rows of a table that was encoded as the pool was."""
         rows, findings = np.zeros(table.X.shape[0], bool), []
-        for unfamiliar, finding in (*self._moved(table), *self._emptied(table)) if len(rows) else ():
+        if not len(rows):
+            return Unfamiliar(rows)
+        plain = _plain(table.X, table.text)
+        for unfamiliar, finding in (*self._moved(table, plain), *self._emptied(table, plain)):
             rows |= unfamiliar
             if finding:
                 findings.append(f"In {unfamiliar.sum()} of {len(rows)} rows, {finding}.")
         return Unfamiliar(rows, tuple(findings))
 
-    def _moved(self, table: Encoded) -> Iterator[tuple[Mask, str]]:
+    def _moved(self, table: Encoded, plain: Matrix) -> Iterator[tuple[Mask, str]]:
         """A row is unfamiliar if it is far out, or outside the pool's values together with many others."""
         if not len(self.columns):
             return
-        low, high = (end[self.columns] for end in _ends(columns_of(table.X, 0, self.columns[-1] + 1)))
+        low, high = _ends(plain)[:, self.columns]
         for position in np.flatnonzero((low < self.near[0]) | (high > self.near[1])):
             column, near, far = self.columns[position], self.near[:, position], self.far[:, position]
-            cells = dense(table.X[:, [column]]).ravel()
+            cells = dense(plain[:, [column]]).ravel()
             is_outside, is_far = (cells < near[0]) | (cells > near[1]), (cells < far[0]) | (cells > far[1])
             has_moved = self._are_many(is_outside, 0.0, NOTABLE)
             rows = is_outside if has_moved else is_far
@@ -168,23 +168,25 @@ class Familiar:
             )
             yield rows, finding if self._are_many(rows, 0.0, 0.0) or is_far.mean() > MOST else ""
 
-    def _emptied(self, table: Encoded) -> Iterator[tuple[Mask, str]]:
+    def _emptied(self, table: Encoded, plain: Matrix) -> Iterator[tuple[Mask, str]]:
         """A row is unfamiliar if a feature tells nothing in it, and in many more rows than it did."""
         features = table.encoder.features if table.encoder else ()
         for (feature, start), known in zip(_starts(features), self.blank, strict=True):
+            if feature.kind == TEXT:
+                continue
             if feature.kind == NUMBERS:
                 rows, what = (table.gaps or {}).get(start), "is empty"
             else:
-                rows, what = _have_no_level(table.X, feature, start), "is empty or has a new category"
-            if feature.kind != TEXT and rows is not None and self._are_many(rows, known, MOST):
+                rows, what = _have_no_level(plain, feature, start), "is empty or has a new category"
+            if rows is not None and self._are_many(rows, known, MOST):
                 yield rows, f"column {feature.name!r} {what}"
-        if table.text:
+        if text := table.text:
             known = self.blank[[feature.kind for feature in features].index(TEXT)]
-            rows, finding = _are_empty(table.X[:, table.text.words]), "the text has no known word"
+            rows, finding = _are_empty(table.X, text.words), "the text has no known word"
             if self._are_many(rows, known, NOTABLE):
                 yield rows, finding
-            elif self.needs_terms:
-                rows = _are_empty(table.X)
+            elif self.needs_terms and rows.any():
+                rows = _are_empty(table.X)  # Runs of characters may still tell.
                 yield rows, finding if rows.mean() > MOST or self._are_many(rows, known, 0.0) else ""
 
     def _are_many(self, rows: Mask, known: float, least: float) -> bool:
@@ -197,7 +199,7 @@ class Familiar:
 
 def _limits(pool: Pool) -> tuple[Indices, Array, Array]:
     """Return the columns that have a range, and their near and far limits."""
-    X = columns_of(pool.X, 0, pool.text.words.start if pool.text else None)
+    X = _plain(pool.X, pool.text)
     sample = X[pool.once(sample_of).rows[:SAMPLED_ROWS]]
     columns = np.flatnonzero(_nonzeros(sample) >= FEWEST_VALUES)
     cells = dense(sample[:, columns]).astype(np.float64)
@@ -220,22 +222,27 @@ def _limits(pool: Pool) -> tuple[Indices, Array, Array]:
 
 
 @dataclass(frozen=True)
-class _BlankShares:
-    """Give it to `pool.once`, for `Familiar.blank`."""
+class _Learn:
+    """Give it to `pool.fitted`. Only `needs_terms` depends on the labels, so the rest is kept."""
 
     features: tuple[Feature, ...]
 
-    def __call__(self, pool: Pool) -> Array:
-        X, shares = pool.X, []
-        plain = columns_of(X, 0, pool.text.words.start if pool.text else None)
+    def fit(self, pool: Pool, previous: Familiar | None) -> Familiar:
+        is_text_alone = pool.text is not None and pool.text.words.start == 0
+        needs_terms = is_text_alone and bool(_are_empty(pool.X[pool.labelled]).sum() < FEWEST_LABELS)
+        blank = previous.blank if previous else self._blank_shares(pool)
+        return Familiar(pool.size, *pool.once(_limits), blank, needs_terms)
+
+    def _blank_shares(self, pool: Pool) -> Array:
+        plain, shares = _plain(pool.X, pool.text), []
         for feature, start in _starts(self.features):
             if feature.kind == NUMBERS:  # An empty cell was filled with the median.
                 rows = dense(plain[:, [start]]) == feature.median
             elif feature.kind == CATEGORIES or pool.text is None:
                 rows = _have_no_level(plain, feature, start)
             else:  # A row must not vouch for its own words: a known one is in two other rows.
-                words = X[:, pool.text.words]
-                rows = _are_empty(words[:, np.flatnonzero(_nonzeros(words) > 2)])
+                words = pool.X[:, pool.text.words]
+                rows = _are_empty(words, _nonzeros(words) > 2)
             shares.append(rows.mean())
         return np.array(shares)
 
@@ -252,9 +259,18 @@ def _have_no_level(X: Matrix, feature: Feature, start: int) -> Mask:
     return _are_empty(X[:, start : start + feature.width])
 
 
-def _are_empty(X: Matrix) -> Mask:
-    """Return which rows are all 0, in columns that are never negative."""
-    return np.asarray(X @ np.ones(X.shape[1]) == 0)
+def _plain(X: Matrix, text: TextBlocks | None) -> Matrix:
+    """Return the columns of numbers and categories."""
+    if text and not text.words.start:
+        return np.zeros((X.shape[0], 0))  # Slicing would read all of a sparse table.
+    return columns_of(X, 0, text.words.start if text else None)
+
+
+def _are_empty(X: Matrix, columns: slice | Mask = slice(None)) -> Mask:
+    """Return which rows are all 0 in some columns, which are never negative."""
+    is_counted = np.zeros(X.shape[1])
+    is_counted[columns] = 1
+    return np.asarray(X @ is_counted == 0)
 
 
 def _nonzeros(X: Matrix) -> Indices:

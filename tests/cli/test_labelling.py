@@ -141,7 +141,13 @@ def test_a_labelled_second_file_is_counted(refal):
     assert f"12 labelled rows of z.csv, accuracy is 66.7% ({low:.0%} to {high:.0%})" in err
     assert "Always answering ham would score 50.0%" in err
     lines = [" ".join(line.split()) for line in err.partition("Counted")[2].splitlines()]
-    assert lines[2:5] == ["eggs 0% never predicted", "ham 83% 62%", "spam 60% 75%"]
+
+    def share(right, total):
+        low, high = stats.binomtest(right, total).proportion_ci(0.9, "wilson")
+        return f"{right / total:.0%} ({low:.0%} to {high:.0%})"
+
+    assert lines[2] == f"eggs {share(0, 1)} never predicted"
+    assert lines[3:5] == [f"ham {share(5, 6)} {share(5, 8)}", f"spam {share(3, 5)} {share(3, 4)}"]
     assert lines[5:9] == ["label \\ predicted eggs ham spam", "eggs 0 1 0", "ham 0 5 1", "spam 0 2 3"]
     assert [i for i, row in enumerate(rows) if row["refal_doubt"]] == [5, 6, 7, 13]
     assert rows[7]["refal_doubt"] == "1"

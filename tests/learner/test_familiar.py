@@ -74,7 +74,8 @@ def test_the_top_rows_of_a_sorted_table_do_not_settle(strategy):
     learner = ActiveLearner(X, strategy=strategy)
     learner.tell(range(80), truth[:80])
     told, right = learner.assess(), learner.predict() == truth
-    assert told.uncovered == 1 and not told.settled
+    assert told.uncovered == 1
+    assert not told.settled
     assert "The labelled rows are unlike 100% of the rest" in str(told)
     assert told.low <= right.mean() < 0.8
     for label, (low, high) in told.recall_range.items():
@@ -87,7 +88,8 @@ def test_an_easy_table_settles(strategy, columns):
     X = np.random.default_rng(0).normal(size=(1000, columns))
     X = X[np.argsort(X[:, 0])]
     told = taught(X, X[:, 0] > 0.3, strategy).assess()
-    assert told.uncovered == 0 and told.settled
+    assert told.uncovered == 0
+    assert told.settled
 
 
 def test_the_top_rows_of_a_shuffled_table_cover_it():
@@ -122,8 +124,8 @@ def test_a_changed_column_is_named_and_its_rows_get_the_shares(model, column, ch
     table = people(300, 1)[0]
     changed = table.assign(**{column: change(table[column])})
     with pytest.warns(RefalWarning, match=f"In {rows} of 300 rows, column '{column}' {finding}") as caught:
-        probabilities, labels = model.predict_proba(changed), model.predict(changed)
-        log_odds = model.decision_function(changed)
+        answers = model.predict_proba(changed), model.predict(changed), model.decision_function(changed)
+    probabilities, labels, log_odds = answers
     assert [warning.filename for warning in caught] == [__file__] * 3
     assert probabilities[:rows, 1] == pytest.approx(0.26, abs=0.06)
     assert set(labels[:rows]) == {"short"}
@@ -160,7 +162,8 @@ def test_texts_with_no_known_word_get_the_shares():
     learner = ActiveLearner(*mail())
     with pytest.warns(RefalWarning, match="In 2 of 3 rows, the text has no known word"):
         spam = learner.predict_proba(["выиграйте приз", "", "cash prize"])[:, 1]
-    assert spam[:2] == pytest.approx(0.25, abs=0.01) and spam[2] > 0.9
+    assert spam[:2] == pytest.approx(0.25, abs=0.01)
+    assert spam[2] > 0.9
 
 
 def test_empty_texts_that_were_labelled_are_familiar(no_warning):
