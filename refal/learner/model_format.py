@@ -96,7 +96,7 @@ WORDS = Record(
     Words,
     {
         "first_run": INT,
-        "axes": Dense("terms topics"),
+        "axes": Dense("topic_terms topics"),
         "centre": Dense("topics"),
         "anchors": Dense("text_anchors topics"),
         "graph": Nullable(Record(Graph, {"vectors": Dense("text_anchors text_eigenvectors")})),

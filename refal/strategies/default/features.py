@@ -22,8 +22,8 @@ OUTLIER = (
 class Features:
     """The views of a pool's table, and the points of its rows. Get it with `pool.once(Features)`."""
 
-    def __init__(self, pool: Pool, offered: Container[str] = (*COSTLY, "topics")) -> None:
-        """Of the costly blocks and the topics, its points have only those that are `offered`."""
+    def __init__(self, pool: Pool, offered: Container[str] = COSTLY) -> None:
+        """Its points have only the costly blocks that are `offered`. With "word_topics", topics omit runs."""
         self._X = X = pool.X
         sample = pool.once(sample_of)
         sampled = X[sample.rows]

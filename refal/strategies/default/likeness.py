@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import scipy
 
-from ..._numerics.arrays import Array, Indices, Mask, Matrix, tiles
+from ..._numerics.arrays import Array, Indices, Mask, Matrix, stored_width, tiles
 from ...labels import Label
 from ..pool import Pool
 from .blend import Blend, blended
@@ -19,7 +19,8 @@ from .points import Weights, weighted_sum
 from .predictor import Predictor, scorer
 from .weighing import prior_view_shares, view_shares
 
-OFFERED = "runs", "topics"  # Of the costly blocks. It needs no graph.
+OFFERED = ("runs",)  # Of the costly blocks. It needs no graph.
+LONG = 600  # Terms in a text. Longer ones get their topics from the words alone, in a third of the time.
 MOST_OF_A_KIND = 2000  # Of more targets than this, or more other labels, a seeded sample is fitted.
 WEIGHED_OF_A_KIND = 100  # So many of each weigh the views.
 SLOPE, SLOPE_PRECISION = 1.7, 3.0  # The normal prior on the log-odds per standard deviation of f.
@@ -128,7 +129,7 @@ class Likeness:
 
 
 def _features(pool: Pool) -> Features:
-    return Features(pool, OFFERED)
+    return Features(pool, (*OFFERED, "word_topics") if stored_width(pool.X) > LONG else OFFERED)
 
 
 def _sampled(turn: Array, is_target: Mask, most: int) -> Mask:

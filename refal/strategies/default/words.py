@@ -28,15 +28,16 @@ class Words:
     likeness = FixedKernel({"words": 0.5, "runs": 0.5, "topics": 0.1}, ridge=2.0)
 
     first_run: int
-    axes: Array
+    axes: Array  # Over the words alone, or over all terms.
     centre: Array  # Along the axes.
     anchors: Array
     graph: Graph | None
 
     def __init__(self, sample: Matrix, distinct: Indices, first_run: int, wanted: Container[str]) -> None:
-        self.first_run, self.axes = first_run, np.zeros((sample.shape[1], 0))
-        if "topics" in wanted:
-            self.axes = principal_axes(sample, TOPICS)[0]
+        self.first_run = first_run
+        if "word_topics" in wanted:
+            sample = sample[:, :first_run]
+        self.axes = principal_axes(sample, TOPICS)[0]
         mean = np.asarray(sample.sum(axis=0)) / sample.shape[0]
         self.centre = product(self.axes.T, mean)
         anchors = sample[distinct[: ANCHORS if "text_graph" in wanted else 0]]
@@ -44,7 +45,8 @@ class Words:
         self.graph = Graph(between_directions(self.anchors, self.anchors)) if len(self.anchors) else None
 
     def __call__(self, X: Matrix, wanted: Container[str]) -> Points:
-        points, components = Points(words=X[:, : self.first_run]), self._components(X)
+        points = Points(words=X[:, : self.first_run])
+        components = self._components(points["words"] if len(self.axes) == self.first_run else X)
         points["topics"] = unit_rows(components)
         points["main_topics"] = unit_rows(components[:, :MAIN_TOPICS])
         if "runs" in wanted:

@@ -6,7 +6,7 @@ import pytest
 from scipy import sparse
 
 import refal
-from refal.strategies.default import features
+from refal.strategies.default import features, likeness
 from refal.strategies.default.distances import dots
 from tests.reference import close
 from tests.strategies.default.test_default import literal_graph
@@ -28,11 +28,12 @@ def taught(X, y, labels=30, **settings):
     return learner, learner._pool.fitted(learner.strategy.learner)
 
 
-def literal_parts(pool):
+def literal_parts(pool, word_topics=False):
     X = pool.X.toarray()
     words, runs, both = X[:, pool.text.words], X[:, pool.text.runs], X[:, pool.text.words.start :]
     parts = {"words": words @ words.T, "runs": runs @ runs.T}
-    U, S, _ = np.linalg.svd(both - both.mean(axis=0), full_matrices=False)
+    terms = words if word_topics else both
+    U, S, _ = np.linalg.svd(terms - terms.mean(axis=0), full_matrices=False)
     for name, count in (("topics", 100), ("main_topics", 20)):
         components = (U * S)[:, :count] / np.linalg.norm((U * S)[:, :count], axis=1, keepdims=True)
         parts[name] = components @ components.T
@@ -54,10 +55,12 @@ def test_each_recipe_of_a_text_is_its_formula():
     close(fit.blend.mixtures(points, points, weights), 1 + np.array(expected), 1e-7)
 
 
-def test_find_goes_by_words_runs_and_topics(tmp_path):
+@pytest.mark.parametrize("long", [600, 10])
+def test_find_goes_by_words_runs_and_topics(long, monkeypatch, tmp_path):
+    monkeypatch.setattr(likeness, "LONG", long)
     column, y = texts(60, 0)
     learner, fit = taught(column, y, strategy=refal.strategy("find", target="sea"))
-    parts = literal_parts(learner._pool)
+    parts = literal_parts(learner._pool, word_topics=long == 10)
     K = (parts["words"] / 2 + parts["runs"] / 2 + 0.1 * parts["topics"])[:, :30]
     close(fit.likeness(np.arange(60)), K @ np.linalg.solve(K[:30] + 2 * np.eye(30), y[:30] == "sea"), 1e-7)
     learner.export(tmp_path / "model.npz")
