@@ -642,6 +642,11 @@ class ActiveLearner:
         shares = self._shares_for(is_unfamiliar)
         return scores if shares is None else hedged(scores, is_unfamiliar, shares)
 
+    def _predict_rows(self, rows: Indices) -> NDArray[Any]:
+        """As `predict()[rows]`. As a table of their own, rows that were chosen could seem unfamiliar."""
+        is_unfamiliar = self._checked(None)[1][rows]
+        return self.classes[winners(self._scores(self._pool.X[rows], is_unfamiliar))]
+
     def _shares_for(self, is_unfamiliar: Mask) -> Array | None:
         """Return the classes' shares, if any row is to get them."""
         is_needed = self._is_hedged and is_unfamiliar.any()

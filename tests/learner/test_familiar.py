@@ -186,3 +186,14 @@ def test_the_command_gives_one_notice_from_labels_and_from_a_model(tmp_path, mon
         assert float(probability) == pytest.approx(np.mean(truth == "short"), abs=0.01)
     assert main(["predict", "new.csv", "--model", "model.npz"]) == 0
     assert "unlike" not in capsys.readouterr().err
+
+
+def test_suggested_rows_raise_no_notice_though_all_are_odd(tmp_path, capsys):
+    texts, labels = mail()
+    odd = [chr(0x4E00 + i) for i in range(10)]
+    table = pd.DataFrame({"text": texts + odd, "label": labels + [""] * 10})
+    table.to_csv(tmp_path / "mail.csv", index=False)
+    assert main(["suggest", str(tmp_path / "mail.csv"), "-k", "10"]) == 0
+    out, err = capsys.readouterr()
+    assert out.count(",ham,") == 10
+    assert "no known word" not in err

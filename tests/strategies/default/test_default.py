@@ -540,7 +540,9 @@ def test_any_finite_table_is_fitted_and_certified(data, rows, columns, scale, wi
     learner = refal.ActiveLearner(sparse.csr_array(np.tile(X, 130)) if wide else X, y, scale=scale)
     assert np.isfinite(learner.ask(3).scores).all()
     assert fit_of(learner).certificate.ok
-    close(learner.predict_proba(np.full((1, X.shape[1] * (130 if wide else 1)), -1e100)).sum(), 1)
+    # The learner would give so far a row the classes' shares, and hide what the model makes of it.
+    far = np.full((1, X.shape[1] * (130 if wide else 1)), -1e100)
+    close(learner.strategy.learner.predict_proba(learner._pool, far).sum(), 1)
 
 
 def test_too_many_labels_are_refused(monkeypatch):
