@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-DRY_LABELS, DRY_SHARE = 75, 0.075  # Of the table. The ranking is dry after the larger, without a target.
+DRY_LABELS, DRY_SHARE = 75, 0.1  # Of the table. The ranking is dry after the larger, without a target.
 SHARE_DRAWN = 0.9
 
 
