@@ -105,7 +105,7 @@ def leaves(value, path=()):
         yield from leaves(value[key], (*path, key))
 
 
-@pytest.mark.parametrize("name", ["frame", "dual", "iwal"])
+@pytest.mark.parametrize("name", ["frame", "find", "dual", "iwal"])
 def test_a_wrong_type_anywhere_in_a_saved_learner_is_an_input_error(name, tmp_path):
     path, X = tmp_path / "learner.json", SAVED.get(name, ARRAY)
     learner = pickle.loads((STORED / f"{name}.pickle").read_bytes())
