@@ -8,7 +8,7 @@ from .learner import ActiveLearner, Assessment, Doubts, Query
 from .learner.exported import ExportedModel, load_model
 from .strategies import Strategy, strategy
 
-__version__ = "0.1.0"
+__version__ = "0.3.0"
 
 __all__ = [
     "KLR",

@@ -10,9 +10,8 @@ from ._numerics.arrays import Array, Matrix, dense, spaced
 from .errors import InputError, RefalWarning
 from .inputs import check_choice
 from .kernels import RBF, Custom, Kernel, Linear, Polynomial, Precomputed
-from .kernels.scaling import Scaling, centre, fit_scaling, moments
+from .kernels.scaling import Scaling, TextBlocks, centre, fit_scaling, moments
 from .plain_kernels import SCALES, KernelChoice
-from .tables.blocks import TextBlocks
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 import pickle
 
-from refal._advice import for_command, setting
+from refal._base.messages import for_command, setting
 from refal.errors import InputError
 
 

@@ -3,7 +3,7 @@ import os
 
 import pytest
 
-from refal._files import write_whole
+from refal._base.writes import atomic_write
 
 
 def failing(error):
@@ -17,7 +17,7 @@ def failing(error):
 def test_a_failure_leaves_nothing(tmp_path, monkeypatch, error):
     monkeypatch.setattr(os, "fsync", failing(error))
     with pytest.raises(type(error)):
-        write_whole(tmp_path / "new", b"data")
+        atomic_write(tmp_path / "new", b"data")
     assert list(tmp_path.iterdir()) == []
 
 
@@ -25,9 +25,9 @@ def test_a_failure_leaves_nothing(tmp_path, monkeypatch, error):
 def test_a_file_is_replaced_only_on_request(tmp_path, monkeypatch, has_links):
     if not has_links:
         monkeypatch.setattr(os, "link", failing(PermissionError()))
-    write_whole(path := tmp_path / "file", b"first")
+    atomic_write(path := tmp_path / "file", b"first")
     with pytest.raises(FileExistsError):
-        write_whole(path, b"second")
+        atomic_write(path, b"second")
     assert path.read_bytes() == b"first"
-    write_whole(path, b"third", replace=True)
+    atomic_write(path, b"third", replace=True)
     assert (path.read_bytes(), list(tmp_path.iterdir())) == (b"third", [path])

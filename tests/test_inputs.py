@@ -7,7 +7,7 @@ import pytest
 from scipy import sparse
 
 from refal import InputError
-from refal.estimators.checks import check_matrix, check_rows
+from refal._base.checks import check_matrix, check_rows
 from refal.hintsvm import hintsvm, svm
 from refal.kernels.scaling import fit_scaling
 from refal.klr import klr

@@ -12,9 +12,9 @@ PAPERS = (
 )
 LAYERS = [
     PAPERS,
-    "_advice _files _numerics _text kernels",
+    "_base _numerics kernels",
     "solver",
-    "kernel_settings multiclass estimators tables",
+    "kernel_settings multiclass estimators tables files",
     "strategies",
     "learner",
     "experiment significance _selftest __init__",
@@ -24,8 +24,8 @@ LAYERS = [
 LAYER = {name: number for number, names in enumerate(LAYERS) for name in names.split()}
 OPTIONAL = {
     "cli/plot.py": {"matplotlib"},
-    "tables/formats/parquet.py": {"pyarrow"},
-    "tables/formats/workbook.py": {"openpyxl"},
+    "files/parquet.py": {"pyarrow"},
+    "files/workbook.py": {"openpyxl"},
 }
 FILES = sorted(path.relative_to(PACKAGE).as_posix() for path in PACKAGE.rglob("*.py"))
 each_file = pytest.mark.parametrize("file", FILES)

@@ -8,7 +8,7 @@ from math import inf
 from unittest.mock import patch
 
 import refal
-from refal._text import align
+from refal._base.messages import align
 from refal.kernels.scaling import fit_scaling
 from refal.solver import thresholds
 

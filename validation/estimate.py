@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 import refal
+from refal._base.messages import align
 from refal._numerics.arrays import Array
-from refal._text import align
 from refal.cli.terminal import progress_line
 from refal.inputs import check_choice, check_count
 from refal.labels import margins

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from refal._base.messages import align
 from refal._numerics.arrays import Array
-from refal._text import align
 from refal.experiment import standard_error
 
 BUDGET, BATCH = 100, 10

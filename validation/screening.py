@@ -13,8 +13,8 @@ from typing import Any
 import numpy as np
 
 import refal
+from refal._base.messages import align
 from refal._numerics.arrays import Array, Indices, Mask
-from refal._text import align
 from refal.cli.terminal import progress_line
 from refal.errors import InputError
 from refal.inputs import check_count

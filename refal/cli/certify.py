@@ -11,11 +11,11 @@ from typing import Any
 import numpy as np
 
 from ..errors import InputError, RefalWarning
+from ..files.libsvm import read_libsvm
 from ..inputs import check_number
 from ..oracle import PROFILES
 from ..oracle.fitted.libsvm import SIX_DIGITS, Data, judge_file
 from ..oracle.fitted.model_file import ModelFile, parse_model
-from ..tables.formats.libsvm import read_libsvm
 from ..tables.source import read_source
 from ..tables.table import Layout
 from .terminal import progress_line

@@ -12,8 +12,8 @@ from typing import Any
 import numpy as np
 
 from .. import experiment
+from .._base.messages import align
 from .._numerics.arrays import Array
-from .._text import align
 from ..errors import InputError
 from ..experiment import Curves, Metric, Protocol
 from ..inputs import check_count

@@ -12,8 +12,8 @@ from contextlib import contextmanager, suppress
 from importlib import import_module
 from pathlib import Path
 
-from .._advice import for_command
-from .._files import made_from
+from .._base.messages import for_command
+from .._base.writes import made_from
 from ..errors import InputError, RefalError
 from .terminal import say
 

@@ -6,17 +6,17 @@ from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
 from pathlib import Path
 
-from .._text import align
+from .._base.messages import align
 from ..errors import ConvergenceError, InputError
 from ..inputs import check_choice, check_count
 from ..labels import Label
 from ..learner import ActiveLearner
 from ..learner.assessment import MIN_LABELS, RARE
-from ..learner.confusion import spelt
+from ..learner.confusion import format_label
 from ..learner.doubts import DISPUTED
 from ..strategies import DEFAULT, NAMES, Strategy, strategy
 from ..tables import Table, check_new_path, read, write_table
-from ..tables.cells import meaning, plain
+from ..tables.cells import label_key, unescape_cell
 from .rounds import GROWN, read_search
 from .table_options import add_table_arguments, table_settings
 from .terminal import progress_line, say
@@ -98,14 +98,14 @@ def learner_of(table: Table, chosen: Strategy, args: argparse.Namespace) -> Acti
 
 def _target(table: Table, args: argparse.Namespace) -> Label:
     """Return the class that --find names. Before a row has it, that is what its cell would be read as."""
-    if not plain(args.find) or (args.skip and meaning(args.find) == meaning(args.skip)):
+    if not unescape_cell(args.find) or (args.skip and label_key(args.find) == label_key(args.skip)):
         raise InputError(f"--find {args.find!r} is no class; name the label of the rows to look for")
     if (known := table.find_label(args.find)) is not None:
         return known
     if args.classes:
         check_choice(args.find, "--find", table.spellings.values())
-    is_text = isinstance(meaning(args.find), str) or any(isinstance(label, str) for label in table.classes)
-    return plain(args.find) if is_text else meaning(args.find)
+    is_text = isinstance(label_key(args.find), str) or any(isinstance(label, str) for label in table.classes)
+    return unescape_cell(args.find) if is_text else label_key(args.find)
 
 
 def _strategy(name: str, max_pool: int | None) -> Strategy:
@@ -143,7 +143,7 @@ def assessment_report(learner: ActiveLearner) -> str:
     except ConvergenceError as error:  # The result itself rests on a certified fit, so it is kept.
         return f"Its accuracy could not be estimated. {error}"
     if is_default and told.rare:
-        return f"{told}\nClass {spelt(told.rare[0])} has under {RARE:.0%} of the rows. {FIND_HINT}"
+        return f"{told}\nClass {format_label(told.rare[0])} has under {RARE:.0%} of the rows. {FIND_HINT}"
     return str(told)
 
 
@@ -174,7 +174,7 @@ def say_disputed(table: Table, disputed: dict[int, Label]) -> None:
         for row, other in list(disputed.items())[:ROWS_LISTED]
     ]
     say(f"Labels in {table.name} that the model disagrees with: {len(disputed)}. Worst first, as in {DOUBT}:")
-    say(align([list(map(spelt, cells)) for cells in rows], text_columns=len(rows[0])))
+    say(align([list(map(format_label, cells)) for cells in rows], text_columns=len(rows[0])))
 
 
 def ranks(table: Table, rows: Sequence[int]) -> list[int | None]:

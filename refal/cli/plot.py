@@ -5,7 +5,7 @@ from importlib.util import find_spec
 from itertools import cycle
 from pathlib import Path
 
-from .._files import write_whole
+from .._base.writes import atomic_write
 from ..errors import InputError
 from ..experiment import Curves, standard_error
 
@@ -46,4 +46,4 @@ def plot_curves(curves: Curves, path: Path, title: str, metric: str) -> None:
         axes.legend(frameon=False)
         image = io.BytesIO()  # Drawn in full first, so that a failure leaves an older plot as it was.
         figure.savefig(image, format=path.suffix[1:].lower(), dpi=150)
-    write_whole(path, image.getvalue(), replace=True)
+    atomic_write(path, image.getvalue(), replace=True)

@@ -7,11 +7,11 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
+from .._base.messages import align
 from .._numerics.arrays import Array, Indices
-from .._text import align
 from ..errors import InputError
 from ..labels import Label, winners
-from ..learner.confusion import CLASSES_SHOWN, Confusion, class_table, spelt
+from ..learner.confusion import CLASSES_SHOWN, Confusion, class_table, format_label
 from ..learner.held_out import as_logits
 from ..multiclass import row_parts
 from ..strategies import DEFAULT
@@ -191,7 +191,7 @@ def _counted_report(name: str, labels: dict[int, Label], predicted: list[Label])
     low, high = confusion.interval()
     return [
         f"\nCounted on the {len(labels)} labelled rows of {name}, accuracy is {confusion.accuracy:.1%} "
-        f"({low:.0%} to {high:.0%}). Always answering {spelt(confusion.commonest)} would score "
+        f"({low:.0%} to {high:.0%}). Always answering {format_label(confusion.commonest)} would score "
         f"{confusion.baseline:.1%}.",
         class_table(confusion.recall, confusion.precision, *confusion.class_intervals()),
         _confusion_table(confusion),
@@ -200,7 +200,7 @@ def _counted_report(name: str, labels: dict[int, Label], predicted: list[Label])
 
 def _confusion_table(confusion: Confusion) -> str:
     """Lay out every count or, where that would be too wide to read, the commonest mistakes."""
-    names, counts = list(map(spelt, confusion.classes)), confusion.rows.astype(int)
+    names, counts = list(map(format_label, confusion.classes)), confusion.rows.astype(int)
     if len(names) <= CLASSES_SHOWN:
         rows = [[name, *map(str, row)] for name, row in zip(names, counts, strict=True)]
         return align([["label \\ predicted", *names], *rows])

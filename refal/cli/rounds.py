@@ -7,7 +7,7 @@ from typing import NamedTuple
 from ..labels import Label
 from ..learner import ActiveLearner
 from ..tables import Table
-from ..tables.cells import meaning, plain
+from ..tables.cells import label_key, unescape_cell
 from ..tables.sheet import Sheet
 from ..tables.table import DRAW_COLUMN, ROUND_COLUMN, TARGET_COLUMN
 
@@ -33,17 +33,17 @@ def read_search(sheet: Sheet, labels: Sequence[Label | None], target: str) -> Se
     """
     numbers, sought = sheet.cells_or_blanks(ROUND_COLUMN), sheet.cells_or_blanks(TARGET_COLUMN)
     has_grown = sheet.find(TARGET_COLUMN) is not None and any(
-        label is None and not plain(cell) for label, cell in zip(labels, sought, strict=True)
+        label is None and not unescape_cell(cell) for label, cell in zip(labels, sought, strict=True)
     )
     draws = _read_draws(sheet)
     if has_grown or draws is None:
         has_grown, numbers, draws = True, [""] * len(labels), {}
-    sought = [plain(cell) or target for cell in sought]
+    sought = [unescape_cell(cell) or target for cell in sought]
     rounds = {}
     for row, cell in enumerate(numbers):
-        if plain(cell) and meaning(sought[row]) == meaning(target):
-            if not isinstance(number := meaning(cell), int) or not 0 < number < 2**31:
-                problem = f"{plain(cell)!r} is no round; give 1, 2, 3 …, or leave it empty"
+        if unescape_cell(cell) and label_key(sought[row]) == label_key(target):
+            if not isinstance(number := label_key(cell), int) or not 0 < number < 2**31:
+                problem = f"{unescape_cell(cell)!r} is no round; give 1, 2, 3 …, or leave it empty"
                 raise sheet.refuse(row, sheet.find(ROUND_COLUMN) or 0, problem)
             rounds[row] = number
     cells = [draw_cell(draws.get(row), len(labels)) for row in range(len(labels))]
@@ -61,7 +61,7 @@ def _read_draws(sheet: Sheet) -> dict[int, int] | None:
     """Return None if they were drawn from a table of another size."""
     draws, seen = {}, set()
     column = sheet.find(DRAW_COLUMN) or 0
-    for row, cell in enumerate(map(plain, sheet.cells_or_blanks(DRAW_COLUMN))):
+    for row, cell in enumerate(map(unescape_cell, sheet.cells_or_blanks(DRAW_COLUMN))):
         if not cell:
             continue
         match = _DRAW.fullmatch(cell)

@@ -4,7 +4,7 @@ import argparse
 import csv
 import sys
 
-from .._text import harmless
+from .._base.messages import escape_controls
 from ..inputs import check_count
 from ..labels import Label
 from ..learner import Query
@@ -80,4 +80,4 @@ def _print_rows(table: Table, query: Query, predicted: list[Label]) -> None:
 def _start_of(text: str) -> str:
     """One short line, which neither a terminal nor a spreadsheet will act on."""
     line = " ".join(text.split())
-    return as_text(harmless(line if len(line) <= SHOWN else line[: SHOWN - 1] + "…"))
+    return as_text(escape_controls(line if len(line) <= SHOWN else line[: SHOWN - 1] + "…"))

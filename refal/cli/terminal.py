@@ -7,8 +7,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from .._advice import for_command
-from .._text import harmless
+from .._base.messages import escape_controls, for_command
 
 PATIENCE, TICK = 1.0, 0.25  # Seconds until a step that counts nothing shows, and between updates.
 
@@ -54,7 +53,7 @@ def say(*lines: str) -> None:
     with _LINE.lock:
         _LINE.erase()
         for line in lines:
-            print(harmless(for_command(line)), file=sys.stderr)
+            print(escape_controls(for_command(line)), file=sys.stderr)
 
 
 @contextmanager

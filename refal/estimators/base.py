@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, Protocol, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from .._base.checks import check_column_names, check_matrix, check_weights, class_factors, column_names
 from .._numerics.arrays import Array, Indices, Matrix, stack_rows
 from ..certificates import Certificate, jointly
 from ..errors import InputError
@@ -18,7 +19,6 @@ from ..kernels.gram import CachedGram
 from ..labels import one_against_rest, refuse_continuous, side_by_side, winners
 from ..multiclass import count_labels, encode, row_parts, too_many_classes
 from . import scikit
-from .checks import check_column_names, check_matrix, check_weights, class_factors, column_names
 
 Self = TypeVar("Self", bound="KernelClassifier")
 

@@ -70,3 +70,13 @@ def fit_scaling(X: Matrix, scale: str | None, known: tuple[Array, Array] | None 
         shift, top = (dense(edge).ravel().astype(np.float64) for edge in (X.min(axis=0), X.max(axis=0)))
         spread = np.where(top - shift > 4 * UNIT_ROUNDOFF * np.abs(top), top - shift, 0.0)
     return Scaling(shift, np.divide(1.0, spread, out=np.zeros_like(spread), where=spread > 0))
+
+
+class TextBlocks(NamedTuple):
+    """The last columns of X: TF-IDF of words, and then of runs of characters.
+
+    In each block a row has length 1, or 0. The columns before `words.start` are numbers and categories.
+    """
+
+    words: slice
+    runs: slice

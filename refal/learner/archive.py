@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._advice import Advice
-from .._files import write_whole
+from .._base.messages import Advice
+from .._base.writes import atomic_write
 from ..errors import InputError
 from .schema import Arrays
 
@@ -27,7 +27,7 @@ def write(path: Path, arrays: Arrays, *, replace: bool) -> None:
     members: dict[str, Any] = {"format": FORMAT, "version": VERSION, "sha256": _checksum(arrays), **arrays}
     data = io.BytesIO()
     np.savez_compressed(data, **members)
-    write_whole(path, data.getvalue(), replace=replace)
+    atomic_write(path, data.getvalue(), replace=replace)
 
 
 def read(path: Path) -> Arrays:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from ..labels import Label
 from ..strategies.default.find import outlook
-from .confusion import Ranges, class_table, spelt
+from .confusion import Ranges, class_table, format_label
 
 MIN_LABELS = 20
 LEARNT = 0.5  # The least recall of a class that counts as learnt.
@@ -123,7 +123,7 @@ class Assessment(NamedTuple):
             score = (
                 f"the same, {baseline}" if abs(self.accuracy - self.baseline) < 0.005 else f"about {baseline}"
             )
-            lines[0] += f" Always answering {spelt(self.commonest)} would score {score}."
+            lines[0] += f" Always answering {format_label(self.commonest)} would score {score}."
         if self.recall and self.precision:
             ranges = self.recall_range or {}, self.precision_range or {}
             lines.append(class_table(self.recall, self.precision, *ranges))
@@ -133,7 +133,7 @@ class Assessment(NamedTuple):
 
 
 def _findings(told: Assessment) -> str:
-    found = f"Found {told.found} labelled {spelt(told.target)} in {told.labels} labels."
+    found = f"Found {told.found} labelled {format_label(told.target)} in {told.labels} labels."
     if not told.found or told.recall_at_least is None:
         return found
     if told.left is None:
@@ -185,7 +185,7 @@ def _changes(changed: float) -> str:
 
 
 def _subject(labels: Sequence[Label]) -> str:
-    names = [spelt(label) for label in labels]
+    names = [format_label(label) for label in labels]
     if len(names) == 1:
         return f"Class {names[0]} is"
     if len(names) > CLASSES_NAMED:

@@ -3,8 +3,8 @@
 from dataclasses import replace
 from typing import Any
 
+from .._base.checks import check_rows
 from ..errors import InputError
-from ..estimators.checks import check_rows
 from ..inputs import check_choice, check_count
 from ..labels import Label, as_labels, refuse_continuous, sorted_classes
 from ..multiclass import encode, too_many_classes

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 import scipy
 
+from .._base.messages import align, escape_controls
 from .._numerics.arrays import Array
-from .._text import align, harmless
 from ..labels import Label
 
 CLASSES_SHOWN = 12
@@ -87,7 +87,7 @@ def class_table(recall: Shares, precision: Shares, recall_range: Ranges, precisi
     least = set(sorted(recall, key=lambda label: recall[label] or 0)[:CLASSES_SHOWN])
     rows = [
         [
-            spelt(label),
+            format_label(label),
             _percent(recall[label], recall_range.get(label)) or "unknown",
             _percent(precision[label], precision_range.get(label)) or "never predicted",
         ]
@@ -99,9 +99,9 @@ def class_table(recall: Shares, precision: Shares, recall_range: Ranges, precisi
     return f"{table}\nThe recall of the other {hidden} is no lower." if hidden else table
 
 
-def spelt(text: object) -> str:
+def format_label(text: object) -> str:
     """Return a label or an identifier for one line of a terminal."""
-    return " ".join(harmless(str(text)).split())
+    return " ".join(escape_controls(str(text)).split())
 
 
 def _percent(share: float | None, ends: Range | None) -> str:

@@ -10,7 +10,7 @@ import numpy as np
 import scipy
 from numpy.typing import NDArray
 
-from .._advice import setting
+from .._base.messages import setting
 from .._numerics.arrays import Array, Mask, Matrix
 from ..errors import InputError
 from ..labels import Label, sorted_classes, winners

@@ -12,9 +12,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import strategies
+from .._base.checks import check_rows
 from .._numerics.arrays import Array, Indices, Mask
 from ..errors import InputError, NotFittedError
-from ..estimators.checks import check_rows
 from ..inputs import check_count
 from ..labels import Label, as_labels, refuse_continuous, sorted_classes, winners
 from ..strategies import Query, Strategy

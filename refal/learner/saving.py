@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from .. import strategies
-from .._files import write_whole
+from .._base.writes import atomic_write
 from .._numerics.arrays import stored_width, tiles
 from ..errors import InputError
 from ..strategies import Strategy
@@ -53,7 +53,7 @@ def write(path: str | os.PathLike[str], state: dict[str, Any]) -> None:
     """Replace the file in one step, so that a failure leaves the old one whole."""
     text = json.dumps({"format": FORMAT, "version": VERSION, **state}, allow_nan=False, default=_plain)
     try:
-        write_whole(Path(path), f"{text}\n".encode(), replace=True)
+        atomic_write(Path(path), f"{text}\n".encode(), replace=True)
     except OSError as error:
         raise OSError(error.errno, f"Cannot save the learner: {error.strerror}", str(path)) from None
 

@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
+from .._base.checks import check_matrix
 from .._numerics.arrays import Array, Matrix, dense
 from ..errors import InputError
-from ..estimators.checks import check_matrix
 from ..kernels.scaling import Scaling, fit_scaling
 from ..multiclass import count_labels, encode
 from .base import Case

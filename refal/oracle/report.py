@@ -5,7 +5,7 @@ import textwrap
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from .._text import align, harmless
+from .._base.messages import align, escape_controls
 from .base import Case, Verdict
 from .messages import Message, encode
 
@@ -41,7 +41,7 @@ class Attempt:
             lines += ["the end of its stderr:", textwrap.indent(self.stderr.rstrip(), "  | ")]
         if self.replay:
             lines += [f"saved as {self.saved}; to replay it:", f"  {self.replay}"]
-        return harmless("\n".join(lines))
+        return escape_controls("\n".join(lines))
 
     def as_json(self) -> Message:
         checks = [

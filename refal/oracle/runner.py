@@ -6,8 +6,8 @@ import secrets
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any
 
+from .._base.checks import check_matrix
 from ..errors import InputError
-from ..estimators.checks import check_matrix
 from ..inputs import check_choice, check_count, check_number
 from .base import PROFILES, Case, Profile, Verdict
 from .cases import cases_for, data_cases, large_cases, prepared_table

@@ -3,7 +3,7 @@
 import itertools
 from pathlib import Path
 
-from .._files import write_whole
+from .._base.writes import atomic_write
 from ..errors import InputError, RefalError
 from .base import PROFILES, Case
 from .cases import cases_for, large_cases
@@ -46,7 +46,7 @@ def stored_cases(seed: int = 0, quick: bool = False) -> Message:
 
 def write_new(path: Path, document: Message) -> None:
     """Write a file that does not exist yet, whole or not at all."""
-    write_whole(path, f"{encode(document)}\n".encode())
+    atomic_write(path, f"{encode(document)}\n".encode())
 
 
 def save_failure(folder: Path, name: str, failure: Attempt) -> Path:

@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from .._advice import Advice
+from .._base.messages import Advice
 from .._numerics.arrays import Array, Matrix, product
 from .._numerics.linear import cholesky, cholesky_solve, conjugate_gradients
 from ..certificates import GramMatrix

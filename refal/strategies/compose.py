@@ -7,7 +7,7 @@ from .._numerics.arrays import Matrix
 from ..errors import InputError
 from ..inputs import check_choice
 from ..kernels import Kernel
-from ..tables.blocks import TextBlocks
+from ..kernels.scaling import TextBlocks
 from .models import Model
 from .rules import Rule
 

@@ -11,16 +11,15 @@ from typing import Any, NamedTuple, cast
 import numpy as np
 import scipy
 
-from .._advice import setting
+from .._base.messages import setting
 from .._numerics.arrays import Array, Indices, Matrix, product, stored_width, tiles
 from ..certificates import UNIT_ROUNDOFF, Certificate, Check
 from ..inputs import check_choice, check_count, check_number
 from ..kernel_settings import KernelSettings
 from ..kernels import Kernel
-from ..kernels.scaling import moments
+from ..kernels.scaling import TextBlocks, moments
 from ..klr import probabilities
 from ..labels import one_against_rest
-from ..tables.blocks import TextBlocks
 from .clusters import kmeans, squared_distances
 from .models import Model
 from .pool import Pool

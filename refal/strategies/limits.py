@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from .._advice import Advice, setting
+from .._base.messages import Advice, setting
 from .._numerics.arrays import Indices
 from ..errors import InputError
 from ..inputs import check_count

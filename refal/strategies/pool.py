@@ -9,9 +9,9 @@ import numpy as np
 from .._numerics.arrays import Array, Matrix
 from ..kernels import Kernel
 from ..kernels.gram import TRANSFORMED_ENTRIES, CachedGram, DenseGram, Gram, transformed
+from ..kernels.scaling import TextBlocks
 from ..labels import Label
 from ..pool import LabelPool
-from ..tables.blocks import TextBlocks
 
 DENSE_LABELS = 2000  # Up to here K between the labelled rows is kept whole.
 

@@ -19,21 +19,21 @@ def as_text(cell: str) -> str:
     return f"'{cell}" if bare.startswith(FORMULA) and not _SIGNED_NUMBER.fullmatch(bare) else cell
 
 
-def plain(cell: str) -> str:
+def unescape_cell(cell: str) -> str:
     """Undo `as_text`, whose apostrophe a spreadsheet may keep or drop, and remove outer spaces."""
     cell = cell.strip()
     return cell[1:].lstrip() if cell[:1] == "'" and cell[1:].lstrip().startswith(FORMULA) else cell
 
 
-def folded(cell: str) -> str:
+def normalize_text(cell: str) -> str:
     """The text without the differences that people do not see or mean: case, spacing, Unicode form."""
-    text = unicodedata.normalize("NFKC", plain(cell)).replace("\u200b", "").replace("−", "-")
+    text = unicodedata.normalize("NFKC", unescape_cell(cell)).replace("\u200b", "").replace("−", "-")
     return " ".join(text.casefold().split())
 
 
-def meaning(cell: str) -> Label:
+def label_key(cell: str) -> Label:
     """What all spellings of a label share: `Spam` and ` spam `, or `1`, `1.0`, `1,0` and `+1`."""
-    text = folded(cell)
+    text = normalize_text(cell)
     if not _PLAIN_NUMBER.fullmatch(text) or not math.isfinite(number := float(text.replace(",", "."))):
         return text
     if text.lstrip("+-").isdigit() and len(text) < 100:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 
 from ..errors import InputError
 from ..labels import Label
-from .cells import UNLABELLED, folded, meaning, plain
+from .cells import UNLABELLED, label_key, normalize_text, unescape_cell
 from .columns import listed
 from .sheet import Sheet
 
@@ -31,22 +31,22 @@ def read_labels(
     key_of = _keys(stated)
     allowed = set(map(key_of, stated))
     blank = {*UNLABELLED, key_of(unlabelled or "")} - (allowed - {""})
-    spelling = {key_of(name): plain(name) for name in [*stated, *known.values()]}
+    spelling = {key_of(name): unescape_cell(name) for name in [*stated, *known.values()]}
     keys, counts = {}, Counter[Label]()
     for cell, count in Counter(cells).most_common():  # A class takes its commonest spelling.
         if (key := key_of(cell)) not in blank:
             keys[cell] = key
             counts[key] += count
-            spelling.setdefault(key, plain(cell))
+            spelling.setdefault(key, unescape_cell(cell))
     del counts[key_of(skip or "")]
     if column is not None:
         if fault := _fault(sheet, column, counts, allowed, spelling):
             row = next(row for row, cell in enumerate(cells) if keys.get(cell) == fault[0])
-            raise sheet.refuse(row, column, f"{plain(cells[row])!r} {fault[1]}")
+            raise sheet.refuse(row, column, f"{unescape_cell(cells[row])!r} {fault[1]}")
         for cell, key in keys.items():
             if not stated and isinstance(key, float) and _decimals(cell) != _decimals(spelling[key]):
                 problem = f"may be {spelling[key]!r} or another class; spell them alike, or list both with"
-                raise sheet.refuse(cells.index(cell), column, f"{plain(cell)!r} {problem} --classes")
+                raise sheet.refuse(cells.index(cell), column, f"{unescape_cell(cell)!r} {problem} --classes")
     textual = any(isinstance(key, str) for key in spelling)
     label: dict[Label, Label] = {key: text if textual else key for key, text in spelling.items()}
     label.update((key_of(text), name) for name, text in known.items())
@@ -57,13 +57,13 @@ def read_labels(
 
 def _keys(stated: Sequence[str]) -> Callable[[str], Label]:
     """A cell's class is its meaning, but its exact spelling where `stated` tells two spellings apart."""
-    spellings = Counter(map(meaning, set(map(plain, stated))))
-    return lambda cell: plain(cell) if spellings[meaning(cell)] > 1 else meaning(cell)
+    spellings = Counter(map(label_key, set(map(unescape_cell, stated))))
+    return lambda cell: unescape_cell(cell) if spellings[label_key(cell)] > 1 else label_key(cell)
 
 
 def _decimals(cell: str) -> int:
     """As codes, 1.1 and 1.10 differ."""
-    return len(folded(cell).replace(",", ".").partition(".")[2])
+    return len(normalize_text(cell).replace(",", ".").partition(".")[2])
 
 
 def _fault(
@@ -105,7 +105,7 @@ def _is_slip(rare: Label, common: Label, rare_count: int, common_count: int) -> 
         return True
     if _tags(rare) == _tags(common):
         return True
-    a, b = ("".join(c for c in folded(text) if c not in " _-.,;!?'\"") for text in (rare, common))
+    a, b = ("".join(c for c in normalize_text(text) if c not in " _-.,;!?'\"") for text in (rare, common))
     if [c for c in a if c.isdigit()] != [c for c in b if c.isdigit()] or any(c.isdigit() for c in a[-1:]):
         return False  # grade1 and grade2; 1-2 and 12
     if a == b:

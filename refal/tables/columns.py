@@ -6,11 +6,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .._advice import setting
+from .._base.messages import setting
 from .._numerics.arrays import Array, Mask
 from ..inputs import LARGEST
 from ..labels import Label
-from .cells import UNLABELLED, folded, meaning
+from .cells import UNLABELLED, label_key, normalize_text
 from .numbers import Numbers
 from .prose import Wording
 from .sheet import Sheet
@@ -140,12 +140,12 @@ def _categories(name: str, levels: Counter[Label]) -> Feature | str:
 
 def level(cell: str) -> Label:
     """Return the category that a cell spells, or "" for none."""
-    text = folded(cell).removesuffix(".")  # "Oslo." is Oslo.
-    return "" if text in UNLABELLED else meaning(text)
+    text = normalize_text(cell).removesuffix(".")  # "Oslo." is Oslo.
+    return "" if text in UNLABELLED else label_key(text)
 
 
 def is_empty(cell: str) -> bool:
-    return len(cell.strip()) < 8 and folded(cell) in UNLABELLED
+    return len(cell.strip()) < 8 and normalize_text(cell) in UNLABELLED
 
 
 def check_numbers(sheet: Sheet, column: int, numbers: Numbers) -> None:

@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import scipy
 
-from .._advice import setting
+from .._base.messages import setting
 from .._numerics.arrays import Array, Indices, Mask, Matrix
 from ..errors import InputError
-from .blocks import TextBlocks
-from .cells import plain
+from ..kernels.scaling import TextBlocks
+from .cells import unescape_cell
 from .columns import (
     CATEGORIES,
     IDENTIFIER,
@@ -185,7 +185,7 @@ def fit(
 def documents(sheet: Sheet, columns: list[int]) -> list[str]:
     """Return each row's text: the cells of these columns, a line for each."""
     rows = zip(*map(sheet.cells, columns), strict=True)
-    return ["\n".join(plain(cell) for cell in cells if not is_empty(cell)) for cells in rows]
+    return ["\n".join(unescape_cell(cell) for cell in cells if not is_empty(cell)) for cells in rows]
 
 
 def _numbers_and_categories(

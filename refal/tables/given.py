@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
+from .._base.checks import check_matrix
 from .._numerics.arrays import Matrix
 from ..errors import InputError
-from ..estimators.checks import check_matrix
 from ..inputs import check_choice
 from ..labels import as_labels
-from .cells import folded
+from .cells import normalize_text
 from .columns import NUMBERS, TEXT, Feature, listed, numbering
 from .encoder import ROLES, Encoded, Encoder, fit
 from .frames import Frame, columns_of, texts_of
@@ -142,7 +142,7 @@ def _suspects(encoded: Encoded, y: Any) -> tuple[str, ...]:
 
 def _is_label(title: str, y: Any) -> bool:
     name = getattr(y, "name", None)
-    return folded(title) == "label" or (isinstance(name, str) and title == name.strip())
+    return normalize_text(title) == "label" or (isinstance(name, str) and title == name.strip())
 
 
 def column_list(names: Any) -> list[str]:

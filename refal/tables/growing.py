@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from .._base.checks import check_matrix
 from .._numerics.arrays import Matrix, dense, stack_rows
 from ..errors import InputError
-from ..estimators.checks import check_matrix
 from ..labels import Label
 from .columns import TEXT, listed
 from .encoder import Encoded

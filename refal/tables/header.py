@@ -3,7 +3,7 @@
 import re
 
 from ..errors import InputError
-from .cells import MISSING, UNLABELLED, folded, meaning
+from .cells import MISSING, UNLABELLED, label_key, normalize_text
 from .sheet import Record, Sheet, extent
 
 SAMPLE_ROWS, TITLE_ROWS, COMPARED_ROWS = 60, 10, 1000
@@ -21,9 +21,9 @@ def find_header(sample: list[Record], label: str | None) -> Record:
     usual, width = sorted(filled)[len(rows) // 2], sorted(map(extent, rows))[len(rows) // 2]
     wide = [place for place, count in enumerate(filled) if 2 * count > usual]
     first = next((place for place in wide if len(rows[place]) >= width), wide[0])
-    name = folded(label or "label")
+    name = normalize_text(label or "label")
     for place in wide[:TITLE_ROWS]:
-        if name in map(folded, rows[place]) and len(rows[place]) >= min(2, width):
+        if name in map(normalize_text, rows[place]) and len(rows[place]) >= min(2, width):
             if place <= first or _share_of_data(rows, place, but=name) < 0.5:
                 return sample[place]
         elif place >= first and _share_of_data(rows, place) > 0.5:
@@ -37,19 +37,19 @@ def _share_of_data(rows: list[list[str]], place: int, but: str = "") -> float:
     alike = [
         _is_like(cell, [below[column] for below in rows[place + 1 :] if column < len(below)])
         for column, cell in enumerate(rows[place][:SAMPLE_ROWS])
-        if folded(cell) not in ("", but)
+        if normalize_text(cell) not in ("", but)
     ]
     return sum(alike) / max(1, len(alike))
 
 
 def _is_like(cell: str, below: list[str]) -> bool:
-    if _NUMBER.fullmatch(folded(cell)) and _are_numbers(below):
+    if _NUMBER.fullmatch(normalize_text(cell)) and _are_numbers(below):
         return True
-    return meaning(cell) in map(meaning, set(below))
+    return label_key(cell) in map(label_key, set(below))
 
 
 def _are_numbers(cells: list[str]) -> bool:
-    texts = [text for text in map(folded, cells[:SAMPLE_ROWS]) if text not in MISSING]
+    texts = [text for text in map(normalize_text, cells[:SAMPLE_ROWS]) if text not in MISSING]
     return 2 * sum(bool(_NUMBER.fullmatch(text)) for text in texts) > len(texts)
 
 
@@ -58,11 +58,11 @@ def check_header(sheet: Sheet, label: str | None) -> None:
 
     A word is a name if it heads numbers, nothing or the labels. Above other text it may be one more value.
     """
-    named = [column for column, title in enumerate(sheet.header) if folded(title) not in MISSING]
+    named = [column for column, title in enumerate(sheet.header) if normalize_text(title) not in MISSING]
     target, alike = sheet.find(label or "label"), 0
     for column in named:
         below = sheet.cells(column)[:COMPARED_ROWS]
-        filled = [cell for cell in below if folded(cell) not in MISSING]
+        filled = [cell for cell in below if normalize_text(cell) not in MISSING]
         if _is_like(sheet.header[column], below):
             alike += 1
         elif column == target or not filled or _are_numbers(filled):
@@ -79,7 +79,7 @@ def check_header(sheet: Sheet, label: str | None) -> None:
 def check_no_later_header(sheet: Sheet, label: str) -> None:
     """Before a table is taken to have no labels yet, see that none of its first rows might be the header."""
     for column, joined in enumerate(sheet.blocks[0]):
-        if label in (top := [folded(cell) for cell in joined.split("\0")[:TITLE_ROWS]]):
+        if label in (top := [normalize_text(cell) for cell in joined.split("\0")[:TITLE_ROWS]]):
             problem = (
                 f"this cell is {label!r}, but the header on line {sheet.header_line} has no such column; add "
                 "an empty one, or remove the lines above this one if it is the header"
@@ -89,13 +89,15 @@ def check_no_later_header(sheet: Sheet, label: str) -> None:
 
 def check_units(sheet: Sheet) -> None:
     """Refuse a first row that has units or dashes where the other rows have numbers, and nothing else."""
-    first = [folded(joined.partition("\0")[0]) for joined in sheet.blocks[0]]
+    first = [normalize_text(joined.partition("\0")[0]) for joined in sheet.blocks[0]]
     marked = [column for column, text in enumerate(first) if text not in UNLABELLED]
     if len(marked) < 2 or any(_NUMBER.fullmatch(first[column]) for column in marked):
         return
     for column in marked:
         below = sheet.cells(column)[1:COMPARED_ROWS]
-        if first[column] in map(folded, below) or not (_are_numbers(below) or first[column] in MISSING):
+        if first[column] in map(normalize_text, below) or not (
+            _are_numbers(below) or first[column] in MISSING
+        ):
             return
     problem = f"{first[marked[0]]!r} is in a row of units or dashes, and no data; remove the row"
     raise sheet.refuse(0, marked[0], problem)
@@ -105,9 +107,9 @@ def check_footer(sheet: Sheet, target: int | None) -> None:
     """Refuse a last row of totals, which would be a far outlier."""
     last = [joined.rpartition("\0")[2] for joined in sheet.blocks[-1]]
     column = next((i for i, cell in enumerate(last) if cell.strip() and not sheet.is_ours(i)), target)
-    if column is None or column == target or (word := folded(last[column]).rstrip(":")) not in TOTALS:
+    if column is None or column == target or (word := normalize_text(last[column]).rstrip(":")) not in TOTALS:
         return
-    if word not in map(folded, set(sheet.cells(column)[:-1])) and not (
+    if word not in map(normalize_text, set(sheet.cells(column)[:-1])) and not (
         target is not None and last[target].strip()
     ):
         problem = f"{last[column]!r} marks a row that sums up the others; remove the row, or reword the cell"

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._advice import setting
+from .._base.messages import setting
 from .._numerics.arrays import Array, Mask
-from .cells import MISSING, folded
+from .cells import MISSING, normalize_text
 from .frames import Frame
 from .settings import MARKS
 from .sheet import Sheet
@@ -102,7 +102,7 @@ def _number(cell: str, mark: str) -> float | None:
     """Take off a currency, a percent sign, thousands marks and an accountant's brackets."""
     if _is_wordy(cell):
         return None
-    text = folded(cell)
+    text = normalize_text(cell)
     if text in MISSING:
         return np.nan
     with suppress(ValueError):
@@ -137,7 +137,9 @@ def _decimal_mark(sheet: Sheet, columns: list[int]) -> str:
             if "." not in block[column] and "," not in block[column]:
                 continue
             cells = block[column].split("\0")
-            numbers = [(c, parts[1]) for c in cells if not _is_wordy(c) and (parts := _parts(folded(c)))]
+            numbers = [
+                (c, parts[1]) for c in cells if not _is_wordy(c) and (parts := _parts(normalize_text(c)))
+            ]
             for cell, digits in numbers if 2 * len(numbers) >= sum(map(bool, cells)) else ():
                 fitting = [mark for mark, shape in _SHAPES.items() if shape.fullmatch(digits)]
                 if len(fitting) == 1:

@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
-from .._advice import setting
+from .._base.messages import setting
 from ..errors import InputError
-from .formats.delimited import read_delimited
-from .formats.parquet import is_parquet, read_parquet
-from .formats.workbook import is_workbook, read_workbook
+from ..files.delimited import read_delimited
+from ..files.parquet import is_parquet, read_parquet
+from ..files.workbook import is_workbook, read_workbook
 from .settings import Settings
 from .sheet import Sheet
 from .source import decoded, read_bytes

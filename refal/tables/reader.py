@@ -7,11 +7,11 @@ from pathlib import Path
 import numpy as np
 
 from ..errors import InputError
-from .cells import folded, plain
+from ..files.libsvm import is_libsvm, read_libsvm
+from .cells import normalize_text, unescape_cell
 from .classes import read_labels
 from .columns import IDENTIFIER, ROW_NUMBER, listed
 from .encoder import ROLES, fit
-from .formats.libsvm import is_libsvm, read_libsvm
 from .header import check_footer, check_header, check_no_later_header, check_units
 from .opening import File
 from .rows import wrong_width
@@ -82,8 +82,8 @@ def _read(path: Path, features: Path | None, layout: Layout, first: Table | None
     if target is None and not first:
         notes.append(f"There is no column {label or 'label'!r} yet, so every row is unlabelled.")
     notes += sheet.notes
-    identifiers = {sheet.title(i): list(map(plain, sheet.cells(i))) for i in named}
-    label_column = plain(label or "label") if target is None else sheet.title(target)
+    identifiers = {sheet.title(i): list(map(unescape_cell, sheet.cells(i))) for i in named}
+    label_column = unescape_cell(label or "label") if target is None else sheet.title(target)
     return Table(X, labels, spellings, label_column, identifiers, notes, layout, sheet, gaps)
 
 
@@ -109,7 +109,7 @@ def _label_column(sheet: Sheet, options: Settings, name: str | None, *, optional
         raise InputError(f"--label {name} is a column that refal writes; copy it to one of another name")
     if column is not None or optional:
         return column
-    if folded(name or "") == "label":
+    if normalize_text(name or "") == "label":
         check_no_later_header(sheet, "label")
         return None
     if name is None and options.last_is_label:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import chain, islice
 
 from ..errors import InputError
-from .cells import meaning
+from .cells import label_key
 from .header import SAMPLE_ROWS, find_header
 from .sheet import Record, Sheet, extent
 from .source import MOST_COLUMNS, MOST_NUMBERS, MOST_ROWS, check_size
@@ -111,7 +111,7 @@ def _with_spare_cells(sheet: Sheet, width: int, numbered: bool) -> Sheet:
     named, first = len(sheet.header), sheet.cells(0)
     filled = any(cell.strip() for column in range(named, width) for cell in sheet.cells(column))
     distinct = len(set(first)) == len(first) > 1 and all(map(str.strip, first))
-    may_be_names = width == named + 1 and distinct and float not in map(type, map(meaning, first))
+    may_be_names = width == named + 1 and distinct and float not in map(type, map(label_key, first))
     if not may_be_names:
         if filled:
             raise wrong_width(sheet, sheet.lines[0], width)

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from ..errors import InputError
-from .cells import folded, plain
+from .cells import normalize_text, unescape_cell
 
 OUR_PREFIX = "refal_"
 
@@ -49,10 +49,10 @@ class Sheet:
         return [""] * len(self.lines) if column is None else self.cells(column)
 
     def title(self, column: int) -> str:
-        return plain(self.header[column]) or f"column {column + 1}"
+        return unescape_cell(self.header[column]) or f"column {column + 1}"
 
     def is_ours(self, column: int) -> bool:
-        return folded(self.header[column]).startswith(OUR_PREFIX)
+        return normalize_text(self.header[column]).startswith(OUR_PREFIX)
 
     def find(self, name: str) -> int | None:
         """The column of this name, spelt exactly so or else in another case."""
@@ -68,7 +68,7 @@ class Sheet:
     @cached_property
     def _columns_by_name(self) -> dict[Callable[[str], str], dict[str, list[int]]]:
         index: dict[Callable[[str], str], dict[str, list[int]]] = {}
-        for spelling in (plain, folded):
+        for spelling in (unescape_cell, normalize_text):
             index[spelling] = defaultdict(list)
             for column in range(len(self.header)):
                 index[spelling][spelling(self.title(column))].append(column)

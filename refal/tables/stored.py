@@ -7,11 +7,11 @@ from pathlib import Path
 import numpy as np
 import scipy
 
+from .._base.checks import check_matrix
 from .._numerics.arrays import Matrix
 from ..errors import InputError
-from ..estimators.checks import check_matrix
+from ..files.libsvm import is_libsvm, read_libsvm
 from .columns import is_row_number
-from .formats.libsvm import is_libsvm, read_libsvm
 from .numbers import NumberReader
 from .sheet import Sheet
 from .source import MOST_BYTES, MOST_ROWS, MOST_SPARSE_COLUMNS, check_size, read_source

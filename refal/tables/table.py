@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from .._numerics.arrays import Mask, Matrix
 from ..labels import Label
-from .cells import meaning, plain
+from .cells import label_key, unescape_cell
 from .columns import TEXT
 from .encoder import Encoded, Encoder, documents
 from .settings import Settings
@@ -85,6 +85,8 @@ class Table:
 
     def find_label(self, text: str) -> Label | None:
         """The class that `text` is a spelling of, if there is one."""
-        alike = [label for label, spelling in self.spellings.items() if meaning(spelling) == meaning(text)]
-        exact = [label for label in alike if self.spellings[label] == plain(text)]
+        alike = [
+            label for label, spelling in self.spellings.items() if label_key(spelling) == label_key(text)
+        ]
+        exact = [label for label in alike if self.spellings[label] == unescape_cell(text)]
         return next(iter(exact or alike), None)

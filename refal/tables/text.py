@@ -16,7 +16,7 @@ import scipy
 from numpy.typing import NDArray
 
 from .._numerics.arrays import Array, Indices, Matrix
-from .blocks import TextBlocks
+from ..kernels.scaling import TextBlocks
 
 Keys: TypeAlias = NDArray[np.uint64]
 

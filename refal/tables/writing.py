@@ -6,12 +6,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from .._files import write_whole
+from .._base.writes import atomic_write
 from ..errors import InputError
+from ..files import parquet, workbook, worksheet
+from ..files.delimited import write_delimited
+from ..files.typed import Column, as_numbers
 from .cells import as_text
-from .formats import parquet, workbook, worksheet
-from .formats.delimited import write_delimited
-from .formats.typed import Column, as_numbers
 from .sheet import Sheet
 from .table import DRAW_COLUMN, ROUND_COLUMN, ROW_COLUMN, TARGET_COLUMN, Table
 
@@ -50,11 +50,11 @@ def write_table(table: Table, columns: Mapping[str, Sequence[object]], path: Pat
     check_new_path(path)
     suffix = path.suffix.lower()
     if suffix in workbook.SUFFIXES:
-        write_whole(path, _as_workbook(table, added, path))
+        atomic_write(path, _as_workbook(table, added, path))
     elif suffix == parquet.SUFFIX:
-        write_whole(path, _as_parquet(table, added))
+        atomic_write(path, _as_parquet(table, added))
     else:
-        write_whole(path, _as_delimited(table.sheet, added, suffix))
+        atomic_write(path, _as_delimited(table.sheet, added, suffix))
 
 
 def row_numbers(sheet: Sheet) -> list[str]:

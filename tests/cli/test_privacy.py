@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from refal import ActiveLearner
-from refal._files import made_from, write_whole
+from refal._base.writes import atomic_write, made_from
 from refal.cli import main
 from tests.cli.label.tables import save, truth, write
 
@@ -67,7 +67,7 @@ def test_another_group_than_the_inputs_gets_nothing(monkeypatch):
         os, "stat", lambda p, **k: os.stat_result(fields) if p == Path("t.csv") else real(p, **k)
     )
     with made_from([Path("t.csv")]):
-        write_whole(Path("out"), b"")
+        atomic_write(Path("out"), b"")
     assert mode("out") == 0o600
 
 

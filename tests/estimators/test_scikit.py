@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 
 from refal import KLR, SVM, TSVM, HintSVM, HintTSVM, InputError
-from refal.estimators.checks import check_matrix
+from refal._base.checks import check_matrix
 from tests.reference import close, column, pool_p
 
 P, T, _ = pool_p()

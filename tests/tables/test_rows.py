@@ -11,8 +11,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from refal.errors import InputError
+from refal.files.delimited import read_delimited
 from refal.tables import Settings, as_text, read, write_table
-from refal.tables.formats.delimited import read_delimited
 from refal.tables.opening import File
 from refal.tables.source import Source
 

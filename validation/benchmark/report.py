@@ -8,7 +8,7 @@ from importlib.metadata import version
 from statistics import geometric_mean
 from typing import NamedTuple
 
-from refal._text import align
+from refal._base.messages import align
 
 from .measure import MAX_RUNS, MOST_BYTES, MOST_GROWTH, SECONDS_PER_SIDE, Measurement, Suite, Timing
 

@@ -7,7 +7,7 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 
-from refal._text import align
+from refal._base.messages import align
 from refal.errors import InputError, RefalError
 from refal.inputs import check_count
 from refal.oracle import check_command

@@ -7,7 +7,7 @@ from functools import cache
 from importlib import import_module
 from importlib.util import find_spec
 
-from refal._text import align
+from refal._base.messages import align
 from refal.errors import InputError
 from refal.inputs import check_count
 from refal.oracle import OPERATIONS, check

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from ...errors import InputError
 from ...tables import Table
-from ...tables.cells import UNLABELLED, meaning, plain
+from ...tables.cells import UNLABELLED, label_key, unescape_cell
 from ...tables.classes import read_labels
 from ...tables.columns import listed
 from ...tables.reader import split_names
@@ -19,7 +19,7 @@ class Classes:
         self._options, self._encoding = table.layout.options, table.sheet.encoding
         self._stated = list(table.spellings.values())
         skip = self._options.skip
-        self.skip = (_among(self._stated, skip) or plain(skip)) if skip else None
+        self.skip = (_among(self._stated, skip) or unescape_cell(skip)) if skip else None
         self.given = [name for name in self._stated if name != self.skip]
         self.target = None if find is None else self.named(find, self.given)
         if find is not None and self.target is None:
@@ -40,7 +40,7 @@ class Classes:
             known = _among(self.given, name)
             recalled[key] = name if known is None or known in keys.values() else known
         if not self._options.classes:
-            names = (name for name in recalled.values() if meaning(name) != meaning(self.skip or ""))
+            names = (name for name in recalled.values() if label_key(name) != label_key(self.skip or ""))
             self.given = list(dict.fromkeys([*self.given, *names]))
         return recalled
 
@@ -48,8 +48,8 @@ class Classes:
         """Return the one of `names` that is meant, or else a new class; None for a text that is no label."""
         if known := _among(names, typed):
             return known
-        name = plain(typed)
-        if self._is_blank(name) or meaning(name) == meaning(self.skip or ""):
+        name = unescape_cell(typed)
+        if self._is_blank(name) or label_key(name) == label_key(self.skip or ""):
             return None
         if self._options.classes:
             raise InputError(f"{name!r} is not among --classes ({listed(self.given)}); correct or list it")
@@ -67,12 +67,12 @@ class Classes:
         stated = [*self.given, *([self.skip] if self.skip else [])]
         for cell, _ in [] if options.classes else Counter(sheet.cells(column)).most_common():
             if not self._is_blank(cell) and not _among(stated, cell):
-                stated.append(plain(cell))
+                stated.append(unescape_cell(cell))
         labels, spellings = read_labels(sheet, column, stated, {}, options.unlabelled, options.skip)
         return [None if label is None else spellings[label] for label in labels]
 
     def _is_blank(self, text: str) -> bool:
-        return meaning(text) in {*UNLABELLED, meaning(self._options.unlabelled or "")}
+        return label_key(text) in {*UNLABELLED, label_key(self._options.unlabelled or "")}
 
 
 def is_doubted(cells: Sequence[str]) -> bool:
@@ -86,7 +86,7 @@ def is_doubted(cells: Sequence[str]) -> bool:
 
 
 def _among(names: Sequence[str], typed: str) -> str | None:
-    if plain(typed) in names:
-        return plain(typed)
-    meant = meaning(typed)
-    return next((name for name in names if meaning(name) == meant), None)
+    if unescape_cell(typed) in names:
+        return unescape_cell(typed)
+    meant = label_key(typed)
+    return next((name for name in names if label_key(name) == meant), None)

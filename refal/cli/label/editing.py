@@ -6,10 +6,10 @@ from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from ..._files import write_whole
+from ..._base.writes import atomic_write
 from ...errors import InputError
+from ...files.delimited import read_delimited, write_delimited
 from ...tables import as_text
-from ...tables.formats.delimited import read_delimited, write_delimited
 from ...tables.source import read_source
 
 _RECORD = re.compile(r'[^"\n]*(?:"[^"]*"[^"\n]*)*\n')  # Of text that `write_delimited` made.
@@ -70,7 +70,7 @@ class EditedFile:
         for row, cells in edited.items():
             rows[row] = self._encode(write_delimited(replace(self._dialect, titles=()), cells, []).decode())
         try:
-            write_whole(self.path, b"".join([self._top, *rows]), replace=True)
+            atomic_write(self.path, b"".join([self._top, *rows]), replace=True)
         except PermissionError:
             raise HeldOpenError(self.path) from None
         self._rows, self._stamp = rows, self._present_stamp()

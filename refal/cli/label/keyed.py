@@ -8,7 +8,7 @@ from functools import partial
 from itertools import takewhile
 
 from ...errors import InputError
-from ...tables.cells import folded
+from ...tables.cells import normalize_text
 from ..terminal import progress_line
 from .choosing import Chooser
 from .console import PASTE_BEGINS, Console
@@ -99,7 +99,7 @@ class Screen:
             self._take_name(typed, is_confirmed=typed == questioned)
         elif key == "tab":
             common = _common_start(self._matches(typed))
-            self.typed = common if folded(typed) in folded(common) else typed
+            self.typed = common if normalize_text(typed) in normalize_text(common) else typed
         elif key in ("backspace", "clear"):
             self.typed = typed[:-1] if key == "backspace" else ""
         elif key.startswith(PASTE_BEGINS):
@@ -114,7 +114,9 @@ class Screen:
             self.message = f"{error}."
             return
         if label is not None and label not in self.work.names and not is_confirmed:
-            begun = (name for name in self.work.names if folded(name).startswith(folded(label)))
+            begun = (
+                name for name in self.work.names if normalize_text(name).startswith(normalize_text(label))
+            )
             if other := self.work.resembled(label) or next(begun, None):
                 self.questioned = typed
                 self.message = f"There is a class {one_line(other)}. Press Enter again to add this one too."
@@ -124,9 +126,9 @@ class Screen:
 
     def _matches(self, typed: str) -> list[str]:
         """The classes that begin with this text or, failing those, contain it."""
-        names, part = self.work.names, folded(typed)
-        begun = [name for name in names if folded(name).startswith(part)]
-        return begun or [name for name in names if part in folded(name)]
+        names, part = self.work.names, normalize_text(typed)
+        begun = [name for name in names if normalize_text(name).startswith(part)]
+        return begun or [name for name in names if part in normalize_text(name)]
 
     def _answer(self, label: str | None) -> None:
         if self.row is None:

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Mapping, Sequence
 
-from ...tables.cells import meaning
+from ...tables.cells import label_key
 from ...tables.sheet import Sheet
 
 KEYS = "refal_keys"
@@ -14,7 +14,7 @@ def class_keys(names: Sequence[str], taken: Mapping[str, str] | None = None) -> 
     """Return the class of each key. None that is `taken` moves, and class 0 has the key 0 if that is free."""
     keys = dict(taken or {})
     for name in names:
-        is_number = not isinstance(meaning(name), str)
+        is_number = not isinstance(label_key(name), str)
         choices = [name.lower(), *(LETTERS + DIGITS if is_number else DIGITS + LETTERS)]
         free = {*DIGITS, *LETTERS} - keys.keys()
         if name not in keys.values() and (key := next((key for key in choices if key in free), None)):

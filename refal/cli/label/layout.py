@@ -5,7 +5,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from ...tables import Table
-from ...tables.cells import plain
+from ...tables.cells import unescape_cell
 from .work import Work, users_columns
 from .wrapping import cut, flowed, one_line, width_of, wrapped
 
@@ -22,7 +22,7 @@ class Fields:
         self._columns = [(sheet.title(column), sheet.cells(column)) for column in users_columns(table)]
 
     def __getitem__(self, row: int) -> list[tuple[str, str]]:
-        return [(title, cell) for title, cells in self._columns if (cell := plain(cells[row]))]
+        return [(title, cell) for title, cells in self._columns if (cell := unescape_cell(cells[row]))]
 
 
 def class_items(work: Work, width: int) -> list[str]:

@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 
-from ..._files import new_file_mode
+from ..._base.writes import new_file_mode
 from ...errors import InputError
 
 

@@ -10,7 +10,7 @@ from ...errors import InputError
 from ...labels import Label
 from ...strategies.default.draws import draw, is_dry
 from ...tables import Table, check_new_path, write_table
-from ...tables.cells import folded, meaning, plain
+from ...tables.cells import label_key, normalize_text, unescape_cell
 from ...tables.sheet import Sheet
 from ...tables.table import DRAW_COLUMN, ROUND_COLUMN, ROW_COLUMN, TARGET_COLUMN
 from ...tables.writing import row_numbers
@@ -181,8 +181,8 @@ class Work:
                 yield place, Answer(row, None if label == self.classes.skip else label, rounds.get(place))
 
     def _number(self, place: int, cell: str) -> int:
-        cell, sheet = plain(cell), self._file.sheet
-        if not isinstance(number := meaning(cell or "0"), int) or number < 0:
+        cell, sheet = unescape_cell(cell), self._file.sheet
+        if not isinstance(number := label_key(cell or "0"), int) or number < 0:
             problem = f"{cell!r} is no place in the order of answers; give 1, 2, 3 …, or leave it empty"
             raise sheet.refuse(place, sheet.find(ORDER) or 0, problem)
         return number
@@ -198,9 +198,9 @@ def _places(table: Table, work: Sheet) -> list[int]:
             f"go on from {work.name} as it is, give that as FILE"
         )
 
-    named, twins = _positions(list(map(folded, work.header))), []
+    named, twins = _positions(list(map(normalize_text, work.header))), []
     for column in columns:
-        if not (alike := named[folded(sheet.header[column])]):
+        if not (alike := named[normalize_text(sheet.header[column])]):
             raise refuse(f"it lacks the column {sheet.title(column)!r}")
         twins.append(alike.popleft())
     if work.find(table.label_column) is None:
@@ -215,7 +215,7 @@ def _places(table: Table, work: Sheet) -> list[int]:
     if table.layout.width is None:  # The cells are all there is to a row, so FILE too may have been sorted.
         _pair(ours, theirs, places)
     elif work.find(ROW_COLUMN) is None:
-        if len(set(_rows(ours, meaning))) < len(sheet.lines):
+        if len(set(_rows(ours, label_key))) < len(sheet.lines):
             raise InputError(
                 f"{work.name} lacks the column {ROW_COLUMN}, without which rows that look alike cannot be "
                 f"matched to their features; restore it, with each row's number in {sheet.name} from 1"
@@ -230,7 +230,7 @@ def _places(table: Table, work: Sheet) -> list[int]:
 
 def _pair(ours: list[list[str]], theirs: list[list[str]], places: dict[int, int]) -> None:
     """Add to `places` the rows that agree in these columns: first to the letter, and then in meaning."""
-    for read in (plain, meaning):  # A spreadsheet saves 18.0 as 18.
+    for read in (unescape_cell, label_key):  # A spreadsheet saves 18.0 as 18.
         if len(places) == len(ours[0]):
             return
         taken = set(places.values())

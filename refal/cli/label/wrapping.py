@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterable, Iterator
 
-from ..._text import harmless
+from ..._base.messages import escape_controls
 
 _SPACES = re.compile("[\t\xa0\u1680\u2000-\u200a\u202f\u205f\u3000]")
 _JOINERS = re.compile("[\xad\u200b-\u200d\u2060\ufe0f\ufeff]")  # Terminals disagree on their effect on width.
@@ -25,7 +25,7 @@ def _character_width(character: str) -> int:
 
 def lines_of(text: str) -> Iterator[str]:
     """Yield a text's own lines, with their control characters spelt out."""
-    return (harmless(_JOINERS.sub("", _SPACES.sub(" ", line))) for line in _LINE_ENDS.split(text))
+    return (escape_controls(_JOINERS.sub("", _SPACES.sub(" ", line))) for line in _LINE_ENDS.split(text))
 
 
 def one_line(text: str) -> str:

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from ..._base.checks import check_column_names, check_matrix, check_weights, class_factors
 from ..._numerics.arrays import Array, Indices, Matrix, dense, stack_rows
 from ...certificates import (
     Certificate,
@@ -15,7 +16,6 @@ from ...certificates import (
 )
 from ...errors import InputError
 from ...estimators import KLR, TSVM, HintSVM, HintTSVM
-from ...estimators.checks import check_column_names, check_matrix, check_weights, class_factors
 from ...kernel_settings import KernelSettings
 from ...kernels.functions import Kernel, Linear, Precomputed
 from ...kernels.gram import CachedGram

@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
+from ..._base.checks import check_column_names, check_matrix, check_weights
 from ..._numerics.arrays import Array, Indices, Matrix, dense
 from ...certificates import Check
 from ...errors import InputError
-from ...estimators.checks import check_column_names, check_matrix, check_weights
 from ...inputs import as_numbers, check_choice
 from ...kernels.functions import Kernel
 from ..base import Profile, Verdict

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..._advice import setting
+from ..._base.messages import setting
 from ..._numerics.arrays import Array, Indices, Matrix
 from ...certificates import Certificate
 from ...errors import InputError

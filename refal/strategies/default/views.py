@@ -4,7 +4,7 @@ from collections.abc import Container
 from dataclasses import dataclass
 
 from ..._numerics.arrays import Array, Indices, Matrix, stack_rows, stored_width, tiles
-from ...tables.blocks import TextBlocks
+from ...kernels.scaling import TextBlocks
 from .numbers import Numbers
 from .points import Points
 from .words import Words

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
-from ...errors import InputError, RefalError
-from ..settings import MARKS
+from ..errors import InputError, RefalError
+from ..tables.settings import MARKS
 
 _PROOF = {  # Numbers that show their decimal mark, as 1,234 does not.
     mark: re.compile(rf"\W*(\d[\d{group} ]*[{mark}](\d\d?|\d{{4,}})|(0|[\d ]+[{group}]\d+)[{mark}]\d+)\W*")

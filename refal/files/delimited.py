@@ -7,12 +7,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import chain, dropwhile, islice
 
-from ...errors import InputError
-from ..cells import as_text, folded
-from ..header import SAMPLE_ROWS, TITLE_ROWS
-from ..rows import sheet_of
-from ..sheet import Record, Sheet, extent
-from ..source import PIECE, SAVE_AS, Source, text_lines
+from ..errors import InputError
+from ..tables.cells import as_text, normalize_text
+from ..tables.header import SAMPLE_ROWS, TITLE_ROWS
+from ..tables.rows import sheet_of
+from ..tables.sheet import Record, Sheet, extent
+from ..tables.source import PIECE, SAVE_AS, Source, text_lines
 
 DELIMITERS = "\t;|,"  # Of two that fit equally well the earlier wins, since commas also occur in numbers.
 _QUOTED = '"[^"]*(?:""[^"]*)*"?'
@@ -23,7 +23,7 @@ _QUOTES = "a cell that begins with a quote must end with one, and have any quote
 def read_delimited(source: Source, label: str | None, *, keep_blank: bool = False) -> Sheet:
     """Split the text into cells. `label`, the name of a column, helps to find the delimiter."""
     csv.field_size_limit(2**31 - 1)
-    delimiter = _delimiter(source, folded(label or "label"))
+    delimiter = _delimiter(source, normalize_text(label or "label"))
     quoting = delimiter != "\t" or not _quotes_are_text(source)
     records = _records(source, delimiter, quoting=quoting)
     # R quotes its row numbers, and no other numbers.
@@ -70,7 +70,7 @@ def _delimiter(source: Source, label: str) -> str:
         rows = (cells for _, cells in _records(bare, delimiter, strict=False) if extent(cells))
         sample = list(islice(rows, SAMPLE_ROWS))
         split = [cells for cells in sample if len(cells) > 1]
-        named = any(label in map(folded, cells) for cells in split[:TITLE_ROWS])
+        named = any(label in map(normalize_text, cells) for cells in split[:TITLE_ROWS])
         if named or 0 < len(sample) <= 2 * len(split):
             widths = Counter(map(len, split))
             (usual, alike), first = widths.most_common(1)[0], len(split[0])
@@ -80,7 +80,7 @@ def _delimiter(source: Source, label: str) -> str:
 
 def _masked(quoted: str, label: str) -> str:
     """What stands in quotes is no delimiter."""
-    return quoted if folded(quoted[1:-1].replace('""', '"')) == label else "x"
+    return quoted if normalize_text(quoted[1:-1].replace('""', '"')) == label else "x"
 
 
 def _quotes_are_text(source: Source) -> bool:

@@ -11,14 +11,14 @@ from decimal import Decimal
 from itertools import islice
 from typing import Any
 
-from ..._advice import setting
-from ...errors import InputError
-from ..cells import folded
-from ..header import COMPARED_ROWS, SAMPLE_ROWS
-from ..rows import sheet_of
-from ..settings import Settings
-from ..sheet import Original, Record, Sheet, extent
-from ..source import MOST_NUMBERS, MOST_ROWS, MOST_WORKBOOK_BYTES, check_size
+from .._base.messages import setting
+from ..errors import InputError
+from ..tables.cells import normalize_text
+from ..tables.header import COMPARED_ROWS, SAMPLE_ROWS
+from ..tables.rows import sheet_of
+from ..tables.settings import Settings
+from ..tables.sheet import Original, Record, Sheet, extent
+from ..tables.source import MOST_NUMBERS, MOST_ROWS, MOST_WORKBOOK_BYTES, check_size
 from .typed import mark_for_numbers, needing, parsing
 
 SUFFIXES = (".xlsx", ".xlsm")
@@ -52,7 +52,9 @@ def read_workbook(
         book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True, keep_links=False)
         for each in book.worksheets:
             each.reset_dimensions()  # Some programs state them wrongly, which would cut the table short.
-        is_absent = is_second and folded(settings.sheet or "") not in map(folded, book.sheetnames)
+        is_absent = is_second and normalize_text(settings.sheet or "") not in map(
+            normalize_text, book.sheetnames
+        )
         chosen = _choose(name, book.worksheets, label, None if is_absent else settings.sheet)
         _check_computed(name, archive, chosen._worksheet_path)
         values = (value for row in islice(chosen.values, COMPARED_ROWS) for value in row)
@@ -71,16 +73,25 @@ def read_workbook(
 def _choose(name: str, sheets: list[Any], label: str | None, wanted: str | None) -> Any:
     """The sheet `wanted`, or else the only one with cells, or with the label's name at its top."""
     if wanted is not None:
-        found = [sheet for sheet in sheets if folded(sheet.title) == folded(wanted)]
+        found = [sheet for sheet in sheets if normalize_text(sheet.title) == normalize_text(wanted)]
         problem = f"no sheet {wanted!r}"
     else:
         tops = {
-            sheet: {folded(str(value)) for row in islice(sheet.values, SAMPLE_ROWS) for value in row if value}
+            sheet: {
+                normalize_text(str(value))
+                for row in islice(sheet.values, SAMPLE_ROWS)
+                for value in row
+                if value
+            }
             for sheet in sheets
             if sheet.sheet_state == "visible"
         }
         filled = [sheet for sheet, top in tops.items() if top]
-        found = [sheet for sheet in filled if folded(label or "label") in tops[sheet]] or filled or sheets[:1]
+        found = (
+            [sheet for sheet in filled if normalize_text(label or "label") in tops[sheet]]
+            or filled
+            or sheets[:1]
+        )
         problem = "several sheets that may hold the table"
     if len(found) != 1:
         names = ", ".join(repr(sheet.title) for sheet in found or sheets)

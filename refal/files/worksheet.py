@@ -10,8 +10,8 @@ import re
 import zipfile
 from collections.abc import Iterator, Mapping
 
-from ...errors import InputError
-from ..sheet import Original
+from ..errors import InputError
+from ..tables.sheet import Original
 from .typed import Column
 from .workbook import SUFFIXES, library
 

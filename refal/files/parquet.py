@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from ...errors import InputError
-from ..rows import BLOCK_CELLS
-from ..sheet import Original, Sheet
-from ..source import MOST_BYTES, MOST_COLUMNS, MOST_NUMBERS, MOST_ROWS, check_size
+from ..errors import InputError
+from ..tables.rows import BLOCK_CELLS
+from ..tables.sheet import Original, Sheet
+from ..tables.source import MOST_BYTES, MOST_COLUMNS, MOST_NUMBERS, MOST_ROWS, check_size
 from .typed import Column, mark_for_numbers, needing, parsing
 
 MAGIC, SUFFIX = b"PAR1", ".parquet"

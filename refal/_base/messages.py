@@ -1,4 +1,6 @@
-"""Messages that name a setting, which Python and the command line spell differently."""
+"""Text for people: settings as Python and the command line spell them, aligned tables, and safe cells."""
+
+from collections.abc import Sequence
 
 
 class Advice(str):
@@ -42,3 +44,20 @@ def for_command(message: object) -> str:
     if isinstance(message, Exception) and len(message.args) == 1 and isinstance(message.args[0], Advice):
         message = message.args[0]
     return message.command if isinstance(message, Advice) else str(message)
+
+
+def align(rows: Sequence[Sequence[str]], text_columns: int = 1) -> str:
+    """Lay out rows of cells: the first `text_columns` flush left, the others flush right."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    lines = (
+        "  ".join(
+            cell.ljust(widths[i]) if i < text_columns else cell.rjust(widths[i]) for i, cell in enumerate(row)
+        )
+        for row in rows
+    )
+    return "\n".join(line.rstrip() for line in lines)
+
+
+def escape_controls(text: str) -> str:
+    """Return the text with its control characters spelt out, so that it cannot steer a terminal."""
+    return "".join(c if c.isprintable() or c in "\n\t" else ascii(c)[1:-1] for c in text)

@@ -7,12 +7,12 @@ from itertools import islice
 import numpy as np
 import scipy
 
-from ..._numerics.arrays import Matrix
-from ...errors import InputError
-from ...inputs import LARGEST
-from ..sheet import Sheet
-from ..source import MOST_ROWS, MOST_SPARSE_COLUMNS, Source, check_size, text_lines
-from ..table import Layout
+from .._numerics.arrays import Matrix
+from ..errors import InputError
+from ..inputs import LARGEST
+from ..tables.sheet import Sheet
+from ..tables.source import MOST_ROWS, MOST_SPARSE_COLUMNS, Source, check_size, text_lines
+from ..tables.table import Layout
 
 _LOOKS_LIKE = re.compile(r"\s*([^\s,;:]+\s+)?(qid:\d+\s+)?\d+:[^\s:]+(\s|$)")
 _PAIRS = re.compile(r"(?:[0-9]{1,18}:[^\s:_]+(?:\s+|$))*")

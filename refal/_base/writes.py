@@ -41,7 +41,7 @@ def new_file_mode(folder: Path) -> int:
     return OWNER | GROUP if groups == {group} else OWNER
 
 
-def write_whole(path: Path, data: bytes, *, replace: bool = False) -> None:
+def atomic_write(path: Path, data: bytes, *, replace: bool = False) -> None:
     """Write a draft beside `path`, and give it that name only once all of it is on the disk.
 
     Without `replace`, a name that is taken raises `FileExistsError`. A file that is replaced keeps its mode

@@ -1,0 +1,1 @@
+"""What every layer above the papers' needs: checks of input, messages and atomic writes."""
