@@ -18,9 +18,8 @@ from .._numerics.arrays import Array, Indices, Mask, Matrix
 from ..errors import RefalWarning
 from ..inputs import dense
 from ..kernels.scaling import TextBlocks
-from ..strategies.default.copies import sample_of
+from ..strategies.default.features import columns_of, sample_of
 from ..strategies.default.predictor import probabilities
-from ..strategies.default.views import columns_of
 from ..strategies.models import Model
 from ..strategies.pool import Pool
 from ..tables.columns import CATEGORIES, NUMBERS, TEXT, Feature

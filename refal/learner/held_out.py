@@ -11,7 +11,7 @@ from .._numerics.arrays import Array, Indices, Mask
 from ..kernels.gram import CachedGram
 from ..labels import winners
 from ..multiclass import per_class
-from ..strategies.default.copies import items_among
+from ..strategies.default.features import items_among
 from ..strategies.default.model import BlendedLeastSquares
 from ..strategies.models import Model
 from ..strategies.pool import Pool

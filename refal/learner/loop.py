@@ -18,8 +18,7 @@ from ..errors import InputError, NotFittedError
 from ..inputs import check_count
 from ..labels import Label, as_labels, refuse_continuous, sorted_classes, winners
 from ..strategies import Query, Strategy
-from ..strategies.default.draws import are_draws
-from ..strategies.default.find import Likeliest, check_kept, draws_of, keep, rounds_of
+from ..strategies.default.find import Likeliest, are_draws, check_kept, draws_of, keep, rounds_of
 from ..strategies.default.model import BlendedLeastSquares
 from ..strategies.pool import Event, Pool
 from ..strategies.rules import Random, RowByRow

@@ -6,14 +6,11 @@ in version 3, and the default makes a file of version 2 predict as it did.
 
 from dataclasses import dataclass
 
-from ..strategies.default.blend import Blend
-from ..strategies.default.calibration import Calibration
-from ..strategies.default.columns import RobustScaling
+from ..strategies.default.blocks import FeatureBlocks
+from ..strategies.default.features import Views
 from ..strategies.default.graph import Graph
-from ..strategies.default.numbers import Numbers, Relevance
-from ..strategies.default.points import Points
-from ..strategies.default.predictor import Predictor, Scorer
-from ..strategies.default.views import Views
+from ..strategies.default.numbers import Numbers, Relevance, RobustScaling
+from ..strategies.default.predictor import Blend, Calibration, Predictor, Scorer
 from ..strategies.default.words import Words
 from ..tables.columns import Feature
 from ..tables.encoder import Encoder
@@ -74,7 +71,7 @@ ANCHORS = DictOf(
         "norms": Dense("anchors"),
         "directions": Dense("anchors components"),
     },
-    Points,
+    FeatureBlocks,
 )
 NUMBERS = Record(
     Numbers,
@@ -122,7 +119,7 @@ LINEAR_WEIGHTS = DictOf(
         "main_topics": Dense("main_topics classes"),
         "text_graph": Dense("text_eigenvectors classes"),
     },
-    Points,
+    FeatureBlocks,
 )
 SUPPORT = DictOf(
     {
@@ -132,7 +129,7 @@ SUPPORT = DictOf(
         "along_axes": Dense("labelled foremost"),
         "stretched": Dense("labelled relevant"),
     },
-    Points,
+    FeatureBlocks,
 )
 SCORER = Record(
     Scorer,

@@ -4,8 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ..kernels.equal_rows import equal_rows
-from ..kernels.gram import CachedGram
+from ..kernels.gram import CachedGram, equal_rows
 from ..smo import Dual, Solution
 from . import thresholds
 from .subproblem import WarmStart

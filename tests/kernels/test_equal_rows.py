@@ -2,8 +2,7 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from refal.kernels import RBF
-from refal.kernels.equal_rows import equal_rows
-from refal.kernels.gram import CachedGram
+from refal.kernels.gram import CachedGram, equal_rows
 from refal.kernels.scaling import fit_scaling
 from tests.reference import close
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from ...errors import InputError
 from ...labels import Label
-from ...strategies.default.draws import draw, is_dry
+from ...strategies.default.find import draw, is_dry
 from ...tables import Table, check_new_path, write_table
 from ...tables.cells import label_key, normalize_text, unescape_cell
 from ...tables.sheet import Sheet

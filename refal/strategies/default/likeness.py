@@ -10,13 +10,11 @@ import scipy
 from ..._numerics.arrays import Array, Indices, Mask, Matrix, stored_width, tiles
 from ...labels import Label
 from ..pool import Pool
-from .blend import Blend, blended
-from .calibration import Calibration
+from .blocks import Weights, weighted_sum
 from .features import Features
 from .least_squares import LeastSquares
 from .model import BlendedLeastSquares, Posterior
-from .points import Weights, weighted_sum
-from .predictor import Predictor, scorer
+from .predictor import Blend, Calibration, Predictor, blended, scorer
 from .weighing import prior_view_shares, view_shares
 
 OFFERED = ("runs",)  # Of the costly blocks. It needs no graph.
@@ -35,7 +33,9 @@ class Likeness:
         self.features = features = pool.once(_features)
         self.notices, self._labelled, self._codes = features.notices, pool.labelled, pool.codes
         self._target = pool.classes.index(target)
-        self._is_fitted = _sampled(features.turn[pool.labelled], pool.codes == self._target, MOST_OF_A_KIND)
+        self._is_fitted = _sampled(
+            features.random_priority[pool.labelled], pool.codes == self._target, MOST_OF_A_KIND
+        )
         self._rows, is_target = pool.labelled[self._is_fitted], pool.codes[self._is_fitted] == self._target
 
         kernels = [view.likeness for view in features.views.present]
@@ -74,14 +74,14 @@ class Likeness:
         """Labels that are all alike favour the smoothest kernel, so the prior stands until they differ."""
         if is_target.all() or len(self._grams) == 1:
             return prior_view_shares(self.features.priors)
-        some = _sampled(self.features.turn[self._rows], is_target, WEIGHED_OF_A_KIND)
+        some = _sampled(self.features.random_priority[self._rows], is_target, WEIGHED_OF_A_KIND)
         centred = is_target[some] - is_target[some].mean()
         kernels = [1 + K[np.ix_(some, some)] for K in self._grams]
         return view_shares(self.features.priors, kernels, np.column_stack([centred, -centred]))
 
     def likeness(self, rows: Indices) -> Array:
         """Return f on some rows of the pool. For most of them, it is quicker not to pick them out."""
-        size = len(self.features.turn)
+        size = len(self.features.random_priority)
         is_most = 2 * len(rows) > size
         f = np.empty(size if is_most else len(rows))
         for tile in tiles(len(f), 8):
@@ -132,11 +132,11 @@ def _features(pool: Pool) -> Features:
     return Features(pool, (*OFFERED, "word_topics") if stored_width(pool.X) > LONG else OFFERED)
 
 
-def _sampled(turn: Array, is_target: Mask, most: int) -> Mask:
+def _sampled(random_priority: Array, is_target: Mask, most: int) -> Mask:
     """A row that is left out stays so as labels are added."""
-    sampled = np.zeros(len(turn), bool)
+    sampled = np.zeros(len(random_priority), bool)
     for kind in (np.flatnonzero(is_target), np.flatnonzero(~is_target)):
-        sampled[kind[turn[kind].argsort()[:most]]] = True
+        sampled[kind[random_priority[kind].argsort()[:most]]] = True
     return sampled
 
 

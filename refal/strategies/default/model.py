@@ -12,13 +12,10 @@ from ...certificates import Certificate
 from ...errors import InputError
 from ..models import Model
 from ..pool import Pool
-from .blend import Blend, blended
-from .calibration import Calibration, likely_slope
-from .copies import items_among
-from .features import Features
+from .blocks import FeatureBlocks, weighted_sum
+from .features import Features, items_among
 from .least_squares import LeastSquares
-from .points import Points, weighted_sum
-from .predictor import Predictor, probabilities, scorer
+from .predictor import Blend, Calibration, Predictor, blended, likely_slope, probabilities, scorer
 from .weighing import chance_of_guessing, prior_shares, weighed
 
 MAX_LABELS = 10_000  # K then takes 800 MB.
@@ -36,7 +33,7 @@ class Posterior:
                 "Use a sample of them, or " + setting("strategy", "uncertain") + ", which has no limit."
             )
         self.features = features = pool.once(Features)
-        rows, self._item_of, one_hot = _items(pool, features.turn)
+        rows, self._item_of, one_hot = _items(pool, features.random_priority)
         # The prior is asked about few rows, and so the first batch need not wait for the points of all.
         self._of_rows = features.of_rows if len(pool.classes) > 1 else features.afresh
         by_view, points = [view.recipes for view in features.views.present], self._of_rows(rows)
@@ -81,7 +78,7 @@ class Posterior:
         sample = self.points.rows(slice(items))
         return self.blend.mixtures(sample, sample, [recipe.weights for recipe in self._recipes])
 
-    def points_of(self, rows: Indices | slice) -> Points:
+    def points_of(self, rows: Indices | slice) -> FeatureBlocks:
         """Return what the blend needs of some of the pool's rows."""
         return self._of_rows(rows, self.blend.weights)
 
@@ -115,12 +112,12 @@ class Posterior:
         return self.solution.held_out()
 
 
-def _items(pool: Pool, turn: Array) -> tuple[Indices, Indices, Array]:
+def _items(pool: Pool, random_priority: Array) -> tuple[Indices, Indices, Array]:
     """Return a row for each labelled item, in the seeded order; each label's item; and the items' classes.
 
     Copies of a row are one item, which has the mean of their labels, unless the table is mostly copies.
     """
-    firsts, item_of = items_among(pool, turn[pool.labelled].argsort())
+    firsts, item_of = items_among(pool, random_priority[pool.labelled].argsort())
     counts = np.zeros((len(firsts), len(pool.classes)))
     np.add.at(counts, (item_of, pool.codes), 1.0)
     return pool.labelled[firsts], item_of, counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)

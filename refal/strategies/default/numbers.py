@@ -4,16 +4,87 @@ from collections.abc import Container
 from typing import NamedTuple
 
 import numpy as np
+import scipy
 
-from ..._numerics.arrays import Array, Indices, Matrix, product, squared_norms
+from ..._numerics.arrays import Array, Indices, Matrix, product, shift_and_scale, squared_norms, tiles
+from ...certificates import UNIT_ROUNDOFF
 from ...inputs import dense
 from ...kernels.scaling import moments
 from ...ties import lowest_first
-from .columns import RobustScaling
-from .components import principal_axes
-from .distances import cityblock, decay, smooth_root, squared_distances
-from .graph import ANCHORS, Distances, Graph, between_directions, unit_rows
-from .points import FixedKernel, Points, recipe
+from .blocks import FeatureBlocks, FixedKernel, cityblock, decay, recipe, smooth_root, squared_distances
+from .graph import ANCHORS, Distances, Graph, between_directions, principal_axes, unit_rows
+
+FARTHEST = 3.0  # After asinh. That is ten spreads from the middle.
+OUTLYING = 100  # Spreads from the middle. So far out, a value is more likely a placeholder.
+
+
+class RobustScaling:
+    """x ↦ asinh((x − median)/spread), cut off at ±`FARTHEST`, on the columns that vary in a sample.
+
+    The spread is the standard deviation for "standard" and the range for "unit", each after clipping 1% of
+    the sample on each side. For None, all columns share one.
+    """
+
+    kept: Indices
+    middle: Array
+    spread: Array
+    factor: Array
+
+    def __init__(self, sample: Matrix, scale: str | None) -> None:
+        rows, width = sample.shape
+        clipped = min(max(1, rows // 100), (rows - 1) // 2)
+        by_column = scipy.sparse.csc_array(sample, dtype=np.float64)
+        by_column.eliminate_zeros()
+        middle, spread = np.zeros((2, width))
+        filled = np.flatnonzero(np.diff(by_column.indptr) > clipped)  # Clipping leaves the others all 0.
+        for tile in tiles(len(filled), rows):
+            values = np.sort(by_column[:, filled[tile]].toarray(), axis=0)
+            middle[filled[tile]] = values[rows // 2]
+            values = values.clip(values[clipped], values[-1 - clipped]) - values[rows // 2]
+            span = values[-1] - values[0]
+            unit = np.where(span > 0, span, 1.0)  # Tiny values have no squares.
+            spread[filled[tile]] = span if scale == "unit" else (values / unit).std(axis=0) * unit
+        # Where clipping leaves no spread, as in a rare category, take a typical deviation that is not 0.
+        rounding = np.maximum(4 * UNIT_ROUNDOFF * np.abs(middle), 1e-200)
+        flat = np.flatnonzero((spread <= rounding) & (np.diff(by_column.indptr) > 0))
+        spread[flat] = _median_deviations(
+            shift_and_scale(scipy.sparse.csr_array(by_column[:, flat]), middle[flat], 1.0)
+        )
+        self.kept = np.flatnonzero(spread > rounding)
+        self.middle, self.spread = middle[self.kept], spread[self.kept]
+        self.factor = 1 / self.spread
+        if scale is None and len(self.kept):
+            self.factor = np.full(len(self.kept), 1 / self.spread.max())
+
+    def __call__(self, X: Matrix) -> Matrix:
+        x = shift_and_scale(X if len(self.kept) == X.shape[1] else X[:, self.kept], self.middle, self.factor)
+        values = x if isinstance(x, np.ndarray) else x.data
+        np.arcsinh(values, out=values).clip(-FARTHEST, FARTHEST, out=values)
+        return x
+
+    def outlier(self, X: Matrix) -> tuple[int, int, float] | None:
+        """Return the row, the column and the value of the cell that lies farthest out, if it is outlying."""
+        ends = np.array([dense(end).ravel()[self.kept] for end in (X.min(axis=0), X.max(axis=0))], np.float64)
+        distance = np.abs(ends - self.middle) / self.spread
+        if not distance.max(initial=0) > OUTLYING:
+            return None
+        side, column = divmod(int(distance.argmax()), len(self.kept))
+        values = dense(X[:, [self.kept[column]]]).ravel()
+        return (
+            int(values.argmax() if side else values.argmin()),
+            self.kept.item(column),
+            ends.item(side, column),
+        )
+
+
+def _median_deviations(deviations: Matrix) -> Array:
+    """Return the lower median of each column's sizes that are not 0, or 0 if all are."""
+    sizes = abs(scipy.sparse.csc_array(deviations))
+    sizes.eliminate_zeros()
+    counts = np.diff(sizes.indptr)
+    rising = np.append(sizes.data[np.lexsort((sizes.data, np.repeat(np.arange(len(counts)), counts)))], 0.0)
+    return np.asarray(rising[np.where(counts, sizes.indptr[:-1] + (counts - 1) // 2, -1)])
+
 
 NARROW = 128  # Up to so many columns, x is dense. In more, the graph is on the principal components.
 FEW = 10  # The most columns in a 1-norm, which takes seven times as long as a product.
@@ -62,7 +133,7 @@ class Numbers:
     axes: Array
     leading: Array
     whitening: Array
-    anchors: Points
+    anchors: FeatureBlocks
     graph: Graph | None
 
     def __init__(self, sample: Matrix, distinct: Indices, scale: str | None, wanted: Container[str]) -> None:
@@ -82,10 +153,10 @@ class Numbers:
         )
         anchors = points.rows(distinct[: ANCHORS if "graph" in wanted else 0])
         components = self._components(anchors)
-        self.anchors = Points(directions=unit_rows(components)) if len(mean) > NARROW else anchors
+        self.anchors = FeatureBlocks(directions=unit_rows(components)) if len(mean) > NARROW else anchors
         self.graph = Graph(self._to_anchors(anchors, components)) if anchors.size else None
 
-    def __call__(self, X: Matrix, wanted: Container[str]) -> Points:
+    def __call__(self, X: Matrix, wanted: Container[str]) -> FeatureBlocks:
         points = self._located(X)
         components = self._components(points)
         points["leading"], points["whitened"] = components * self.leading, components * self.whitening
@@ -94,7 +165,7 @@ class Numbers:
             points["graph"] = self.graph(self._to_anchors(points, components))
         return points
 
-    def relevance(self, points: Points, one_hot: Array) -> Relevance:
+    def relevance(self, points: FeatureBlocks, one_hot: Array) -> Relevance:
         """Count each column by how far its χ² between the classes exceeds what chance would give."""
         x, (m, classes), excess = points["x"], one_hot.shape, np.zeros(len(self.mean))
         if classes > 1:
@@ -111,14 +182,14 @@ class Numbers:
         stands_out = shares[0] > STANDS_OUT / len(shares)
         return Relevance(columns, shares, FEW if stands_out or self.by_axes else 0)
 
-    def focused(self, points: Points, relevance: Relevance) -> Points:
+    def focused(self, points: FeatureBlocks, relevance: Relevance) -> FeatureBlocks:
         """Return the points with their blocks in the relevant metric."""
         columns, shares, foremost = relevance
         standard = dense(points["x"][:, columns]) / np.sqrt(np.maximum(self.variance[columns], 1e-12))
         along_axes = standard[:, :foremost] * shares[:foremost]
-        return Points(points, along_axes=along_axes, stretched=standard * np.sqrt(shares))
+        return FeatureBlocks(points, along_axes=along_axes, stretched=standard * np.sqrt(shares))
 
-    def parts(self, A: Points, B: Points, wanted: Container[str]) -> dict[str, Array]:
+    def parts(self, A: FeatureBlocks, B: FeatureBlocks, wanted: Container[str]) -> dict[str, Array]:
         """Return the wanted parts that are not linear in a block, between focused points."""
         parts = {}
         if any(name in wanted for name in ("dot", "laplace", "gauss")):
@@ -135,13 +206,13 @@ class Numbers:
             parts |= _relevant_parts(A, B)
         return parts
 
-    def _to_anchors(self, points: Points, components: Array) -> Distances:
+    def _to_anchors(self, points: FeatureBlocks, components: Array) -> Distances:
         if "directions" in self.anchors:
             return between_directions(unit_rows(components), self.anchors["directions"])
         points = points.only(self.anchors)
         return (_squared_distances(points.rows(tile), self.anchors) for tile in points.tiles(ANCHORS))
 
-    def _components(self, points: Points) -> Array:
+    def _components(self, points: FeatureBlocks) -> Array:
         return product(points["x"], self.axes) - product(self.axes.T, self.mean)
 
     def _columns(self, X: Matrix) -> Matrix:
@@ -150,23 +221,23 @@ class Numbers:
         x = self.scaling(X) * self.unit
         return dense(x) if x.shape[1] <= NARROW else x
 
-    def _located(self, X: Matrix) -> Points:
+    def _located(self, X: Matrix) -> FeatureBlocks:
         """Return x, and two numbers with which sparse rows need not be centred."""
         x = self._columns(X)
         along_mean = product(x, self.mean) - np.square(self.mean).sum() / 2
-        return Points(x=x, along_mean=along_mean, norms=squared_norms(x) - 2 * along_mean)
+        return FeatureBlocks(x=x, along_mean=along_mean, norms=squared_norms(x) - 2 * along_mean)
 
 
-def _radius(points: Points) -> Array:
+def _radius(points: FeatureBlocks) -> Array:
     return np.asarray(np.log(points["norms"] + 0.1))
 
 
-def _squared_distances(A: Points, B: Points) -> Array:
+def _squared_distances(A: FeatureBlocks, B: FeatureBlocks) -> Array:
     a_squares, b_squares = (points["norms"] + 2 * points["along_mean"] for points in (A, B))
     return squared_distances(A["x"], B["x"], a_squares, b_squares)
 
 
-def _relevant_parts(A: Points, B: Points) -> dict[str, Array]:
+def _relevant_parts(A: FeatureBlocks, B: FeatureBlocks) -> dict[str, Array]:
     a, b, foremost = A["stretched"], B["stretched"], A["along_axes"].shape[1]
     if not foremost:
         squared = _squared_between(a, b)
@@ -185,7 +256,7 @@ def _squared_between(a: Array, b: Array) -> Array:
     return squared_distances(a, b, squared_norms(a), squared_norms(b))
 
 
-def _centred_dots(A: Points, B: Points, squared: Array) -> Array:
+def _centred_dots(A: FeatureBlocks, B: FeatureBlocks, squared: Array) -> Array:
     """Return xᵀz about the mean, from ‖x − z‖²."""
     products = squared * -0.5
     products += A["norms"][:, None] / 2

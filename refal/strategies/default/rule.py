@@ -5,7 +5,7 @@ the features span only those rows. Here a greedy reduction of a trace runs in fu
 model's posterior, in the manner of BAIT (Ash et al. 2021). It needs no labels to start.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -13,16 +13,16 @@ import numpy as np
 import scipy
 from numpy.typing import NDArray
 
-from ..._numerics.arrays import Array, Indices, Mask, tiles
+from ..._numerics.arrays import Array, Indices, Mask, product, tiles
 from ..._numerics.linear import ridged_cholesky
 from ...errors import InputError
 from ...inputs import check_count
 from ...labels import margins
+from ...ties import lowest_first
 from ..pool import Pool
 from ..rules import Query, Rule
-from .copies import Keys
+from .features import Keys
 from .model import BlendedLeastSquares, Posterior
-from .variance import reduce_variance
 
 MAX_BATCH = 1000
 AT_RANDOM = 5  # One row in so many. Those check the places where the model is sure, and would never look.
@@ -66,7 +66,11 @@ class VarianceReduction(Rule):
         listed = shortlist(doubt, draws, min(max(600, 10 * k) if is_early else 50 + 5 * k, 2500))
         slots = [slot for slot in range(k) if m and (m + slot) % AT_RANDOM == AT_RANDOM - 1]
         # The random rows are those whose turn it is among all the candidates, and not only those looked at.
-        drawn = novel_rows(pool, candidates, fit.features.turn, 2 * k, k).rows[:k] if slots else rows[:0]
+        drawn = (
+            novel_rows(pool, candidates, fit.features.random_priority, 2 * k, k).rows[:k]
+            if slots
+            else rows[:0]
+        )
         listed_rows = rows[listed.positions]
         offered = np.union1d(listed_rows, drawn)
         omega = np.zeros(len(offered))
@@ -169,3 +173,43 @@ def shortlist(doubt: Callable[[slice], Array], draws: Array, size: int) -> Short
         if needed <= len(w):
             return Shortlist(ranked[:size], w[ranked[:size]], tau, needed == len(draws))
         w = np.concatenate([w, doubt(slice(len(w), min(needed, 3 * len(w))))])
+
+
+def reduce_variance(
+    Sigma: Array,
+    noise: float,
+    omega: Array,
+    tiers: Indices,
+    k: int,
+    slots: Collection[int] = (),
+    queue: Indices | None = None,
+) -> tuple[Indices, Array]:
+    """Pick k rows, each to lower Σ_t ω_t·Σ_tt the most, and return them with what each lowers it by.
+
+    A row waits until those of lower `tiers` are used up. The picks in `slots` are the next rows of `queue`.
+
+    A label at x turns Σ into Σ − uuᵀ, with u = Σ_·x/√(Σ_xx + noise), and so gains reach/(Σ_xx + noise), where
+    reach = Σ_t ω_t·Σ_xt². Expanding (Σ_xt − u_x·u_t)² updates every reach with one product.
+    """
+    n = len(omega)
+    picks, gains, is_open = np.zeros(k, np.intp), np.zeros(k), np.ones(n, bool)
+    U, applied, floor, gain = np.empty((k, n)), 0, np.inf, np.zeros(n)
+    for step in range(k):
+        allowed = is_open & (tiers == tiers[is_open].min())
+        if gain[is_open].max() < floor:  # At first, and before the updates cancel too many digits
+            if step:
+                Sigma, applied = Sigma - product(U[applied:step].T, U[applied:step]), step
+            variance, reach = Sigma.diagonal(), product(Sigma * Sigma, omega)
+            gain, floor = reach / (variance + noise), 1e-5 * reach[is_open].max() / noise
+        if step in slots and queue is not None and allowed[queue].any():
+            x = queue[allowed[queue].argmax()]
+        else:
+            rows = np.flatnonzero(allowed)
+            x = rows[lowest_first(-gain[rows], 1)[0]]
+        picks[step], gains[step], is_open[x], pending = x, gain[x], False, U[applied:step]
+        u = U[step] = (Sigma[x] - product(pending.T, pending[:, x])) / np.sqrt(variance[x] + noise)
+        weighted = omega * u
+        image = product(Sigma, weighted) - product(pending.T, product(pending, weighted))
+        variance, reach = variance - u * u, reach - u * (2 * image - u * u.dot(weighted))
+        gain = reach / (variance + noise)
+    return picks, gains

@@ -11,7 +11,7 @@ import scipy
 
 from ..._numerics.arrays import Array
 from ..._numerics.linear import ridged_cholesky
-from .points import Recipe, weighted_sum
+from .blocks import BaseKernel, weighted_sum
 
 RIDGES = np.array([0.02, 0.1, 0.35, 1.0, 3.0])
 TRIAL_RIDGE = 0.3  # At which the recipes are compared.
@@ -21,7 +21,7 @@ LEVELS = 0.0, 0.1, 1.0  # A view is left out of a mixture, or has a minor or a f
 VIEW_RIDGES = 0.1, 1.0, 10.0  # Over which the mixtures are compared.
 
 
-def prior_shares(views: Sequence[dict[str, Recipe]], priors: Array) -> Array:
+def prior_shares(views: Sequence[dict[str, BaseKernel]], priors: Array) -> Array:
     """Return the recipes' shares before any labels. A graph then counts most: it finds the clusters."""
     shares = []
     for recipes, share in zip(views, prior_view_shares(priors), strict=True):
@@ -31,7 +31,7 @@ def prior_shares(views: Sequence[dict[str, Recipe]], priors: Array) -> Array:
 
 
 def weighed(
-    views: Sequence[dict[str, Recipe]], priors: Array, kernels: Sequence[Array], targets: Array
+    views: Sequence[dict[str, BaseKernel]], priors: Array, kernels: Sequence[Array], targets: Array
 ) -> tuple[Array, float]:
     """Return the shares of all views' recipes, and then the ridge for their blend.
 
@@ -94,7 +94,7 @@ def _shares(log_odds: Array) -> Array:
     return np.asarray(shares / shares.sum())
 
 
-def chance_of_guessing(recipes: Sequence[Recipe], kernels: Sequence[Array], targets: Array) -> float:
+def chance_of_guessing(recipes: Sequence[BaseKernel], kernels: Sequence[Array], targets: Array) -> float:
     """Return the chance, from even prior odds, that K = 11ᵀ made the labels, and none of the recipes."""
     fair = [K for recipe, K in zip(recipes, kernels, strict=True) if not recipe.fits_labels]
     evidence = np.array([_evidence(K, targets, ridge) for K in fair for ridge in RIDGES])

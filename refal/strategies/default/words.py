@@ -5,9 +5,8 @@ from collections.abc import Container
 import numpy as np
 
 from ..._numerics.arrays import Array, Indices, Matrix, product
-from .components import by_columns, principal_axes
-from .graph import ANCHORS, Graph, between_directions, unit_rows
-from .points import FixedKernel, Points, recipe
+from .blocks import FeatureBlocks, FixedKernel, recipe
+from .graph import ANCHORS, Graph, between_directions, by_columns, principal_axes, unit_rows
 
 TOPICS, MAIN_TOPICS = 100, 20
 
@@ -44,8 +43,8 @@ class Words:
         self.anchors = unit_rows(self._components(anchors))
         self.graph = Graph(between_directions(self.anchors, self.anchors)) if len(self.anchors) else None
 
-    def __call__(self, X: Matrix, wanted: Container[str]) -> Points:
-        points = Points(words=X[:, : self.first_run])
+    def __call__(self, X: Matrix, wanted: Container[str]) -> FeatureBlocks:
+        points = FeatureBlocks(words=X[:, : self.first_run])
         components = self._components(points["words"] if len(self.axes) == self.first_run else X)
         points["topics"] = unit_rows(components)
         points["main_topics"] = unit_rows(components[:, :MAIN_TOPICS])

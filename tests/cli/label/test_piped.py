@@ -13,7 +13,7 @@ from refal.cli import main
 from refal.cli.label import choosing
 from refal.cli.label import piped as by_lines
 from refal.cli.label.lock import locked
-from refal.strategies.default import draws
+from refal.strategies.default import find
 from tests.cli.label.tables import answers, records, save, truth, write
 
 
@@ -38,7 +38,7 @@ def test_the_first_rows_are_those_that_a_learner_asks(piped):
 @pytest.mark.parametrize("options", ["", "--find high", "--strategy uncertain"])
 def test_restarts_change_no_row_and_every_row_is_asked_once(piped, monkeypatch, options):
     monkeypatch.setattr(choosing, "ONE_BY_ONE", 6)
-    monkeypatch.setattr(draws, "DRY_LABELS", 3)
+    monkeypatch.setattr(find, "DRY_LABELS", 3)
     whole, err = piped(40, options, command="label t.csv -o whole.csv")
     assert sorted(whole) == list(range(40))
     for count in (3, 3, 2, 4, 9, 19):
@@ -49,7 +49,7 @@ def test_restarts_change_no_row_and_every_row_is_asked_once(piped, monkeypatch, 
 
 
 def test_a_draw_is_saved_before_it_is_shown_and_suggest_gives_the_same_bound(piped, monkeypatch, capsys):
-    monkeypatch.setattr(draws, "DRY_LABELS", 3)
+    monkeypatch.setattr(find, "DRY_LABELS", 3)
     shown, err = piped(35, "--find high")
     drawn = [records()[row]["refal_draw"] for row in shown if "drawn" in records()[row]["refal_draw"]]
     assert drawn == [f"drawn {number} in 40 rows" for number in range(1, len(drawn) + 1)]

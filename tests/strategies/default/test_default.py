@@ -10,14 +10,13 @@ from scipy.stats import multivariate_normal, norm
 
 import refal
 from refal.strategies.default import least_squares, model, numbers, rule
-from refal.strategies.default.calibration import Calibration, likely_slope
-from refal.strategies.default.columns import RobustScaling
-from refal.strategies.default.components import principal_axes, seeded_basis
-from refal.strategies.default.copies import row_keys
-from refal.strategies.default.graph import Graph
+from refal.strategies.default.blocks import BaseKernel
+from refal.strategies.default.features import row_keys
+from refal.strategies.default.graph import Graph, principal_axes, seeded_basis
 from refal.strategies.default.least_squares import LeastSquares
-from refal.strategies.default.points import Recipe
-from refal.strategies.default.variance import reduce_variance
+from refal.strategies.default.numbers import RobustScaling
+from refal.strategies.default.predictor import Calibration, likely_slope
+from refal.strategies.default.rule import reduce_variance
 from refal.strategies.default.weighing import weighed
 from tests.reference import close, rbf, seeds
 
@@ -180,7 +179,7 @@ def test_each_recipe_is_its_formula_at_any_width(columns, classes, one_column_te
 
 
 def test_a_recipe_with_under_a_tenth_of_the_largest_share_is_dropped():
-    recipes = {prior: Recipe({}, np.log(prior)) for prior in (1, 0.11, 0.09)}  # The kernels are equal.
+    recipes = {prior: BaseKernel({}, np.log(prior)) for prior in (1, 0.11, 0.09)}  # The kernels are equal.
     close(weighed([recipes], np.ones(1), [np.eye(2)] * 3, np.eye(2) - 0.5)[0], np.array([1, 0.11, 0]) / 1.11)
 
 
@@ -500,8 +499,8 @@ def test_the_random_row_is_the_one_whose_turn_it_is_though_a_copy_is_on_the_shor
     learner = refal.ActiveLearner(
         X, partly(np.arange(204) % 2, 4), refal.strategy("fisher", max_pool=50), seed=seed
     )
-    turn = 4 + np.random.default_rng(seed).random(204)[4:].argmin()
-    close(X[learner.ask().rows[0]], X[turn], 0)  # A copy may stand for it.
+    random_priority = 4 + np.random.default_rng(seed).random(204)[4:].argmin()
+    close(X[learner.ask().rows[0]], X[random_priority], 0)  # A copy may stand for it.
 
 
 def test_in_a_table_of_a_few_categories_each_copy_is_an_item():

@@ -10,7 +10,7 @@ import scipy
 
 import refal
 from refal.errors import InputError
-from refal.strategies.default.draws import draw
+from refal.strategies.default.find import draw
 from refal.strategies.default.recall import FIRST_STAKES, RISK, THETAS, Evidence
 from tests.strategies.default.test_find import finder, rare, screen
 

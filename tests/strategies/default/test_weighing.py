@@ -67,7 +67,7 @@ def test_find_mixes_the_kernels_and_ridges_of_its_views_by_their_shares(most, mo
     (of_numbers,) = default.blend.mixtures(points, points, [{"laplace": 0.4, "gauss": 0.4, "whitened": 0.2}])
     pool, parts = learner._pool, literal_parts(learner._pool)
     of_text = 1 + parts["words"] / 2 + parts["runs"] / 2 + 0.1 * parts["topics"]
-    in_turn = default.features.turn[:30].argsort()
+    in_turn = default.features.random_priority[:30].argsort()
     some = np.r_[in_turn[t[in_turn]][:most], in_turn[~t[in_turn]][:most]]
     T = np.eye(2)[t[some].astype(int)]
     priors = 1, 1.5 * np.sqrt(pool.X[:, pool.text.words].nnz // 60 + 1)

@@ -7,7 +7,7 @@ from scipy import sparse
 
 import refal
 from refal.strategies.default import features, likeness
-from refal.strategies.default.distances import dots
+from refal.strategies.default.blocks import dots
 from tests.reference import close
 from tests.strategies.default.test_default import literal_graph
 
