@@ -16,7 +16,7 @@ REQUIRED = [
 ]
 BACKGROUND = ["§5", "(1)", "(5)", "(6)", "(7)"]
 FUNCTION, TEST = r"`(refal(?:\.\w+)+)[`(]", r"`(tests/[\w/]+\.py)(?:::(\w+))?`"
-PAGES = ["docs/equations.md", "docs/errata.md", "docs/api.md", "docs/auditing.md", "docs/contributing.md"]
+PAGES = ["docs/equations.md", "docs/api.md", "docs/auditing.md", "docs/contributing.md"]
 
 
 def heading(row):
@@ -52,6 +52,8 @@ def test_the_names_on_a_page_exist(page):
         assert not test or f"\ndef {test}(" in read(file)
 
 
-@pytest.mark.parametrize("entry", read("docs/errata.md").split("\n### ")[1:], ids=lambda e: e.split("\n")[0])
+@pytest.mark.parametrize(
+    "entry", read("docs/auditing.md").split("\n### ")[1:], ids=lambda e: e.split("\n")[0]
+)
 def test_an_erratum_names_its_test(entry):
     assert any(test for _, test in re.findall(TEST, entry))

@@ -1,4 +1,4 @@
-"""The worked numbers of docs/errata.md and docs/auditing.md that no other test holds."""
+"""The worked numbers of docs/auditing.md that no other test holds."""
 
 import csv
 

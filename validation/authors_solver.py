@@ -1,7 +1,7 @@
 """The C++ solver of Li, Ferng and Lin, which extends LIBSVM 3.11, called in this process.
 
 It is no part of refal. libact's source has it, as `svm.cpp` and `svm.h` in its folder `hintsvm`.
-docs/errata.md says how it must be called to solve (3.1).
+docs/auditing.md says how it must be called to solve (3.1).
 """
 
 import ctypes

@@ -1,4 +1,4 @@
-"""The tables that the checks run on. Their credits are in data/README.md, and KEEL's in docs/savings.md."""
+"""The tables that the checks run on. Their credits are in data/README.md, and KEEL's in savings.md."""
 
 from importlib.resources import files
 from importlib.util import find_spec

@@ -99,7 +99,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add("--strategy", default="fisher", metavar="NAME", help="the one to judge (default: fisher)")
     add("--jobs", type=int, default=1, metavar="N", help="processes; results are the same (default: 1)")
-    add("--write", type=Path, metavar="FILE", help="also write the page, as docs/savings.md is")
+    add("--write", type=Path, metavar="FILE", help="also write the page, as validation/savings.md is")
 
 
 def run(args: argparse.Namespace) -> int:

@@ -486,7 +486,7 @@ class ActiveLearner:
     def export(self, path: str | os.PathLike[str]) -> None:
         """Write the model of the default or of `find` as one .npz file, for `refal.load_model`.
 
-        The file holds the labelled rows and some others, in part: see docs/models.md.
+        The file holds the labelled rows and some others, in part: see docs/labelling.md.
 
         Parameters
         ----------

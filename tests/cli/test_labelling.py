@@ -263,7 +263,7 @@ def test_the_tutorials_embeddings_survive_sorting(refal):
     )
     truth = {f"{row}.jpg": ("cat", "dog", "owl")[kind] for row, kind in enumerate(kinds)}
     pd.DataFrame({"photo": list(truth), "animal": ""}).to_csv("photos.csv", index=False)
-    follow(refal, pages.blocks(TUTORIAL, "sh")[4:], "photo", "animal", truth)
+    follow(refal, pages.blocks(TUTORIAL, "sh")[4:5], "photo", "animal", truth)
     result = pd.read_csv("animals.csv")
     assert dict(zip(result["photo"], result["refal_predicted"], strict=True)) == truth
 
@@ -296,7 +296,7 @@ def test_the_screening_job_finds_the_rare_papers(refal, monkeypatch):
     truth = np.where(themes[kept] == "sea", "yes", "no")
     papers = pd.DataFrame({"title": "A study of things", "abstract": column, "relevant": ""})
     papers.iloc[kept].to_csv("papers.csv", index=False)
-    (command,) = pages.blocks("docs/finding.md", "sh")
+    (command,) = pages.blocks(TUTORIAL, "sh")[5:]
     piping(monkeypatch, refal, command, "screened.csv", truth, 20)
     assert (pd.read_csv("screened.csv")["relevant"] == "yes").sum() == (truth == "yes").sum() > 4
 

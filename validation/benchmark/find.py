@@ -42,7 +42,7 @@ if find_spec("asreview"):
             f"the simulation of ASReview {version('asreview')}",
             lambda seed: (_case(rows, seed) for rows in (600, 2000)),
             serial_peer=True,
-            note="The texts are synthetic. [Finding rare rows](../../docs/finding.md#what-was-measured) has "
-            "real reviews.",
+            note="The texts are synthetic. [Finding rare rows](../../docs/labelling.md#what-was-measured) "
+            "has real reviews.",
         )
     )
