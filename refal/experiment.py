@@ -24,9 +24,8 @@ from .significance import paired_test as paired_test
 from .significance import standard_error as standard_error
 from .significance import win_tie_loss as win_tie_loss
 from .strategies import Strategy, matched
+from .tables.dataframes import encode_and_keep, rows_of
 from .tables.encoder import Encoded
-from .tables.growing import encode_and_keep
-from .tables.slicing import rows_of
 
 Labels = NDArray[Any]
 Metric = Callable[[Labels, Labels], float]

@@ -11,13 +11,13 @@ from typing import Any
 import numpy as np
 
 from ..errors import InputError, RefalWarning
+from ..files.dataset import Layout
 from ..files.libsvm import read_libsvm
+from ..files.source import read_source
 from ..inputs import check_number
 from ..oracle import PROFILES
 from ..oracle.fitted.libsvm import SIX_DIGITS, Data, judge_file
 from ..oracle.fitted.model_file import ModelFile, parse_model
-from ..tables.source import read_source
-from ..tables.table import Layout
 from .terminal import progress_line
 
 EXIT_STATUS = {"pass": 0, "fail": 1, "inconclusive": 2}

@@ -6,10 +6,10 @@ import sys
 from pathlib import Path
 from typing import Any
 
+from ..files import read
 from ..oracle import OPERATIONS, PROFILES, Report, check_command, stored
 from ..oracle.messages import encode
 from ..oracle.runner import TIMEOUT
-from ..tables import read
 from .table_options import add_table_arguments, table_settings
 from .terminal import progress_line
 

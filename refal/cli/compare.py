@@ -16,9 +16,9 @@ from .._base.messages import align
 from .._numerics.arrays import Array
 from ..errors import InputError
 from ..experiment import Curves, Metric, Protocol
+from ..files import Dataset, read
 from ..inputs import check_count
 from ..strategies import NAMES, Strategy, matched, random_control, strategy
-from ..tables import Table, read
 from .plot import check_plot_path, plot_curves
 from .table_options import add_table_arguments, table_settings
 from .terminal import progress_line
@@ -104,7 +104,7 @@ def run(args: argparse.Namespace) -> int:
     return 0
 
 
-def _labelled_rows(table: Table, leave_out: bool) -> Table:
+def _labelled_rows(table: Dataset, leave_out: bool) -> Dataset:
     missing = [row for row, label in enumerate(table.labels) if label is None]
     if len(missing) == len(table.labels):
         raise InputError(
@@ -125,7 +125,7 @@ def _labelled_rows(table: Table, leave_out: bool) -> Table:
     return replace(table, spellings={label: table.spellings[label] for label in classes})
 
 
-def _strategies(table: Table, typed: list[str] | None, baseline: str | None) -> list[Strategy]:
+def _strategies(table: Dataset, typed: list[str] | None, baseline: str | None) -> list[Strategy]:
     """Return the strategies to run: those asked for, then the baseline and controls that they lack."""
     names = [name for name in DEFAULT_STRATEGIES if len(table.classes) <= 2 or strategy(name).multiclass]
     if typed:
@@ -138,7 +138,7 @@ def _strategies(table: Table, typed: list[str] | None, baseline: str | None) -> 
     return chosen + [control for name, control in controls.items() if name not in names]
 
 
-def _protocol(table: Table, budget: int | None, batch: int) -> Protocol:
+def _protocol(table: Dataset, budget: int | None, batch: int) -> Protocol:
     if len(table.classes) > max(2, len(table.labels) / 4):
         raise InputError(
             f"column {table.label_column!r} has {len(table.classes)} different values in {len(table.labels)} "
@@ -151,7 +151,7 @@ def _protocol(table: Table, budget: int | None, batch: int) -> Protocol:
     return replace(protocol, budget=budget)
 
 
-def _metric(table: Table, name: str, positive: str | None) -> tuple[str, Metric]:
+def _metric(table: Dataset, name: str, positive: str | None) -> tuple[str, Metric]:
     if name == "accuracy":
         if positive is not None:
             raise InputError("--positive names the class for F1; add --metric f1")
@@ -165,8 +165,8 @@ def _metric(table: Table, name: str, positive: str | None) -> tuple[str, Metric]
     return f"F1 of class {label}", partial(experiment.f1, positive=label)
 
 
-def _describe_table(table: Table, file: Path | None) -> Report:
-    encoder = table.layout.encoder
+def _describe_table(table: Dataset, file: Path | None) -> Report:
+    encoder = table.encoder
     return {
         "name": table.name if file else f"{EXAMPLE_NAME} ({EXAMPLE_CREDIT})",
         "rows": len(table.labels),

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from .._base.messages import align
 from ..errors import ConvergenceError, InputError
+from ..files import Dataset, check_new_path, read, write_table
 from ..inputs import check_choice, check_count
 from ..labels import Label
 from ..learner import ActiveLearner
@@ -15,7 +16,6 @@ from ..learner.assessment import MIN_LABELS, RARE
 from ..learner.confusion import format_label
 from ..learner.doubts import DISPUTED
 from ..strategies import DEFAULT, NAMES, Strategy, strategy
-from ..tables import Table, check_new_path, read, write_table
 from ..tables.cells import label_key, unescape_cell
 from .rounds import GROWN, read_search
 from .table_options import add_table_arguments, table_settings
@@ -39,7 +39,7 @@ def add_labelling_arguments(parser: argparse.ArgumentParser, output_help: str) -
     add("--max-pool", type=int, metavar="N", help="let a slow strategy work on a sample of N unlabelled rows")
 
 
-def start(args: argparse.Namespace) -> tuple[Table, ActiveLearner]:
+def start(args: argparse.Namespace) -> tuple[Dataset, ActiveLearner]:
     """Check the options, read the table, say what was read, and tell a learner its labels."""
     if args.output:
         check_new_path(args.output)
@@ -47,7 +47,7 @@ def start(args: argparse.Namespace) -> tuple[Table, ActiveLearner]:
     return table, learner_of(table, chosen, args)
 
 
-def read_table(args: argparse.Namespace) -> tuple[Table, Strategy]:
+def read_table(args: argparse.Namespace) -> tuple[Dataset, Strategy]:
     """Check the options, read the table, and say what was read. The strategy is that of --strategy."""
     chosen = _strategy(args.strategy, args.max_pool)
     if args.find is not None and args.strategy != DEFAULT:
@@ -62,7 +62,7 @@ def read_table(args: argparse.Namespace) -> tuple[Table, Strategy]:
 
 
 @progress_line("Preparing the rows")
-def learner_of(table: Table, chosen: Strategy, args: argparse.Namespace) -> ActiveLearner:
+def learner_of(table: Dataset, chosen: Strategy, args: argparse.Namespace) -> ActiveLearner:
     """Return a learner that has been told the table's labels."""
     skip = table.find_label(args.skip) if args.skip else None
     labels = {row: label for row, label in enumerate(table.labels) if label is not None}
@@ -96,7 +96,7 @@ def learner_of(table: Table, chosen: Strategy, args: argparse.Namespace) -> Acti
     return learner
 
 
-def _target(table: Table, args: argparse.Namespace) -> Label:
+def _target(table: Dataset, args: argparse.Namespace) -> Label:
     """Return the class that --find names. Before a row has it, that is what its cell would be read as."""
     if not unescape_cell(args.find) or (args.skip and label_key(args.find) == label_key(args.skip)):
         raise InputError(f"--find {args.find!r} is no class; name the label of the rows to look for")
@@ -164,7 +164,7 @@ def doubted(learner: ActiveLearner) -> dict[int, Label]:
     return {row: other for row, score, other in entries if score > DISPUTED and other != labels[row]}
 
 
-def say_disputed(table: Table, disputed: dict[int, Label]) -> None:
+def say_disputed(table: Dataset, disputed: dict[int, Label]) -> None:
     """Name the worst rows by number and identifier, since an editor's line is not a spreadsheet's row."""
     if not disputed:
         return
@@ -177,13 +177,13 @@ def say_disputed(table: Table, disputed: dict[int, Label]) -> None:
     say(align([list(map(format_label, cells)) for cells in rows], text_columns=len(rows[0])))
 
 
-def ranks(table: Table, rows: Sequence[int]) -> list[int | None]:
+def ranks(table: Dataset, rows: Sequence[int]) -> list[int | None]:
     """Return a column with 1 at the first of these rows, 2 at the next, and empty cells elsewhere."""
     rank = {row: place for place, row in enumerate(rows, 1)}
     return [rank.get(row) for row in range(len(table.labels))]
 
 
-def write(table: Table, columns: Mapping[str, Sequence[object]], output: Path | None) -> None:
+def write(table: Dataset, columns: Mapping[str, Sequence[object]], output: Path | None) -> None:
     """Write the table. Progress would be written over it in a terminal or a pager, so only a file has any."""
     to_file = names_a_file(output) or (sys.stdout.seekable() and not sys.stdout.isatty())
     with progress_line("Writing the table") if to_file else nullcontext():

@@ -5,12 +5,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from ..errors import InputError
+from ..files import Dataset, Sheet, read_like
+from ..files.dataset import Layout
 from ..learner import ActiveLearner
 from ..learner.exported import Contents
 from ..learner.model_format import Reading
-from ..tables import Table, read_like
-from ..tables.sheet import Sheet
-from ..tables.table import Layout
 from .table_options import table_settings
 
 # These describe FILE or the output. Every other option shapes a model.
@@ -28,16 +27,16 @@ def check_new_model_path(path: Path) -> None:
         raise InputError(f"cannot write {path}: there is no directory {path.parent}; create it first")
 
 
-def contents_of(learner: ActiveLearner, table: Table) -> Contents:
+def contents_of(learner: ActiveLearner, table: Dataset) -> Contents:
     """Return the learner's model, with how its table was read."""
-    contents, options = learner._export_contents(), table.layout.options
+    contents, options = learner._export_contents(), table.settings
     reading = Reading(
         tuple(table.spellings[label] for label in contents.classes),
         table.label_column,
         tuple(options.classes),
         options.unlabelled,
         options.skip,
-        table.layout.index_base,
+        table.index_base,
     )
     header = tuple(feature.name for feature in contents.encoder.features) if contents.encoder else ()
     return replace(contents, header=header, reading=reading)
@@ -60,7 +59,7 @@ def read_model(args: argparse.Namespace) -> Contents:
         raise InputError(f"cannot read {args.model}: {error.strerror}; check --model") from error
 
 
-def read_for(contents: Contents, args: argparse.Namespace) -> Table:
+def read_for(contents: Contents, args: argparse.Namespace) -> Dataset:
     """Read FILE as --on would have, when the model was saved. Its encoding and decimal mark are its own."""
     reading, encoder = contents.reading, contents.encoder
     options = replace(
@@ -79,7 +78,9 @@ def read_for(contents: Contents, args: argparse.Namespace) -> Table:
     )
     spellings = dict(zip(contents.classes, reading.spellings, strict=True))
     sheet = Sheet(f"the model in {args.model}", list(encoder.columns if encoder else ()), [], [])
-    first = Table(contents.table.X, [], spellings, args.label or reading.label_column, {}, [], layout, sheet)
+    first = Dataset(
+        contents.table.X, [], spellings, args.label or reading.label_column, {}, [], layout, sheet
+    )
     table = read_like(first, args.file, args.features)
     if args.label and table.sheet.find(args.label) is None:
         raise InputError(f"{table.name} has no column {args.label!r}; correct --label, or leave it out")

@@ -10,13 +10,13 @@ import numpy as np
 from .._base.messages import align
 from .._numerics.arrays import Array, Indices
 from ..errors import InputError
+from ..files import Dataset, check_new_path, read_like
 from ..labels import Label, winners
 from ..learner.confusion import CLASSES_SHOWN, Confusion, class_table, format_label
 from ..learner.held_out import as_logits
 from ..multiclass import row_parts
 from ..strategies import DEFAULT
 from ..strategies.default.predictor import probabilities
-from ..tables import Table, check_new_path, read_like
 from .labelling import (
     DOUBT,
     add_labelling_arguments,
@@ -71,7 +71,7 @@ def run(args: argparse.Namespace) -> int:
     return 0
 
 
-def _from_model(args: argparse.Namespace) -> tuple[Table, Columns]:
+def _from_model(args: argparse.Namespace) -> tuple[Dataset, Columns]:
     with progress_line("Reading the model"):
         model = read_model(args)
     if args.output:
@@ -90,7 +90,7 @@ def _from_model(args: argparse.Namespace) -> tuple[Table, Columns]:
     return table, _columns(model.reading.spellings, found) | _against_labels(table, classes, found)
 
 
-def _from_labels(args: argparse.Namespace) -> tuple[Table, Columns]:
+def _from_labels(args: argparse.Namespace) -> tuple[Dataset, Columns]:
     if args.on_features and not args.on:
         raise InputError("--on-features needs --on, a table with a row for each of its rows")
     if args.on and args.features and not args.on_features:
@@ -138,7 +138,7 @@ def _from_labels(args: argparse.Namespace) -> tuple[Table, Columns]:
 
 
 def _predictions(
-    table: Table, classes: list[Label], parts: Iterable[Array], per_class: Callable[[Array], Array | None]
+    table: Dataset, classes: list[Label], parts: Iterable[Array], per_class: Callable[[Array], Array | None]
 ) -> Predictions:
     """Reduce the scores of successive rows as they come."""
     code: dict[Label | None, int] = {label: index for index, label in enumerate(classes)}
@@ -162,7 +162,7 @@ def _columns(spellings: Sequence[str], found: Predictions) -> Columns:
 
 
 @progress_line("Counting against the labels")
-def _against_labels(table: Table, classes: list[Label], found: Predictions) -> Columns:
+def _against_labels(table: Dataset, classes: list[Label], found: Predictions) -> Columns:
     """Say how the predictions fare on labels that the model has not seen, and rank those that differ."""
     labels, predicted = _labels(table), [classes[code] for code in found.codes]
     say(*_counted_report(table.name, labels, predicted))
@@ -171,8 +171,8 @@ def _against_labels(table: Table, classes: list[Label], found: Predictions) -> C
     return {DOUBT: ranks(table, list(disputed))} if labels else {}
 
 
-def _labels(table: Table) -> dict[int, Label]:
-    skip = table.layout.options.skip
+def _labels(table: Dataset) -> dict[int, Label]:
+    skip = table.settings.skip
     skipped = table.find_label(skip) if skip else None
     return {row: label for row, label in enumerate(table.labels) if label is not None and label != skipped}
 

@@ -4,12 +4,10 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from ..files import DRAW_COLUMN, ROUND_COLUMN, TARGET_COLUMN, Dataset, Sheet
 from ..labels import Label
 from ..learner import ActiveLearner
-from ..tables import Table
 from ..tables.cells import label_key, unescape_cell
-from ..tables.sheet import Sheet
-from ..tables.table import DRAW_COLUMN, ROUND_COLUMN, TARGET_COLUMN
 
 GROWN = "Rows were added or removed since the last round, so the bound on the recall starts again."
 UNRECORDED = "These draws count for the bound only if you label them in a table that --output has written."
@@ -77,7 +75,7 @@ def _read_draws(sheet: Sheet) -> dict[int, int] | None:
     return draws
 
 
-def round_columns(table: Table, learner: ActiveLearner) -> dict[str, list[str]]:
+def round_columns(table: Dataset, learner: ActiveLearner) -> dict[str, list[str]]:
     """Return the columns that keep the rounds and draws of `find`, the present ones too."""
     if (target := learner.strategy.settings.get("target")) is None:
         return {}

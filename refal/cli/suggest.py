@@ -5,10 +5,11 @@ import csv
 import sys
 
 from .._base.messages import escape_controls
+from ..files import Dataset
 from ..inputs import check_count
 from ..labels import Label
 from ..learner import Query
-from ..tables import Table, as_text
+from ..tables.cells import as_text
 from .labelling import (
     DOUBT,
     add_labelling_arguments,
@@ -63,7 +64,7 @@ def run(args: argparse.Namespace) -> int:
     return 0
 
 
-def _print_rows(table: Table, query: Query, predicted: list[Label]) -> None:
+def _print_rows(table: Dataset, query: Query, predicted: list[Label]) -> None:
     texts = table.texts
     own = [*OWN_COLUMNS, TEXT] if texts else OWN_COLUMNS
     names = [f"id_{name}" if name.lower() in own else as_text(name) for name in table.identifiers]

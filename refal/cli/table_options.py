@@ -4,7 +4,7 @@ import argparse
 from dataclasses import fields
 from pathlib import Path
 
-from ..tables import Settings
+from ..files import Settings
 
 
 def add_table_arguments(

@@ -9,10 +9,10 @@ from itertools import chain, dropwhile, islice
 
 from ..errors import InputError
 from ..tables.cells import as_text, normalize_text
-from ..tables.header import SAMPLE_ROWS, TITLE_ROWS
-from ..tables.rows import sheet_of
 from ..tables.sheet import Record, Sheet, extent
-from ..tables.source import PIECE, SAVE_AS, Source, text_lines
+from .header import SAMPLE_ROWS, TITLE_ROWS
+from .records import sheet_of
+from .source import PIECE, SAVE_AS, Source, text_lines
 
 DELIMITERS = "\t;|,"  # Of two that fit equally well the earlier wins, since commas also occur in numbers.
 _QUOTED = '"[^"]*(?:""[^"]*)*"?'

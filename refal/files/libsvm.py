@@ -10,9 +10,9 @@ import scipy
 from .._numerics.arrays import Matrix
 from ..errors import InputError
 from ..inputs import LARGEST
-from ..tables.sheet import Sheet
-from ..tables.source import MOST_ROWS, MOST_SPARSE_COLUMNS, Source, check_size, text_lines
-from ..tables.table import Layout
+from ..tables.sheet import Sheet, check_size
+from .dataset import Layout
+from .source import MOST_ROWS, MOST_SPARSE_COLUMNS, Source, text_lines
 
 _LOOKS_LIKE = re.compile(r"\s*([^\s,;:]+\s+)?(qid:\d+\s+)?\d+:[^\s:]+(\s|$)")
 _PAIRS = re.compile(r"(?:[0-9]{1,18}:[^\s:_]+(?:\s+|$))*")

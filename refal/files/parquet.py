@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from ..errors import InputError
-from ..tables.rows import BLOCK_CELLS
-from ..tables.sheet import Original, Sheet
-from ..tables.source import MOST_BYTES, MOST_COLUMNS, MOST_NUMBERS, MOST_ROWS, check_size
+from ..tables.sheet import MOST_NUMBERS, Original, Sheet, check_size
+from .records import BLOCK_CELLS
+from .source import MOST_BYTES, MOST_COLUMNS, MOST_ROWS
 from .typed import Column, mark_for_numbers, needing, parsing
 
 MAGIC, SUFFIX = b"PAR1", ".parquet"

@@ -14,11 +14,11 @@ from typing import Any
 from .._base.messages import setting
 from ..errors import InputError
 from ..tables.cells import normalize_text
-from ..tables.header import COMPARED_ROWS, SAMPLE_ROWS
-from ..tables.rows import sheet_of
 from ..tables.settings import Settings
-from ..tables.sheet import Original, Record, Sheet, extent
-from ..tables.source import MOST_NUMBERS, MOST_ROWS, MOST_WORKBOOK_BYTES, check_size
+from ..tables.sheet import MOST_NUMBERS, Original, Record, Sheet, check_size, extent
+from .header import COMPARED_ROWS, SAMPLE_ROWS
+from .records import sheet_of
+from .source import MOST_ROWS, MOST_WORKBOOK_BYTES
 from .typed import mark_for_numbers, needing, parsing
 
 SUFFIXES = (".xlsx", ".xlsm")

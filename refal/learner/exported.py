@@ -20,8 +20,8 @@ from ..strategies.default.model import BlendedLeastSquares
 from ..strategies.default.predictor import Predictor, probabilities
 from ..strategies.pool import Pool
 from ..tables.columns import TEXT
+from ..tables.dataframes import encode_like
 from ..tables.encoder import Encoded, Encoder
-from ..tables.given import encode_like
 from . import archive
 from .familiar import Familiar, Unfamiliar, class_shares, hedged
 from .model_format import MODEL_KEYS, Reading

@@ -15,7 +15,7 @@ from ..strategies.default.features import items_among
 from ..strategies.default.model import BlendedLeastSquares
 from ..strategies.models import Model
 from ..strategies.pool import Pool
-from ..tables.slicing import rows_of
+from ..tables.dataframes import rows_of
 
 FOLDS = 5
 SAMPLED_ROWS, HELD_OUT_ROWS = 2000, 400  # More of either would hardly narrow the range.

@@ -22,10 +22,8 @@ from ..strategies.default.find import Likeliest, are_draws, check_kept, draws_of
 from ..strategies.default.model import BlendedLeastSquares
 from ..strategies.pool import Event, Pool
 from ..strategies.rules import Random, RowByRow
+from ..tables.dataframes import encode_and_keep, encode_like, encode_longer, joined, joined_gram, row_count
 from ..tables.encoder import Encoded
-from ..tables.given import encode_like
-from ..tables.growing import encode_and_keep, encode_longer, joined, joined_gram
-from ..tables.slicing import row_count
 from . import changes, saving
 from .assessment import Assessment
 from .doubts import Doubts, doubts

@@ -15,10 +15,8 @@ from .._base.writes import atomic_write
 from .._numerics.arrays import stored_width, tiles
 from ..errors import InputError
 from ..strategies import Strategy
+from ..tables.dataframes import encode_again, encode_longer, keep, row_count, rows_of
 from ..tables.encoder import Encoded
-from ..tables.given import encode_again
-from ..tables.growing import encode_longer, keep
-from ..tables.slicing import row_count, rows_of
 from .model_format import ENCODER
 from .schema import BOOL, FLOAT, STR, DictOf, ListOf, Nullable, Scalar, Store
 

@@ -13,7 +13,7 @@ from ..errors import InputError, NotFittedError
 from ..kernels.scaling import Scaling, centre, fit_scaling
 from ..labels import margins
 from ..multiclass import per_class
-from ..tables.slicing import row_count, rows_of
+from ..tables.dataframes import row_count, rows_of
 from ..ties import lowest_first
 from .models import Model
 from .pool import Pool

@@ -10,7 +10,7 @@ from .._numerics.arrays import Array, Indices, Matrix
 from ..certificates import Certificate, jointly
 from ..labels import side_by_side
 from ..multiclass import row_parts
-from ..tables.slicing import row_count, rows_of
+from ..tables.dataframes import row_count, rows_of
 from .pool import Pool
 
 

@@ -26,8 +26,7 @@ from .columns import (
     listed,
 )
 from .numbers import NumberReader, Numbers
-from .sheet import Sheet
-from .source import MOST_NUMBERS, check_size
+from .sheet import MOST_NUMBERS, Sheet, check_size
 from .text import Vocabulary, count_terms
 
 ROLES = ("id", "ignore", CATEGORIES, NUMBERS, TEXT)

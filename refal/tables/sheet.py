@@ -9,6 +9,7 @@ from typing import NamedTuple
 from ..errors import InputError
 from .cells import normalize_text, unescape_cell
 
+MOST_NUMBERS = 250_000_000  # In X, after categories are encoded: 2 GB.
 OUR_PREFIX = "refal_"
 
 Record = tuple[int, list[str]]  # The line that a row begins on, and its cells.
@@ -82,3 +83,8 @@ class Sheet:
 def extent(cells: list[str]) -> int:
     """The number of cells up to the last that is filled."""
     return next((end for end in range(len(cells), 0, -1) if cells[end - 1].strip()), 0)
+
+
+def check_size(name: str, size: int, limit: int, what: str) -> None:
+    if size > limit:
+        raise InputError(f"{name} has more than {limit:,} {what}, which is the limit; use a part of it")

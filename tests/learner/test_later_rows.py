@@ -9,7 +9,7 @@ from scipy import sparse
 
 from refal import ActiveLearner, InputError, strategy
 from refal.strategies import NAMES
-from refal.tables.given import encode_table
+from refal.tables.dataframes import encode_table
 from tests.reference import blobs
 
 X, TRUTH = blobs(3, 60)

@@ -12,7 +12,7 @@ from scipy import sparse
 from refal import ActiveLearner, InputError, NotFittedError, strategy
 from refal.experiment import Protocol, run
 from refal.strategies.classifier import DENSE_COLUMNS
-from refal.tables.given import encode_table
+from refal.tables.dataframes import encode_table
 
 pytest.importorskip("sklearn", minversion="1.5")
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from refal.errors import InputError
-from refal.tables import Settings, read, read_like
+from refal.files import Settings, read, read_like
 
 RNG = np.random.default_rng(0)
 FIRST, LAST = ["Ann", "Bo", "Carlos", "Dina", "Eve", "Femi"], ["Ng", "Olsen", "Park", "Quist", "Rao"]
@@ -77,11 +77,11 @@ def load(save):
     ],
 )
 def test_what_a_column_of_words_is(load, name, cells, kind):
-    assert load(name, cells).layout.encoder.columns[name] == kind
+    assert load(name, cells).encoder.columns[name] == kind
 
 
 def test_settings_overrule_text(load):
-    assert load("a", NAMES, text=["a"]).layout.encoder.columns["a"] == "text"
+    assert load("a", NAMES, text=["a"]).encoder.columns["a"] == "text"
     assert load("a", SENTENCES, id=["a"]).identifiers == {"a": SENTENCES}
     assert load("a", SENTENCES, ignore=["a"]).X.shape == (30, 1)
 
@@ -112,7 +112,7 @@ def test_many_categories_are_used_and_stay_sparse(load):
 def test_a_column_that_no_unlabelled_row_fills_is_left_out_at_any_stage(load):
     for unlabelled in (1, 9, 50):
         table = load("lead_time", [2.5, 7.1] * 10 + [""] * unlabelled, ["a", "b"] * 10 + [""] * unlabelled)
-        assert table.layout.encoder.left_out == {"lead_time": "filled only in labelled rows"}
+        assert table.encoder.left_out == {"lead_time": "filled only in labelled rows"}
 
 
 @pytest.mark.parametrize(

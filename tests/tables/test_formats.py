@@ -14,8 +14,7 @@ from openpyxl.worksheet.table import Table
 
 from refal.cli import main
 from refal.errors import InputError
-from refal.files import parquet, workbook, worksheet
-from refal.tables import Settings, read, read_like, write_table
+from refal.files import Settings, parquet, read, read_like, workbook, worksheet, write_table
 
 SHEET = "xl/worksheets/sheet1.xml"
 PLAIN = [["x", "label"], [1.5, "a"], [7, "b"], [2.5, None]]

@@ -11,10 +11,10 @@ import refal
 from refal import ActiveLearner, experiment
 from refal.cli import main
 from refal.errors import InputError
+from refal.files import Settings, read
 from refal.kernel_settings import KernelSettings
 from refal.plain_kernels import PER_FEATURE
-from refal.tables import Settings, read
-from refal.tables.given import encode_table, features_like
+from refal.tables.dataframes import encode_table, features_like
 
 RNG = np.random.default_rng(0)
 TOPICS = {"pets": ["cat", "dog", "purrs", "barks", "fur"], "money": ["bank", "loan", "pays", "owes", "cash"]}

@@ -11,10 +11,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from refal.errors import InputError
+from refal.files import Settings, read, write_table
 from refal.files.delimited import read_delimited
-from refal.tables import Settings, as_text, read, write_table
-from refal.tables.opening import File
-from refal.tables.source import Source
+from refal.files.opening import File
+from refal.files.source import Source
+from refal.tables.cells import as_text
 
 ROWS = ["1.5,20,ham", "-3,40,spam", "0.5,70,", "2.5,10,", "8,30,"]
 X = [[1.5, 20], [-3, 40], [0.5, 70], [2.5, 10], [8, 30]]

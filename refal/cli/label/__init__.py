@@ -10,8 +10,8 @@ from contextlib import closing
 from dataclasses import replace
 
 from ...errors import InputError
+from ...files import Dataset
 from ...labels import Label
-from ...tables import Table
 from ..labelling import add_labelling_arguments, learner_of, read_table
 from ..terminal import progress_line, say
 from .choosing import Chooser
@@ -68,7 +68,7 @@ def _label(work: Work, chooser: Chooser) -> None:
         label_by_lines(work, chooser)
 
 
-def _before_answers(work: Work) -> Table:
+def _before_answers(work: Work) -> Dataset:
     """Return the table with WORK's earlier labels. All are text, since a new class may be a word."""
     labels: list[Label | None] = [None] * len(work.table.labels)
     for answer in work.earlier:

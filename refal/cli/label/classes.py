@@ -4,19 +4,17 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 
 from ...errors import InputError
-from ...tables import Table
+from ...files import Dataset, Sheet, split_names
+from ...files.labels import read_labels
 from ...tables.cells import UNLABELLED, label_key, unescape_cell
-from ...tables.classes import read_labels
 from ...tables.columns import listed
-from ...tables.reader import split_names
-from ...tables.sheet import Sheet
 
 
 class Classes:
     """`given` are those of FILE and the options. `target` is that of --find, and `skip` that of --skip."""
 
-    def __init__(self, table: Table, find: str | None) -> None:
-        self._options, self._encoding = table.layout.options, table.sheet.encoding
+    def __init__(self, table: Dataset, find: str | None) -> None:
+        self._options, self._encoding = table.settings, table.sheet.encoding
         self._stated = list(table.spellings.values())
         skip = self._options.skip
         self.skip = (_among(self._stated, skip) or unescape_cell(skip)) if skip else None

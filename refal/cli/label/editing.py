@@ -9,8 +9,8 @@ from pathlib import Path
 from ..._base.writes import atomic_write
 from ...errors import InputError
 from ...files.delimited import read_delimited, write_delimited
-from ...tables import as_text
-from ...tables.source import read_source
+from ...files.source import read_source
+from ...tables.cells import as_text
 
 _RECORD = re.compile(r'[^"\n]*(?:"[^"]*"[^"\n]*)*\n')  # Of text that `write_delimited` made.
 

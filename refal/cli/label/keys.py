@@ -3,8 +3,8 @@
 import json
 from collections.abc import Mapping, Sequence
 
+from ...files import Sheet
 from ...tables.cells import label_key
-from ...tables.sheet import Sheet
 
 KEYS = "refal_keys"
 DIGITS, LETTERS = "1234567890", "abcdefghijklmoprtvwxyz"  # The others are commands.

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
 
-from ...tables import Table
+from ...files import Dataset
 from ...tables.cells import unescape_cell
 from .work import Work, users_columns
 from .wrapping import cut, flowed, one_line, width_of, wrapped
@@ -17,7 +17,7 @@ BOLD, PLAIN = "\x1b[1m", "\x1b[m"
 class Fields:
     """The cells that a person may see of each row. Empty ones are left out."""
 
-    def __init__(self, table: Table) -> None:
+    def __init__(self, table: Dataset) -> None:
         sheet = table.sheet
         self._columns = [(sheet.title(column), sheet.cells(column)) for column in users_columns(table)]
 

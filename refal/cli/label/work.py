@@ -7,13 +7,20 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ...errors import InputError
+from ...files import (
+    DRAW_COLUMN,
+    ROUND_COLUMN,
+    ROW_COLUMN,
+    TARGET_COLUMN,
+    Dataset,
+    Sheet,
+    check_new_path,
+    row_numbers,
+    write_table,
+)
 from ...labels import Label
 from ...strategies.default.find import draw, is_dry
-from ...tables import Table, check_new_path, write_table
 from ...tables.cells import label_key, normalize_text, unescape_cell
-from ...tables.sheet import Sheet
-from ...tables.table import DRAW_COLUMN, ROUND_COLUMN, ROW_COLUMN, TARGET_COLUMN
-from ...tables.writing import row_numbers
 from ..rounds import Search, draw_cell, read_search
 from .classes import Classes, is_doubted
 from .editing import EditedFile
@@ -43,7 +50,7 @@ def check_paths(file: Path, work: Path) -> None:
         check_new_path(work)
 
 
-def users_columns(table: Table) -> list[int]:
+def users_columns(table: Dataset) -> list[int]:
     """Return the columns that describe a row: not its label, nor ours, which may hold a model's guess."""
     sheet = table.sheet
     label = sheet.find(table.label_column)
@@ -58,7 +65,7 @@ class Work:
     the record of the rows that `find` drew at random.
     """
 
-    def __init__(self, table: Table, path: Path, find: str | None, *, two_classes: bool) -> None:
+    def __init__(self, table: Dataset, path: Path, find: str | None, *, two_classes: bool) -> None:
         self.table, self.path, self.is_resumed = table, path, path.exists()
         self.classes, self._two_classes = Classes(table, find), two_classes
         if not self.is_resumed:
@@ -188,7 +195,7 @@ class Work:
         return number
 
 
-def _places(table: Table, work: Sheet) -> list[int]:
+def _places(table: Dataset, work: Sheet) -> list[int]:
     """Return where each row of FILE is in WORK, which may have been sorted and given more columns."""
     sheet, columns = table.sheet, users_columns(table)
 
@@ -212,7 +219,7 @@ def _places(table: Table, work: Sheet) -> list[int]:
     places: dict[int, int] = {}
     if work.find(ROW_COLUMN) is not None:
         _pair([*ours, numbers[0]], [*theirs, numbers[1]], places)
-    if table.layout.width is None:  # The cells are all there is to a row, so FILE too may have been sorted.
+    if table.width is None:  # The cells are all there is to a row, so FILE too may have been sorted.
         _pair(ours, theirs, places)
     elif work.find(ROW_COLUMN) is None:
         if len(set(_rows(ours, label_key))) < len(sheet.lines):
@@ -223,7 +230,7 @@ def _places(table: Table, work: Sheet) -> list[int]:
         _pair(ours, theirs, places)
     for row, line in enumerate(sheet.lines):
         if row not in places:
-            numbered = "" if table.layout.width is None else f", with {numbers[0][row]} as its {ROW_COLUMN}"
+            numbered = "" if table.width is None else f", with {numbers[0][row]} as its {ROW_COLUMN}"
             raise refuse(f"it lacks the row on line {line}{numbered}")
     return [places[row] for row in range(len(sheet.lines))]
 

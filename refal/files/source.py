@@ -8,12 +8,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..errors import InputError
+from ..tables.sheet import check_size
 
 MOST_BYTES = 2**31
 MOST_WORKBOOK_BYTES = 2**29  # Unpacked: about ten million cells.
 MOST_ROWS = 5_000_000
 MOST_COLUMNS = 20_000
-MOST_NUMBERS = 250_000_000  # In X, after categories are encoded: 2 GB.
 MOST_SPARSE_COLUMNS = 2_000_000
 
 PIECE = 2**18
@@ -33,11 +33,6 @@ class Source(NamedTuple):
     text: str
     encoding: str
     byte_order_mark: bool
-
-
-def check_size(name: str, size: int, limit: int, what: str) -> None:
-    if size > limit:
-        raise InputError(f"{name} has more than {limit:,} {what}, which is the limit; use a part of it")
 
 
 def read_bytes(path: Path) -> tuple[str, bytes]:

@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 
 from .._numerics.arrays import Mask, Matrix
 from ..labels import Label
-from .cells import label_key, unescape_cell
-from .columns import TEXT
-from .encoder import Encoded, Encoder, documents
-from .settings import Settings
-from .sheet import Sheet
+from ..tables.cells import label_key, unescape_cell
+from ..tables.columns import TEXT
+from ..tables.encoder import Encoded, Encoder, documents
+from ..tables.settings import Settings
+from ..tables.sheet import Sheet
 
 ROW_COLUMN = "refal_row"  # Each row's place in a separate file of features, counted from 1.
 ROUND_COLUMN = "refal_round"  # When `find` asked for a row.
@@ -29,7 +29,7 @@ class Layout:
 
 
 @dataclass(frozen=True)
-class Table:
+class Dataset:
     """Row i of X, `labels`, `lines` and each identifier is the file's data row i + 1."""
 
     X: Matrix
@@ -90,3 +90,19 @@ class Table:
         ]
         exact = [label for label in alike if self.spellings[label] == unescape_cell(text)]
         return next(iter(exact or alike), None)
+
+    @property
+    def settings(self) -> Settings:
+        return self.layout.options
+
+    @property
+    def encoder(self) -> Encoder | None:
+        return self.layout.encoder
+
+    @property
+    def width(self) -> int | None:
+        return self.layout.width
+
+    @property
+    def index_base(self) -> int:
+        return self.layout.index_base

@@ -3,8 +3,8 @@
 import re
 
 from ..errors import InputError
-from .cells import MISSING, UNLABELLED, label_key, normalize_text
-from .sheet import Record, Sheet, extent
+from ..tables.cells import MISSING, UNLABELLED, label_key, normalize_text
+from ..tables.sheet import Record, Sheet, extent
 
 SAMPLE_ROWS, TITLE_ROWS, COMPARED_ROWS = 60, 10, 1000
 TOTALS = {"total", "totals", "grand total", "sum", "average", "mean", "summe", "gesamt"}

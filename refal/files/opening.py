@@ -4,12 +4,12 @@ from pathlib import Path
 
 from .._base.messages import setting
 from ..errors import InputError
-from ..files.delimited import read_delimited
-from ..files.parquet import is_parquet, read_parquet
-from ..files.workbook import is_workbook, read_workbook
-from .settings import Settings
-from .sheet import Sheet
+from ..tables.settings import Settings
+from ..tables.sheet import Sheet
+from .delimited import read_delimited
+from .parquet import is_parquet, read_parquet
 from .source import decoded, read_bytes
+from .workbook import is_workbook, read_workbook
 
 
 class File:

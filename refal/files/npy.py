@@ -10,12 +10,12 @@ import scipy
 from .._base.checks import check_matrix
 from .._numerics.arrays import Matrix
 from ..errors import InputError
-from ..files.libsvm import is_libsvm, read_libsvm
-from .columns import is_row_number
-from .numbers import NumberReader
-from .sheet import Sheet
-from .source import MOST_BYTES, MOST_ROWS, MOST_SPARSE_COLUMNS, check_size, read_source
-from .table import ROW_COLUMN, Layout
+from ..tables.columns import is_row_number
+from ..tables.numbers import NumberReader
+from ..tables.sheet import Sheet, check_size
+from .dataset import ROW_COLUMN, Layout
+from .libsvm import is_libsvm, read_libsvm
+from .source import MOST_BYTES, MOST_ROWS, MOST_SPARSE_COLUMNS, read_source
 
 
 def read_features(path: Path, layout: Layout) -> Matrix:

@@ -6,10 +6,10 @@ from dataclasses import replace
 from itertools import chain, islice
 
 from ..errors import InputError
-from .cells import label_key
+from ..tables.cells import label_key
+from ..tables.sheet import MOST_NUMBERS, Record, Sheet, check_size, extent
 from .header import SAMPLE_ROWS, find_header
-from .sheet import Record, Sheet, extent
-from .source import MOST_COLUMNS, MOST_NUMBERS, MOST_ROWS, check_size
+from .source import MOST_COLUMNS, MOST_ROWS
 
 BLOCK_CELLS = 20_000
 _SHORT = "Read with their last cells empty, as they end early"

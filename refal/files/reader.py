@@ -7,26 +7,26 @@ from pathlib import Path
 import numpy as np
 
 from ..errors import InputError
-from ..files.libsvm import is_libsvm, read_libsvm
-from .cells import normalize_text, unescape_cell
-from .classes import read_labels
-from .columns import IDENTIFIER, ROW_NUMBER, listed
-from .encoder import ROLES, fit
+from ..tables.cells import normalize_text, unescape_cell
+from ..tables.columns import IDENTIFIER, ROW_NUMBER, listed
+from ..tables.encoder import ROLES, fit
+from ..tables.settings import Settings
+from ..tables.sheet import Sheet
+from .dataset import Dataset, Layout
 from .header import check_footer, check_header, check_no_later_header, check_units
+from .labels import read_labels
+from .libsvm import is_libsvm, read_libsvm
+from .npy import in_order_of, read_features
 from .opening import File
-from .rows import wrong_width
-from .settings import Settings
-from .sheet import Sheet
-from .stored import in_order_of, read_features
-from .table import Layout, Table
+from .records import wrong_width
 
 
-def read(path: Path, settings: Settings) -> Table:
+def read(path: Path, settings: Settings) -> Dataset:
     """Read a file, or for - standard input."""
     return _read(path, settings.features, Layout(settings), None)
 
 
-def read_like(first: Table, path: Path, features: Path | None = None) -> Table:
+def read_like(first: Dataset, path: Path, features: Path | None = None) -> Dataset:
     """Read a second file with the first one's columns, categories, medians, width and index base.
 
     Columns are matched by name, and the labels may be absent. `features` is its own --features file.
@@ -34,7 +34,7 @@ def read_like(first: Table, path: Path, features: Path | None = None) -> Table:
     return _read(path, features, replace(first.layout), first)
 
 
-def _read(path: Path, features: Path | None, layout: Layout, first: Table | None) -> Table:
+def _read(path: Path, features: Path | None, layout: Layout, first: Dataset | None) -> Dataset:
     options, stored = layout.options, None
     file = File(path, options, is_second=first is not None)
     libsvm = file.source is not None and is_libsvm(file.source)
@@ -84,7 +84,7 @@ def _read(path: Path, features: Path | None, layout: Layout, first: Table | None
     notes += sheet.notes
     identifiers = {sheet.title(i): list(map(unescape_cell, sheet.cells(i))) for i in named}
     label_column = unescape_cell(label or "label") if target is None else sheet.title(target)
-    return Table(X, labels, spellings, label_column, identifiers, notes, layout, sheet, gaps)
+    return Dataset(X, labels, spellings, label_column, identifiers, notes, layout, sheet, gaps)
 
 
 def _sheet_beside(file: File, label: str | None, rows: int) -> Sheet:

@@ -8,12 +8,12 @@ from pathlib import Path
 
 from .._base.writes import atomic_write
 from ..errors import InputError
-from ..files import parquet, workbook, worksheet
-from ..files.delimited import write_delimited
-from ..files.typed import Column, as_numbers
-from .cells import as_text
-from .sheet import Sheet
-from .table import DRAW_COLUMN, ROUND_COLUMN, ROW_COLUMN, TARGET_COLUMN, Table
+from ..tables.cells import as_text
+from ..tables.sheet import Sheet
+from . import parquet, workbook, worksheet
+from .dataset import DRAW_COLUMN, ROUND_COLUMN, ROW_COLUMN, TARGET_COLUMN, Dataset
+from .delimited import write_delimited
+from .typed import Column, as_numbers
 
 _MAY_BE_FORMULA = re.compile(r"\0\s*(?:[=@]|[+-](?!\d+\.?\d*\0))")
 _NOT_WRITTEN = (".xls", ".xlsb", ".ods", ".npy", ".npz", ".json", ".jsonl", ".feather", ".gz", ".zip")
@@ -36,7 +36,7 @@ def check_new_path(path: Path) -> None:
         parquet.library()
 
 
-def write_table(table: Table, columns: Mapping[str, Sequence[object]], path: Path | None) -> None:
+def write_table(table: Dataset, columns: Mapping[str, Sequence[object]], path: Path | None) -> None:
     """Write to a new file, or for None or - to standard output, with `columns` in place of our older ones.
 
     Each has a cell for every row. None is an empty cell, and a float gets the table's decimal mark.
@@ -62,7 +62,7 @@ def row_numbers(sheet: Sheet) -> list[str]:
     return [cell.strip() or str(row) for row, cell in enumerate(sheet.cells_or_blanks(ROW_COLUMN), 1)]
 
 
-def _added(table: Table, columns: Mapping[str, Sequence[object]]) -> Added:
+def _added(table: Dataset, columns: Mapping[str, Sequence[object]]) -> Added:
     sheet, added = table.sheet, {}
     if sheet.find(table.label_column) is None:
         added[table.label_column] = [""] * len(sheet.lines)
@@ -110,11 +110,11 @@ def _guarded(joined: str) -> list[str]:
     return list(map(as_text, cells)) if _MAY_BE_FORMULA.search(f"\0{joined}\0") else cells
 
 
-def _typed(table: Table, name: str, cells: list[str], *, are_names: bool = True) -> tuple[str, Column]:
+def _typed(table: Dataset, name: str, cells: list[str], *, are_names: bool = True) -> tuple[str, Column]:
     return name, as_numbers(cells, table.layout.decimal, are_names=are_names) or cells
 
 
-def _typed_columns(table: Table, added: Added, *, with_users: bool) -> list[tuple[str, Column]]:
+def _typed_columns(table: Dataset, added: Added, *, with_users: bool) -> list[tuple[str, Column]]:
     sheet, names = table.sheet, {table.label_column, *table.identifiers}
     users = [
         _typed(table, sheet.header[column], sheet.cells(column), are_names=sheet.title(column) in names)
@@ -123,7 +123,7 @@ def _typed_columns(table: Table, added: Added, *, with_users: bool) -> list[tupl
     return users + [_typed(table, name, cells) for name, cells in added.items()]
 
 
-def _as_parquet(table: Table, added: Added) -> bytes:
+def _as_parquet(table: Dataset, added: Added) -> bytes:
     original = table.sheet.original
     data = original.data if original and original.suffix == parquet.SUFFIX else None
     columns = _typed_columns(table, added, with_users=data is None)
@@ -131,7 +131,7 @@ def _as_parquet(table: Table, added: Added) -> bytes:
     return parquet.write_parquet(named if data is None else columns, data, _users_columns(table.sheet))
 
 
-def _as_workbook(table: Table, added: Added, path: Path) -> bytes:
+def _as_workbook(table: Dataset, added: Added, path: Path) -> bytes:
     sheet = table.sheet
     is_new = sheet.original is None or sheet.original.suffix not in workbook.SUFFIXES
     book = sheet.original if sheet.original and not is_new else worksheet.new_workbook()

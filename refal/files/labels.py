@@ -6,9 +6,9 @@ from collections.abc import Callable, Mapping, Sequence
 
 from ..errors import InputError
 from ..labels import Label
-from .cells import UNLABELLED, label_key, normalize_text, unescape_cell
-from .columns import listed
-from .sheet import Sheet
+from ..tables.cells import UNLABELLED, label_key, normalize_text, unescape_cell
+from ..tables.columns import listed
+from ..tables.sheet import Sheet
 
 MOST_CLASSES = 1000
 SHORT_FORMS = {"y": "yes", "n": "no", "t": "true", "f": "false", "pos": "positive", "neg": "negative"}
