@@ -4,7 +4,7 @@ from typing import Any
 
 from .. import alhs
 from ..pool import LabelPool
-from .runner import Cases
+from . import Cases
 
 X = [[-1], [1], [0.5], [2], [3]]
 Y = ["no", "yes", None, None, None]

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from .. import bmal
-from .runner import Cases
+from . import Cases
 
 
 def cases() -> Cases:

@@ -3,7 +3,7 @@
 from math import e
 
 from .. import fisher
-from .runner import Cases
+from . import Cases
 
 
 def cases() -> Cases:

@@ -5,7 +5,7 @@ from itertools import product
 import numpy as np
 
 from .. import certificates, hintsvm, smo
-from .runner import Cases
+from . import Cases
 
 PROBLEMS = [  # A name; Cl, the hints, Ch and ε; and w, b, the least objective and the gap.
     ("SVM", 9, [], 0, 0, [1, 0, 0.5, 0]),

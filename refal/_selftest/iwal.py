@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..iwal import Stream, Stumps, query_probability
-from .runner import Cases
+from . import Cases
 
 
 def cases() -> Cases:

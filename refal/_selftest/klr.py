@@ -6,7 +6,7 @@ import numpy as np
 
 from ..certificates import Array, GramMatrix, klr_certificate
 from ..klr import Inverse, klr, plain_solve, probabilities
-from .runner import Cases
+from . import Cases
 
 WEIGHTS = np.array([3.0, 4.0])
 # At the optimum 2λθ = share·y·σ(−y·f), so each λ is chosen for its f. In the first, f is −ln 2 and ln 3.

@@ -5,7 +5,7 @@ from math import exp
 import numpy as np
 
 from ..plain_kernels import KernelChoice, scaling
-from .runner import Cases
+from . import Cases
 
 
 def cases() -> Cases:

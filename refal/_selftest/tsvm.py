@@ -3,7 +3,7 @@
 import numpy as np
 
 from .. import certificates, tsvm
-from .runner import Cases
+from . import Cases
 
 Y, CLUSTER = np.array([-1.0, 1.0]), np.array([[-0.1, 2], [0.2, 2], [0.3, 2]])  # Its first row must switch.
 SIDES = Y.repeat(3)

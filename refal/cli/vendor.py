@@ -12,7 +12,7 @@ from .._selftest.report import package_files
 from ..errors import InputError
 
 ON_A_TABLE = ["labels", "plain_kernels", "pool"]
-METHODS = {  # Each also takes `errors`, `inputs`, the runner, and the closed forms of its modules.
+METHODS = {  # Each also takes `errors`, `inputs`, `_selftest`, and the closed forms of its modules.
     "alhs": ["certificates", "smo", "hintsvm", "ties", "tsvm", *ON_A_TABLE, "alhs"],
     "bmal": ["certificates", "klr", "fisher", *ON_A_TABLE, "bmal"],
     "hintsvm": ["certificates", "smo", "hintsvm"],
@@ -34,7 +34,7 @@ from ._selftest import {imports}
 SHA256 = {{
 {hashes}}}
 if __name__ == "__main__":{commands}
-    lines = list(runner.verdicts({forms}, SHA256))
+    lines = list(verdicts({forms}, SHA256))
     passed = all(line.startswith("ok") for line in lines)
     print(*lines, "All checks passed." if passed else "Do not rely on this copy.", sep="\\n")
     raise SystemExit(0 if passed else 1)
@@ -78,7 +78,7 @@ def _contents(method: str) -> dict[str, bytes]:
     """Return each file of the new package, by its path."""
     source, written = dict(package_files()), {}
     if method == "all":
-        names, forms, copied = ["library"], "library.forms()", sorted(source.keys() - {"__main__.py"})
+        names, forms, copied = ["report"], "report.forms()", sorted(source.keys() - {"__main__.py"})
     else:
         names = [name for name in METHODS[method] if f"_selftest/{name}.py" in source] or [method]
         forms = "{" + ", ".join(f'"{name}": {name}.cases()' for name in names) + "}"
@@ -86,10 +86,10 @@ def _contents(method: str) -> dict[str, bytes]:
             "errors",
             "inputs",
             *METHODS[method],
-            *(f"_selftest/{name}" for name in [*names, "runner"]),
+            *(f"_selftest/{name}" for name in [*names, "__init__"]),
         ]
         copied = ["LICENSE", *(f"{module}.py" for module in modules)]
-        written = {"__init__.py": f'__version__ = "{__version__}"\n', "_selftest/__init__.py": ""}
+        written = {"__init__.py": f'__version__ = "{__version__}"\n'}
         written |= {"iwal/__init__.py": IWAL_INIT} if method == "iwal" else {}
     if missing := [path for path in copied if path not in source]:
         raise InputError(f"this copy of refal has no {missing[0]}; vendor from a whole one")
@@ -98,7 +98,7 @@ def _contents(method: str) -> dict[str, bytes]:
     written["__main__.py"] = MAIN.format(
         method=method,
         version=__version__,
-        imports=", ".join(sorted([*names, "runner"])),
+        imports=", ".join(sorted([*names, "verdicts"])),
         hashes="".join(f'    "{path}": "{digest}",\n' for path, digest in hashes.items()),
         commands=COMMANDS if method == "all" else "",
         forms=forms,

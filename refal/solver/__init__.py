@@ -19,14 +19,12 @@ Method
 `working_sets` solves for some rows at a time, with the others fixed. A *subproblem* is the dual of those
 rows, on a dense K, with a `total` for its Σβ.
 
-1. A start comes from an earlier fit, from `interior` if K has low rank, or from `duplicates`.
-2. The inexact phase, `admm`, finds roughly which bound each row is on. It works in float32.
-3. The exact phase solves each subproblem to rounding: by `active_set`, which is quick and may give up, and
-   then by `descent`, which is sure.
+1. A start comes from an earlier fit, or from `starts` if K has low rank or many equal rows.
+2. The inexact phase, `starts.admm`, finds roughly which bound each row is on. It works in float32.
+3. The exact phase solves each subproblem to rounding: by `exact.active_set`, which is quick and may give
+   up, and then by `exact.descend`, which always converges.
 
-`free_system` and `inexact_system` solve the linear systems, `resuming` carries Kβ through a TSVM's
-trainings, and `thresholds` has the sizes at which each step is taken. `newton` is for KLR, and `lazy_greedy`
-for `refal.fisher`.
+`thresholds` has the sizes at which each step is taken. `newton` is for KLR, and `lazy_greedy` for `fisher`.
 
 References
 ----------
@@ -37,7 +35,6 @@ Mehrotra (1992), On the implementation of a primal-dual interior point method.
 
 from .lazy_greedy import LAZY
 from .newton import NewtonSystems
-from .resuming import Resuming
-from .working_sets import solve
+from .working_sets import Resuming, solve
 
 __all__ = ["LAZY", "NewtonSystems", "Resuming", "solve"]

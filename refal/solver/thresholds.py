@@ -26,7 +26,7 @@ ADMM_VIOLATORS = 3  # So few need no ADMM, in either phase.
 LEAST_SLACK = 1e-3  # ADMM's penalty falls with the rows' distance from the margin, but no further than this.
 
 # The exact phase
-ACTIVE_SET_STEPS, SETBACKS = 20, 3  # Past either, `descent` takes over.
+ACTIVE_SET_STEPS, SETBACKS = 20, 3  # Past either, `descend` takes over.
 DESCENT_BATCH = 150  # Free rows are first thinned out this many at a time.
 
 # Linear systems

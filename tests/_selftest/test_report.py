@@ -7,7 +7,7 @@ import pytest
 import scipy.linalg
 
 import refal
-from refal._selftest import klr, library
+from refal._selftest import klr
 from refal._selftest import report as module
 from refal.cli import main
 
@@ -17,7 +17,7 @@ def test_it_passes_and_prints_the_versions_and_a_hash(capsys):
     report = capsys.readouterr().out
     assert all(module.__version__ in report for module in (refal, np, scipy))
     assert re.search(r"SHA-256: [0-9a-f]{64}\n", report)
-    assert report.count("\nok ") == sum(len(list(cases)) for cases in library.forms().values())
+    assert report.count("\nok ") == sum(len(list(cases)) for cases in module.forms().values())
 
 
 @pytest.mark.parametrize(

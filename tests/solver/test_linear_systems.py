@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from refal import smo
 from refal.kernels.gram import DenseGram
-from refal.solver import active_set, free_system, inexact_system, thresholds
+from refal.solver import exact, linear_systems, thresholds
 from refal.solver.subproblem import Subproblem, WarmStart
 from tests.reference import rbf
 
@@ -35,14 +35,16 @@ def refined(solve, K, e, missing, passes):
 @pytest.fixture
 def factored(monkeypatch):
     """The sizes of the float64 factorisations so far."""
-    sizes, factor = [], free_system.factor
-    monkeypatch.setattr(free_system, "factor", lambda *given: sizes.append(len(given[1])) or factor(*given))
+    sizes, factor = [], linear_systems.factor
+    monkeypatch.setattr(
+        linear_systems, "factor", lambda *given: sizes.append(len(given[1])) or factor(*given)
+    )
     return sizes
 
 
 def test_one_solve_of_a_small_system_is_exact(factored):
     K, rows, e = kernel(260), np.arange(30, 230), np.random.default_rng(1).normal(size=200)
-    found = np.append(*free_system.free_system(DenseGram(K), rows, 3.0, 1e-14)(e, 0.7))
+    found = np.append(*linear_systems.free_system(DenseGram(K), rows, 3.0, 1e-14)(e, 0.7))
     assert found == pytest.approx(literal(K[30:230, 30:230], e, 0.7), abs=1e-10)
     assert factored == [200]
 
@@ -54,7 +56,7 @@ def test_a_large_system_is_factorised_only_if_steps_gain_too_little(monkeypatch,
     K, rows = kernel(700, gamma=gamma), np.arange(50, 700)
     block = K[50:, 50:]
     e = block @ np.random.default_rng(1).normal(size=650)
-    found = refined(free_system.free_system(DenseGram(K), rows, 3.0, 1e-14), block, e, 0.7, 8)
+    found = refined(linear_systems.free_system(DenseGram(K), rows, 3.0, 1e-14), block, e, 0.7, 8)
     assert block @ found[:-1] + found[-1] == pytest.approx(e, abs=1e-10)
     assert found[:-1].sum() == pytest.approx(0.7, abs=1e-9)
     assert len(factored) == factors
@@ -67,7 +69,7 @@ def test_an_inexact_solution_leaves_the_residual_that_it_reports(seed, factored_
     ridge, e = rng.uniform(0.1, 1, len(rows)).astype("f"), rng.normal(size=len(rows)).astype("f")
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(thresholds, "FACTORED_ROWS", factored_rows)
-        d, c, left = inexact_system.InexactSystem(K, rows if some else None, 3.0, ridge).solve(e, 0.7, 100)
+        d, c, left = linear_systems.InexactSystem(K, rows if some else None, 3.0, ridge).solve(e, 0.7, 100)
     block = K[np.ix_(rows, rows)] / 3 + np.diag(ridge)
     assert block @ d + c + left == pytest.approx(e, abs=1e-4)
     assert d.sum() == pytest.approx(0.7, abs=1e-4)
@@ -80,4 +82,4 @@ def test_the_active_set_method_refines_away_a_ridge_even_within_the_tolerance(mo
     y = np.array([1.0, -1.0] * 100)
     problem, start = smo.dual(np.eye(200), y, -1.0, np.full(200, 5.0)), WarmStart(0.999 * y, 0 * y, 0.0)
     part = Subproblem(problem, DenseGram(problem.K), 0.0, smo.Tolerance(np.zeros(200), 1e-13))
-    assert active_set.active_set(part, start).beta == pytest.approx(y, abs=1e-14)
+    assert exact.active_set(part, start).beta == pytest.approx(y, abs=1e-14)

@@ -7,7 +7,7 @@ from refal import SVM, smo
 from refal.hintsvm import svm
 from refal.kernel_settings import KernelSettings
 from refal.kernels.gram import CachedGram, DenseGram
-from refal.solver import admm, solve
+from refal.solver import solve, starts
 from refal.solver.subproblem import Subproblem, WarmStart
 from tests.reference import rbf
 
@@ -32,7 +32,7 @@ def test_admm_puts_nearly_every_row_on_its_bound(C):
     X = rng.normal(size=(150, 4))
     y = np.sign(X[:, 0] + 0.7 * rng.normal(size=150))
     problem = smo.dual(rbf(X, X, 0.25), y, -1.0, np.full(150, C))
-    guess = admm.admm(whole(problem), WarmStart(np.zeros(150), y, 0.0), final=True)
+    guess = starts.admm(whole(problem), WarmStart(np.zeros(150), y, 0.0), final=True)
     optimum = smo.solve(problem, 1e-8).beta
     places = [np.sign(y * beta) + (y * beta == C) for beta in (guess.beta, optimum)]
     assert np.mean(places[0] == places[1]) > 0.9
@@ -42,22 +42,22 @@ def test_polish_takes_the_residual_off_the_free_rows():
     """With K = I and b = 0 the optimum is β = y. The ridge, a twentieth of K here, holds a little back."""
     y = np.array([1.0, -1.0] * 5)
     problem = smo.dual(np.eye(10), y, -1.0, np.full(10, 5.0))
-    assert admm.polish(whole(problem), WarmStart(2 * y, -y, 0.0)).beta == pytest.approx(y, abs=0.05)
+    assert starts.polish(whole(problem), WarmStart(2 * y, -y, 0.0)).beta == pytest.approx(y, abs=0.05)
 
 
 def test_an_estimate_that_float32_cannot_make_is_the_start():
     y = np.array([1.0, -1.0])
     start = WarmStart(y / 2, y, 0.0)
     problem = smo.dual(np.array([[1.0, 3.0], [3.0, 1.0]]), y, -1.0, np.ones(2))
-    assert admm.admm(whole(problem), start, final=True) is start
-    assert admm.polish(whole(problem), start) is start
+    assert starts.admm(whole(problem), start, final=True) is start
+    assert starts.polish(whole(problem), start) is start
 
 
 def test_an_estimate_that_is_far_from_settled_is_the_start():
     """With K of rank 1 and mixed labels, most β must travel to ±C, and each step moves them by about 10."""
     x, y = np.linspace(-1, 1, 40), np.array([1.0, -1.0] * 20)
     start = WarmStart(np.zeros(40), y, 0.0)
-    assert admm.admm(whole(smo.dual(np.outer(x, x), y, -1.0, np.full(40, 1e6))), start, False) is start
+    assert starts.admm(whole(smo.dual(np.outer(x, x), y, -1.0, np.full(40, 1e6))), start, False) is start
 
 
 def test_equal_rows_share_the_multiplier_of_one_in_proportion_to_cost():
