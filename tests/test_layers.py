@@ -24,7 +24,7 @@ LAYERS = [
 ]
 LAYER = {name: number for number, names in enumerate(LAYERS) for name in names.split()}
 OPTIONAL = {
-    "cli/plot.py": {"matplotlib"},
+    "cli/compare.py": {"matplotlib"},
     "files/parquet.py": {"pyarrow"},
     "files/workbook.py": {"openpyxl"},
 }

@@ -1,11 +1,14 @@
 """`refal compare`: what choosing the rows is worth on a labelled table, and what the model is worth."""
 
 import argparse
+import io
 import json
 import math
 from dataclasses import asdict, replace
 from functools import partial
 from importlib import resources
+from importlib.util import find_spec
+from itertools import cycle
 from pathlib import Path
 from typing import Any
 
@@ -13,13 +16,13 @@ import numpy as np
 
 from .. import experiment
 from .._base.messages import align
+from .._base.writes import atomic_write
 from .._numerics.arrays import Array
 from ..errors import InputError
-from ..experiment import Curves, Metric, Protocol
+from ..experiment import Curves, Metric, Protocol, standard_error
 from ..files import Dataset, read
 from ..inputs import check_count
 from ..strategies import NAMES, Strategy, matched, random_control, strategy
-from .plot import check_plot_path, plot_curves
 from .table_options import add_table_arguments, table_settings
 from .terminal import progress_line
 from .workers import local_processes
@@ -269,3 +272,43 @@ def _test_row(title: str, test: Report) -> list[str]:
     difference = f"{100 * test['difference']:+.2f} ± {100 * test['standard_error']:.2f}"
     p_value = "p < 0.001" if test["p_value"] < 0.001 else f"p = {test['p_value']:.3f}"
     return [title, test["outcome"], difference, p_value]
+
+
+SUFFIXES = (".png", ".svg", ".pdf")
+
+
+def check_plot_path(path: Path) -> None:
+    """Refuse, before any work is done, a plot that could not be written."""
+    if path.suffix.lower() not in SUFFIXES or path.is_dir():
+        raise InputError(f"--plot {path}: give a file name that ends in one of {', '.join(SUFFIXES)}")
+    if not path.parent.is_dir():
+        raise InputError(f"--plot {path}: there is no directory {path.parent}; create it first")
+    if find_spec("matplotlib") is None:
+        raise InputError("--plot needs matplotlib; install it with: pip install matplotlib")
+
+
+def plot_curves(curves: Curves, path: Path, title: str, metric: str) -> None:
+    """Write each strategy's mean curve, in percent, inside a band of one standard error."""
+    from matplotlib import rc_context
+    from matplotlib.figure import Figure
+    from matplotlib.ticker import MaxNLocator
+
+    # Names come from users, so a "$" in one must not start a formula.
+    with rc_context({"text.parse_math": False, "text.usetex": False, "svg.fonttype": "none"}):
+        figure = Figure(figsize=(7, 4.4), layout="constrained")
+        axes = figure.subplots()
+        marker = "o" if len(curves.asked) <= 12 else None
+        for (name, scores), dashes in zip(curves.scores.items(), cycle(("-", "--", "-.", ":"))):
+            mean, error = 100 * scores.mean(axis=0), 100 * standard_error(scores)
+            (line,) = axes.plot(curves.asked, mean, linestyle=dashes, marker=marker, label=name)
+            axes.fill_between(
+                curves.asked, mean - error, mean + error, color=line.get_color(), alpha=0.15, lw=0
+            )
+        axes.set(title=title, xlabel="labels asked for", ylabel=f"{metric} (%)")
+        axes.xaxis.set_major_locator(MaxNLocator(integer=True, steps=[1, 2, 5, 10]))
+        axes.grid(alpha=0.3)
+        axes.spines[["top", "right"]].set_visible(False)
+        axes.legend(frameon=False)
+        image = io.BytesIO()  # Drawn in full first, so that a failure leaves an older plot as it was.
+        figure.savefig(image, format=path.suffix[1:].lower(), dpi=150)
+    atomic_write(path, image.getvalue(), replace=True)

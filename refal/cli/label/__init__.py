@@ -14,13 +14,12 @@ from ...files import Dataset
 from ...labels import Label
 from ..labelling import add_labelling_arguments, learner_of, read_table
 from ..terminal import progress_line, say
-from .choosing import Chooser
-from .classes import is_doubted
+from .choosing import RowChooser
 from .console import Console
-from .keyed import Screen
-from .lock import locked
-from .piped import label_by_lines
-from .work import Work, check_paths, users_columns
+from .layout import Fields, one_line, safe_lines
+from .screen import Screen
+from .session import LabelSession, check_paths, has_label_typos, shown_columns
+from .work_file import locked
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -42,53 +41,84 @@ def run(args: argparse.Namespace) -> int:
     check_paths(args.file, args.output)
     with locked(args.output):
         table, strategy = read_table(args)
-        if not users_columns(table):
+        if not shown_columns(table):
             raise InputError(f"{table.name} has no column to show; add one that tells what each row is")
         with progress_line("Opening the answers"):
-            work = Work(table, args.output, args.find, two_classes=not strategy.multiclass)
-        _say_resumed(work)
-        learner = learner_of(_before_answers(work), strategy, args)
-        learner.skip([answer.row for answer in work.earlier if answer.label is None])
-        with closing(Chooser(learner, work, args.seed)) as chooser:
+            session = LabelSession(table, args.output, args.find, two_classes=not strategy.multiclass)
+        _say_resumed(session)
+        learner = learner_of(_before_answers(session), strategy, args)
+        learner.skip([answer.row for answer in session.earlier if answer.label is None])
+        with closing(RowChooser(learner, session, args.seed)) as chooser:
             try:
-                _label(work, chooser)
+                _label(session, chooser)
             finally:
-                say(f"{work.path}: {work.tally}.")
+                say(f"{session.path}: {session.progress}.")
             with progress_line("Assessing the model"):
-                say(chooser.assess(work.answers))
-    _say_classes(work)
+                say(chooser.assess(session.answers))
+    _say_classes(session)
     return 0
 
 
-def _label(work: Work, chooser: Chooser) -> None:
+def _label(session: LabelSession, chooser: RowChooser) -> None:
     screen = next((stream for stream in (sys.stdout, sys.stderr) if stream.isatty()), None)
     if screen and sys.stdin and sys.stdin.isatty() and os.environ.get("TERM") != "dumb":
-        Screen(work, chooser, Console(screen)).run()
+        Screen(session, chooser, Console(screen)).run()
     else:
-        label_by_lines(work, chooser)
+        label_by_lines(session, chooser)
 
 
-def _before_answers(work: Work) -> Dataset:
+def _before_answers(session: LabelSession) -> Dataset:
     """Return the table with WORK's earlier labels. All are text, since a new class may be a word."""
-    labels: list[Label | None] = [None] * len(work.table.labels)
-    for answer in work.earlier:
+    labels: list[Label | None] = [None] * len(session.table.labels)
+    for answer in session.earlier:
         labels[answer.row] = answer.label
-    names = filter(None, [*labels, work.classes.target])
-    return replace(work.table, labels=labels, spellings={name: str(name) for name in names})
+    names = filter(None, [*labels, session.classes.target])
+    return replace(session.table, labels=labels, spellings={name: str(name) for name in names})
 
 
-def _say_resumed(work: Work) -> None:
-    if not work.is_resumed:
+def _say_resumed(session: LabelSession) -> None:
+    if not session.is_resumed:
         return
-    say(f"Resuming {work.path}: {work.tally}.")
-    table, kept = work.table, {row: label for row, label, _ in [*work.earlier, *work.answers]}
+    say(f"Resuming {session.path}: {session.progress}.")
+    table, kept = session.table, {row: label for row, label, _ in [*session.earlier, *session.answers]}
     own = ((row, table.spellings[label]) for row, label in enumerate(table.labels) if label is not None)
-    if differing := sum(name not in (kept.get(row), work.classes.skip) for row, name in own):
-        say(f"Labels of {table.name} that differ in {work.path}, where those count: {differing}.")
+    if differing := sum(name not in (kept.get(row), session.classes.skip) for row, name in own):
+        say(f"Labels of {table.name} that differ in {session.path}, where those count: {differing}.")
 
 
-def _say_classes(work: Work) -> None:
+def _say_classes(session: LabelSession) -> None:
     """Give the option that the other commands need, where they would take a class for a slip."""
-    if is_doubted([name for name in work.counts.elements() if name is not None] or [""]):
-        csv.writer(names := io.StringIO(), lineterminator="").writerow(work.names)
+    if has_label_typos([name for name in session.counts.elements() if name is not None] or [""]):
+        csv.writer(names := io.StringIO(), lineterminator="").writerow(session.names)
         say(f"With these labels, suggest and predict need --classes={shlex.quote(names.getvalue())}")
+
+
+def label_by_lines(session: LabelSession, chooser: RowChooser) -> None:
+    """Print a row and then an empty line, and take a line as its class, until rows or lines run out."""
+    fields, number = Fields(session.table), 0
+    while session.left:
+        with progress_line("Choosing the next row"):
+            row = chooser.next_row(session.answers)
+        cells = (f"{one_line(title)}: " + "\n  ".join(safe_lines(cell)) for title, cell in fields[row])
+        print(f"Row {row + 1} · {session.progress}", *cells, "", sep="\n", flush=True)
+        if not (line := sys.stdin.buffer.readline() if sys.stdin else b""):
+            return
+        number += 1
+        try:
+            session.add(row, _parse_answer(session, line))
+        except InputError as error:
+            raise InputError(
+                f"standard input, line {number}: {error}. The answers before it are in {session.path}"
+            ) from None
+
+
+def _parse_answer(session: LabelSession, line: bytes) -> str | None:
+    try:
+        label = session.named(line.decode("utf-8-sig"))
+    except UnicodeError:
+        raise InputError("it is not UTF-8 text; send the classes as that") from None
+    if label is not None and label not in session.names and (other := session.similar_class(label)):
+        raise InputError(
+            f"{label!r} looks like a slip for {other!r}; correct it, or list every class with --classes"
+        )
+    return label

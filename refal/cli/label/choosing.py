@@ -13,7 +13,7 @@ import numpy as np
 
 from ...learner import ActiveLearner
 from ..labelling import assessment_report
-from .work import Answer, Work
+from .session import Answer, LabelSession
 
 ONE_BY_ONE, BATCH = 100, 5
 
@@ -26,13 +26,13 @@ class _Request(NamedTuple):
     size: int
 
 
-class Chooser:
+class RowChooser:
     """Owns a learner that has been told the `earlier` rows of WORK, and keeps it in step with the answers."""
 
-    def __init__(self, learner: ActiveLearner, work: Work, seed: int) -> None:
-        self._learner, self._work, self._seed = learner, work, seed
-        self._rows = len(work.table.labels)
-        self._batches_from = max(0, ONE_BY_ONE - len(work.earlier))
+    def __init__(self, learner: ActiveLearner, session: LabelSession, seed: int) -> None:
+        self._learner, self._work, self._seed = learner, session, seed
+        self._rows = len(session.table.labels)
+        self._batches_from = max(0, ONE_BY_ONE - len(session.earlier))
         self._told: tuple[Answer, ...] = ()
         self._turn = threading.Lock()  # At the learner.
         self._background = ThreadPoolExecutor(1)
@@ -40,7 +40,7 @@ class Chooser:
 
     def next_row(self, answers: Sequence[Answer]) -> int:
         """Return the row that follows these answers. One must be left."""
-        if (drawn := self._work.drawn_row(self._seed)) is not None:
+        if (drawn := self._work.next_random_row(self._seed)) is not None:
             return drawn
         rows = [answer.row for answer in answers]
         start = self._batch_start(len(answers))

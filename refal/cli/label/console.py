@@ -25,7 +25,7 @@ _WINDOWS_KEYS = {"H": "\x1b[A", "P": "\x1b[B", "I": "\x1b[5~", "Q": "\x1b[6~"}
 _SECOND_HALF = re.compile("[G-Ss-w\x84-\xa6]")  # What follows 0xE0 for an arrow, Home, F12 and the like.
 
 
-def keys_in(text: str) -> list[str]:
+def split_keys(text: str) -> list[str]:
     """Return each key: a character, a name, or a paste after `PASTE_BEGINS`. No sequence leaks its digits."""
     return [_NAMES.get(key, key).removesuffix(PASTE_ENDS) for key in _KEY.findall(text)]
 
@@ -44,7 +44,7 @@ class Console:
         return columns or 80, lines or 24
 
     @contextmanager
-    def taken_over(self) -> Iterator[None]:
+    def full_screen(self) -> Iterator[None]:
         """Take keys one by one and unechoed, on a screen of our own. Ctrl-C still interrupts."""
         with _single_keys():
             try:
@@ -70,10 +70,10 @@ class Console:
                     text += PASTE_ENDS * (PASTE_BEGINS in text)
                     break
                 text += rest
-            self._keys.extend(keys_in(text))
+            self._keys.extend(split_keys(text))
         return self._keys.popleft() if self._keys else None
 
-    def drop_keys(self) -> bool:
+    def discard_keys(self) -> bool:
         """Forget what has been typed and not yet taken, and return whether there was anything."""
         dropped = False
         while (key := self.key(0)) not in (None, "end", "q"):

@@ -12,10 +12,11 @@ from pathlib import Path
 import pytest
 
 from refal.cli import label, main
-from refal.cli.label import choosing, keyed
-from refal.cli.label.console import keys_in
-from refal.cli.label.keys import class_keys
-from refal.cli.label.wrapping import wrapped
+from refal.cli.label import choosing
+from refal.cli.label import screen as screen_module
+from refal.cli.label.console import split_keys
+from refal.cli.label.layout import wrap
+from refal.cli.label.session import class_keys
 from tests.cli.label.tables import answers, records, save, truth, write
 
 
@@ -23,8 +24,8 @@ class Script:
     """A step is text to type, or a pattern to wait for on the screen."""
 
     def __init__(self, steps, size):
-        self.keys = [key for step in steps for key in (keys_in(step) if isinstance(step, str) else [step])]
-        self.size, self.screens, self.taken_over = size, [], nullcontext
+        self.keys = [key for step in steps for key in (split_keys(step) if isinstance(step, str) else [step])]
+        self.size, self.screens, self.full_screen = size, [], nullcontext
         self.deadline = time.monotonic() + 60
 
     def draw(self, lines, cursor):
@@ -38,7 +39,7 @@ class Script:
             self.keys.pop(0)
         return time.sleep(0.01)
 
-    def drop_keys(self):
+    def discard_keys(self):
         return False
 
 
@@ -136,8 +137,8 @@ def test_the_last_answer_can_be_undone(press):
 
 
 def test_keys_typed_during_a_long_wait_are_dropped(press, monkeypatch):
-    monkeypatch.setattr(keyed, "UNSEEN", -1)
-    monkeypatch.setattr(Script, "drop_keys", lambda script: script.keys.clear() or True)
+    monkeypatch.setattr(screen_module, "SLOW_CHOICE", -1)
+    monkeypatch.setattr(Script, "discard_keys", lambda script: script.keys.clear() or True)
     assert "were ignored" in press("sss")[-1]
     assert len(answers()) == 1
 
@@ -158,7 +159,7 @@ def test_every_screen_fits_and_scrolling_shows_the_whole_row(press, size):
 
 
 def test_wrapping_keeps_every_character_and_breaks_between_words():
-    assert list(wrapped("one two three\xa0four\n好评很好 abcdefghijk", 7)) == [
+    assert list(wrap("one two three\xa0four\n好评很好 abcdefghijk", 7)) == [
         *["one two", "three", "four"],
         *["好评很", "好 abcd", "efghijk"],
     ]

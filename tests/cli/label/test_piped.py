@@ -9,10 +9,10 @@ import numpy as np
 import pytest
 
 from refal import ActiveLearner
+from refal.cli import label as by_lines
 from refal.cli import main
 from refal.cli.label import choosing
-from refal.cli.label import piped as by_lines
-from refal.cli.label.lock import locked
+from refal.cli.label.work_file import locked
 from refal.strategies.default import find
 from tests.cli.label.tables import answers, records, save, truth, write
 
@@ -186,7 +186,7 @@ def test_a_second_command_on_the_same_work_is_refused(piped):
 
 
 def test_another_programs_change_is_not_overwritten(piped, monkeypatch):
-    monkeypatch.setattr(by_lines, "_label", lambda *_: str(Path("w.csv").write_text("theirs")))
+    monkeypatch.setattr(by_lines, "_parse_answer", lambda *_: str(Path("w.csv").write_text("theirs")))
     assert "another program has changed" in piped(1, status=2)[1]
     assert Path("w.csv").read_text() == "theirs"
 

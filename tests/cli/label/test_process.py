@@ -100,14 +100,14 @@ def test_the_console_joins_what_arrives_in_pieces(terminal, monkeypatch):
     with open(theirs, encoding="utf-8", closefd=False) as keys, open(theirs, "w", closefd=False) as screen:
         monkeypatch.setattr(sys, "stdin", keys)
         console, read = Console(screen), os.read
-        with console.taken_over():
+        with console.full_screen():
             wait_for(ours, ENTER)
             for lines in (["one"], ["one"], ["two"]):
                 console.draw(lines, cursor=False)
             wait_for(ours, "two")
             assert (console.size, console.key(0)) == ((80, 24), None)
             os.write(ours, b"12q")
-            assert (console.key(60), console.drop_keys(), console.key(60)) == ("1", True, "q")
+            assert (console.key(60), console.discard_keys(), console.key(60)) == ("1", True, "q")
             monkeypatch.setattr(os, "read", lambda descriptor, _: read(descriptor, 1))
             os.write(ours, "\x1b[A\x1b[200~12\x1b[201~é\x1b".encode())
             taken = [key for _ in range(5) if (key := console.key(1))]

@@ -1,12 +1,16 @@
 """A delimited file that is saved whole after each change to a few cells."""
 
 import codecs
+import os
 import re
-from collections.abc import Mapping
+import sys
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
-from ..._base.writes import atomic_write
+from ..._base.writes import atomic_write, new_file_mode
 from ...errors import InputError
 from ...files.delimited import read_delimited, write_delimited
 from ...files.source import read_source
@@ -15,7 +19,7 @@ from ...tables.cells import as_text
 _RECORD = re.compile(r'[^"\n]*(?:"[^"]*"[^"\n]*)*\n')  # Of text that `write_delimited` made.
 
 
-class HeldOpenError(InputError):
+class FileInUseError(InputError):
     """Windows lets no file be replaced while a program such as Excel has it open."""
 
     def __init__(self, path: Path) -> None:
@@ -25,7 +29,7 @@ class HeldOpenError(InputError):
         )
 
 
-class EditedFile:
+class WorkFile:
     """Each row is kept as bytes: spelling them all out again would take longer than the disk does.
 
     `sheet` is the file as it was read. Call `prepare` before the first save.
@@ -38,7 +42,7 @@ class EditedFile:
             self.sheet = read_delimited(read_source(path, encoding), label)
         except InputError as error:
             if isinstance(error.__cause__, PermissionError):
-                raise HeldOpenError(path) from None
+                raise FileInUseError(path) from None
             raise
 
     def prepare(self, columns: Mapping[str, list[str]]) -> None:
@@ -72,7 +76,7 @@ class EditedFile:
         try:
             atomic_write(self.path, b"".join([self._top, *rows]), replace=True)
         except PermissionError:
-            raise HeldOpenError(self.path) from None
+            raise FileInUseError(self.path) from None
         self._rows, self._stamp = rows, self._present_stamp()
         for row, cells in edited.items():
             for whole_column, cell in zip(self._cells, cells, strict=True):
@@ -81,3 +85,51 @@ class EditedFile:
     def _present_stamp(self) -> tuple[int, int, int]:
         status = self.path.stat()
         return status.st_ino, status.st_size, status.st_mtime_ns
+
+
+@contextmanager
+def locked(path: Path) -> Iterator[None]:
+    """Hold the system's lock, which ends with the process, however that ends.
+
+    It is on a file beside `path`, since each write puts a new file in the place of `path`.
+    """
+    target = path.resolve()
+    beside = target.with_name(f".{target.name}.lock")
+    try:
+        with open(beside, "ab", opener=partial(os.open, mode=new_file_mode(target.parent))) as file:
+            if not _lock(file.fileno()) or not _is_at(file.fileno(), beside):
+                raise InputError(f"another refal label is writing {path}; quit it, or give another --output")
+            try:
+                yield
+            finally:
+                with suppress(OSError):  # Windows removes no open file.
+                    beside.unlink()
+    except OSError as error:
+        if error.filename != str(beside):
+            raise
+        raise InputError(f"cannot write {path}: {error.strerror}; give another --output") from None
+
+
+def _lock(descriptor: int) -> bool:
+    try:
+        if sys.platform == "win32":  # pragma: no cover
+            import msvcrt
+
+            msvcrt.locking(descriptor, msvcrt.LK_NBLCK, 1)
+        else:
+            import fcntl
+
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except (BlockingIOError, PermissionError):
+        return False
+    except (
+        ImportError,
+        OSError,
+    ):  # Without locks, `save` still notices another's write before its own.
+        pass
+    return True
+
+
+def _is_at(descriptor: int, path: Path) -> bool:
+    """The last holder may have removed the file just after we opened it."""
+    return path.exists() and os.path.samestat(os.fstat(descriptor), path.stat())

@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter, defaultdict, deque
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,15 +16,132 @@ from ...files import (
     Sheet,
     check_new_path,
     row_numbers,
+    split_names,
     write_table,
 )
+from ...files.labels import read_labels
 from ...labels import Label
 from ...strategies.default.find import draw, is_dry
-from ...tables.cells import label_key, normalize_text, unescape_cell
+from ...tables.cells import UNLABELLED, label_key, normalize_text, unescape_cell
+from ...tables.columns import listed
 from ..rounds import Search, draw_cell, read_search
-from .classes import Classes, is_doubted
-from .editing import EditedFile
-from .keys import KEYS, class_keys, read_keys
+from .work_file import WorkFile
+
+KEYS = "refal_keys"
+DIGITS, LETTERS = "1234567890", "abcdefghijklmoprtvwxyz"  # The others are commands.
+
+
+def class_keys(names: Sequence[str], taken: Mapping[str, str] | None = None) -> dict[str, str]:
+    """Return the class of each key. None that is `taken` moves, and class 0 has the key 0 if that is free."""
+    keys = dict(taken or {})
+    for name in names:
+        is_number = not isinstance(label_key(name), str)
+        choices = [name.lower(), *(LETTERS + DIGITS if is_number else DIGITS + LETTERS)]
+        free = {*DIGITS, *LETTERS} - keys.keys()
+        if name not in keys.values() and (key := next((key for key in choices if key in free), None)):
+            keys[key] = name
+    return keys
+
+
+def read_keys(sheet: Sheet) -> dict[str, str]:
+    """Return the keys that a table keeps. Their cell is in any row, since the table may have been sorted."""
+    for row, cell in enumerate(sheet.cells_or_blanks(KEYS)):
+        if not cell.strip():
+            continue
+        try:
+            keys = json.loads(cell)
+        except (ValueError, RecursionError):
+            keys = None
+        if not isinstance(keys, dict) or not all(map(_is_pair, keys, keys.values())):
+            problem = 'this is no list of keys; write it like {"1": "spam", "2": "ham"}, or empty the cell'
+            raise sheet.refuse(row, sheet.find(KEYS) or 0, problem)
+        return keys
+    return {}
+
+
+def _is_pair(key: str, name: object) -> bool:
+    return key in {*DIGITS, *LETTERS} and isinstance(name, str) and bool(name.strip())
+
+
+class Classes:
+    """`given` are those of FILE and the options. `target` is that of --find, and `skip` that of --skip."""
+
+    def __init__(self, table: Dataset, find: str | None) -> None:
+        self._options, self._encoding = table.settings, table.sheet.encoding
+        self._stated = list(table.spellings.values())
+        skip = self._options.skip
+        self.skip = (_among(self._stated, skip) or unescape_cell(skip)) if skip else None
+        self.given = [name for name in self._stated if name != self.skip]
+        self.target = None if find is None else self.named(find, self.given)
+        if find is not None and self.target is None:
+            raise InputError(f"--find {find!r} is no class; name the label of the rows to look for")
+        if self.target and self.target not in self.given:
+            self.given.append(self.target)
+
+    @property
+    def typed(self) -> list[str]:
+        """The classes of --classes, in the order typed."""
+        names = (name for option in self._options.classes for name in split_names(option))
+        return [known for name in names if (known := _among(self.given, name))]
+
+    def recall(self, keys: Mapping[str, str]) -> dict[str, str]:
+        """Return WORK's keys with the classes as now spelt. Without --classes, those count as given."""
+        recalled = {}
+        for key, name in keys.items():
+            known = _among(self.given, name)
+            recalled[key] = name if known is None or known in keys.values() else known
+        if not self._options.classes:
+            names = (name for name in recalled.values() if label_key(name) != label_key(self.skip or ""))
+            self.given = list(dict.fromkeys([*self.given, *names]))
+        return recalled
+
+    def named(self, typed: str, names: Sequence[str]) -> str | None:
+        """Return the one of `names` that is meant, or else a new class; None for a text that is no label."""
+        if known := _among(names, typed):
+            return known
+        name = unescape_cell(typed)
+        if self._is_blank(name) or label_key(name) == label_key(self.skip or ""):
+            return None
+        if self._options.classes:
+            raise InputError(f"{name!r} is not among --classes ({listed(self.given)}); correct or list it")
+        if any(character < " " or "\x7f" <= character < "\xa0" for character in name):
+            raise InputError(f"{name!r} has a control character; type the class without it")
+        try:
+            name.encode(self._encoding)
+        except UnicodeError:
+            raise InputError(f"{name!r} cannot be written in {self._encoding}; choose another name") from None
+        return name
+
+    def read(self, sheet: Sheet, title: str) -> list[str | None]:
+        """Return WORK's labels. Its classes were confirmed when typed, so none is taken for a slip."""
+        column, options = sheet.find(title) or 0, self._options
+        stated = [*self.given, *([self.skip] if self.skip else [])]
+        for cell, _ in [] if options.classes else Counter(sheet.cells(column)).most_common():
+            if not self._is_blank(cell) and not _among(stated, cell):
+                stated.append(unescape_cell(cell))
+        labels, spellings = read_labels(sheet, column, stated, {}, options.unlabelled, options.skip)
+        return [None if label is None else spellings[label] for label in labels]
+
+    def _is_blank(self, text: str) -> bool:
+        return label_key(text) in {*UNLABELLED, label_key(self._options.unlabelled or "")}
+
+
+def has_label_typos(cells: Sequence[str]) -> bool:
+    """Whether `suggest` and `predict` would read these labels only with --classes."""
+    sheet = Sheet("", ["label"], [["\0".join(cells)]], list(range(len(cells))))
+    try:
+        read_labels(sheet, 0, (), {}, None, None)
+    except InputError:
+        return True
+    return False
+
+
+def _among(names: Sequence[str], typed: str) -> str | None:
+    if unescape_cell(typed) in names:
+        return unescape_cell(typed)
+    meant = label_key(typed)
+    return next((name for name in names if label_key(name) == meant), None)
+
 
 ORDER, SKIPPED = "refal_answer", "refal_skipped"
 TEXT_SUFFIXES = ("", ".csv", ".tsv", ".txt")
@@ -50,14 +167,14 @@ def check_paths(file: Path, work: Path) -> None:
         check_new_path(work)
 
 
-def users_columns(table: Dataset) -> list[int]:
+def shown_columns(table: Dataset) -> list[int]:
     """Return the columns that describe a row: not its label, nor ours, which may hold a model's guess."""
     sheet = table.sheet
     label = sheet.find(table.label_column)
     return [column for column in range(len(sheet.header)) if column != label and not sheet.is_ours(column)]
 
 
-class Work:
+class LabelSession:
     """Opens WORK, or makes it. Rows are numbered as in FILE, however WORK has been sorted.
 
     `answers` are those that `refal label` took, in order, and `earlier` the other rows that have a label or
@@ -72,7 +189,7 @@ class Work:
             read_keys(table.sheet)  # If they are damaged, no WORK is made.
             columns = {name: table.sheet.cells_or_blanks(name) for name in (ORDER, SKIPPED, KEYS)}
             write_table(table, columns | {ROW_COLUMN: row_numbers(table.sheet)}, path)
-        self._file = file = EditedFile(path, table.sheet.encoding, table.label_column)
+        self._file = file = WorkFile(path, table.sheet.encoding, table.label_column)
         if file.sheet.find(ORDER) is None:
             raise InputError(
                 f"{path} exists, and refal label did not write it: it has no column {ORDER}; give --output "
@@ -108,7 +225,7 @@ class Work:
         return len(self.table.labels) - self.counts.total()
 
     @property
-    def tally(self) -> str:
+    def progress(self) -> str:
         """The counts, in words."""
         skipped = f", {self.counts[None]:,} skipped" if self.counts[None] else ""
         return f"{self.counts.total() - self.counts[None]:,} labelled{skipped}, {self.left:,} left"
@@ -123,11 +240,11 @@ class Work:
             )
         return label
 
-    def resembled(self, new: str) -> str | None:
+    def similar_class(self, new: str) -> str | None:
         """Return a class for which the table reader would take this new one to be a slip."""
         # The reader weighs a class by its count, though not beyond three times the other's.
         columns = {name: [name] * min(max(self.counts[name], 1), 3) + [new] for name in self.names}
-        return next((name for name, cells in columns.items() if is_doubted(cells)), None)
+        return next((name for name, cells in columns.items() if has_label_typos(cells)), None)
 
     def add(self, row: int, label: str | None) -> None:
         """Save an answer. Under `find` each is a round, since the rows are seen one by one."""
@@ -145,7 +262,7 @@ class Work:
         self.answers.append(Answer(row, label, self._last_round if target else None))
         self.counts[label] += 1
 
-    def drawn_row(self, seed: int) -> int | None:
+    def next_random_row(self, seed: int) -> int | None:
         """Return the next row if it is to be a random one. The draw is saved before anyone sees the row."""
         answers, size = [*self.earlier, *self.answers], len(self.table.labels)
         rounds = {row: number for row, _, number in answers if number}
@@ -197,7 +314,7 @@ class Work:
 
 def _places(table: Dataset, work: Sheet) -> list[int]:
     """Return where each row of FILE is in WORK, which may have been sorted and given more columns."""
-    sheet, columns = table.sheet, users_columns(table)
+    sheet, columns = table.sheet, shown_columns(table)
 
     def refuse(difference: str) -> InputError:
         return InputError(
