@@ -27,18 +27,18 @@ class Sample(NamedTuple):
 def sample_of(pool: Pool) -> Sample:
     """Where most rows have several copies, as in a table of a few categories, each is an item of its own."""
     rows = np.random.default_rng(0).permutation(pool.size)[:SAMPLE_ROWS].copy()
-    _, firsts, counts = np.unique(pool.once(Keys)[rows], return_index=True, return_counts=True)
+    _, firsts, counts = np.unique(pool.once(RowKeys)[rows], return_index=True, return_counts=True)
     return Sample(rows, np.sort(firsts), bool(counts[counts > 2].sum() > counts.sum() / 2))
 
 
 def items_among(pool: Pool, order: Indices) -> tuple[Indices, Indices]:
     """Return each item's first label and each label's item. Items are numbered in this order of labels."""
-    keys = order if pool.once(sample_of).copies_are_items else pool.once(Keys)[pool.labelled[order]]
+    keys = order if pool.once(sample_of).copies_are_items else pool.once(RowKeys)[pool.labelled[order]]
     _, firsts, groups = np.unique(keys, return_index=True, return_inverse=True)
     return order[np.sort(firsts)], firsts.argsort().argsort()[groups][order.argsort()]
 
 
-class Keys:
+class RowKeys:
     """Each row's key, made when it is first needed. Get it with `pool.once(Keys)`."""
 
     def __init__(self, pool: Pool) -> None:
@@ -89,15 +89,15 @@ class Views:
         """Return the points of rows that are given as the pool's were."""
         parts = []
         for tile in tiles(Z.shape[0], max(32, stored_width(Z) // 64)) if Z.shape[0] else [slice(0)]:
-            points, rows = FeatureBlocks(), Z[tile]
+            blocks, rows = FeatureBlocks(), Z[tile]
             if self.numbers:
-                points.update(self.numbers(columns_of(rows, 0, self.plain), wanted))
+                blocks.update(self.numbers(columns_of(rows, 0, self.plain), wanted))
             if self.words:
-                points.update(self.words(columns_of(rows, self.plain, None), wanted))
-            parts.append(points)
+                blocks.update(self.words(columns_of(rows, self.plain, None), wanted))
+            parts.append(blocks)
         if len(parts) == 1:
             return parts[0]
-        return FeatureBlocks({name: stack_rows([points[name] for points in parts]) for name in parts[0]})
+        return FeatureBlocks({name: stack_rows([blocks[name] for blocks in parts]) for name in parts[0]})
 
     @property
     def present(self) -> list[Numbers | Words]:
@@ -150,16 +150,14 @@ class Features:
         self._offered = offered
         self.random_priority = np.random.default_rng(pool.seed).random(pool.size)
 
-    def of_rows(self, rows: Indices | slice, wanted: Container[str] = COSTLY) -> FeatureBlocks:
+    def of_rows(
+        self, rows: Indices | slice, wanted: Container[str] = COSTLY, cache: bool = True
+    ) -> FeatureBlocks:
         """Return the points of some of the pool's rows."""
-        if self._X.shape[0] > KEPT_ROWS or self._X.size > KEPT_ENTRIES:
-            return self.afresh(rows, wanted)
+        if not cache or self._X.shape[0] > KEPT_ROWS or self._X.size > KEPT_ENTRIES:
+            return self.views(self._X[rows], wanted)
         names = [name for name in self._kept if name in wanted or name not in COSTLY]
         return self._kept.only(names).rows(rows)
-
-    def afresh(self, rows: Indices | slice, wanted: Container[str] = COSTLY) -> FeatureBlocks:
-        """As `of_rows`, without making those of the whole pool."""
-        return self.views(self._X[rows], wanted)
 
     @cached_property
     def _kept(self) -> FeatureBlocks:

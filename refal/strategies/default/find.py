@@ -1,4 +1,11 @@
-"""The rule of `find`, for those who want the rare rows themselves, and not a model of the boundary."""
+"""The rule of `find`: ask for the likeliest targets, and draw rows at random once the ranking is dry.
+
+The ranking is dry when it has long given no target. `recall.py` bounds the recall by the draws.
+
+The record of the draws maps a row to j if it was the j-th draw, and to −j if it was labelled or skipped
+before that draw was made. So draw j was made from the rows without an entry, and those with a later one.
+An entry is never changed: a row that has been drawn stays so, whether or not it is answered.
+"""
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
@@ -16,12 +23,15 @@ from .likeness import TargetModel
 from .recall import GOAL, Evidence
 from .rule import VarianceReduction
 
-CLASSES_NAMED = 5
+DRY_LABELS = 75  # The ranking is dry after this many labels without a target. Fewer are often a mere gap.
+DRY_SHARE = 0.1  # Or after this share of the table, if that is more: gaps grow with the table.
+SHARE_DRAWN = 0.9  # Of a dry batch. The rest stays ranked, and can still find a target early.
+CLASSES_NAMED = 5  # In a notice: enough to show a misspelt target.
 
 
 @dataclass(frozen=True)
 class Likeliest(Rule):
-    """Ask for the rows of highest f, which is the score, and for random ones while those have run dry.
+    """Ask for the rows of highest f, which is the score, and for random ones while the ranking is dry.
 
     Until a target is known, ask as the default does.
     """
@@ -38,24 +48,24 @@ class Likeliest(Rule):
 
     def choose(self, pool: Pool, candidates: Indices, k: int) -> Query:
         # A draw among the caller's own candidates would say nothing of the other rows.
-        is_whole = len(candidates) == pool.size - len(pool.labels) - len(pool.skipped)
-        drawn = self._draw(pool, k) if is_whole else []
+        is_unrestricted = len(candidates) == pool.size - len(pool.labels) - len(pool.skipped)
+        drawn = self._draw(pool, k) if is_unrestricted else []
         if self.model.target in pool.classes:
             query = self._rank(pool, candidates, k, drawn)
         else:
             query = self.exploring.choose(pool, candidates, k)
-            query = query._replace(notices=(self._none_known(pool), *query.notices))
-        if is_whole:
+            query = query._replace(notices=(self._no_target_notice(pool), *query.notices))
+        if is_unrestricted:
             pending = _current(pool, pool.pending)
             asked = {*pending.get("asked", ()), *query.rows.tolist()}
             pool.pending = pending | {"among": pool.size, "asked": sorted(asked)}
         return query
 
     def remember(self, pool: Pool, told: Collection[int]) -> None:
-        keep(pool, rounds_of(pool), draws_of(pool))  # With the rows that were not told: they may be, later.
+        keep(pool, rounds_of(pool), draws_of(pool))  # Also the unanswered rows, which may be told later.
 
     def _draw(self, pool: Pool, k: int) -> list[int]:
-        """Return the random rows of this batch. They are on record from now on."""
+        """Draw the random rows of this batch, and record them."""
         is_target = {row: label == self.model.target for row, label in pool.labels.items()}
         if not is_dry(rounds_of(pool), is_target, pool.size):
             return []
@@ -64,7 +74,7 @@ class Likeliest(Rule):
         return drawn
 
     def _rank(self, pool: Pool, candidates: Indices, k: int, drawn: list[int]) -> Query:
-        """The best of the other rows fill the batch, and stand before the drawn ones."""
+        """Return a batch of the best rows that were not drawn, followed by the drawn ones."""
         fit = pool.fitted(self.model)
         f = fit.likeness(candidates)
         places = candidates.searchsorted(drawn)
@@ -79,15 +89,15 @@ class Likeliest(Rule):
             notices = (f"{notice} {outlook(needed)}".strip(), *notices)
         return Query(candidates[chosen], f[chosen], notices, None, fit.certificate, {})
 
-    def _none_known(self, pool: Pool) -> str:
-        seen = ", ".join(map(repr, pool.classes[:CLASSES_NAMED])) + ", …" * (
-            len(pool.classes) > CLASSES_NAMED
-        )
-        others = f" The labels so far are {seen}." if seen else ""
+    def _no_target_notice(self, pool: Pool) -> str:
+        seen = ", ".join(map(repr, pool.classes[:CLASSES_NAMED]))
+        more = ", …" if len(pool.classes) > CLASSES_NAMED else ""
+        others = f" The labels so far are {seen}{more}." if seen else ""
         return f"No row is labelled {self.model.target!r} yet, so these rows explore the table.{others}"
 
 
 def evidence(pool: Pool, target: Label, is_unknown: Mask) -> Evidence:
+    """Return what the pool's draws show of the number of targets."""
     is_target = np.zeros(pool.size, bool)
     is_target[pool.labelled] = pool.codes == pool.classes.index(target)
     return Evidence(draws_of(pool), is_target, is_unknown)
@@ -95,12 +105,15 @@ def evidence(pool: Pool, target: Label, is_unknown: Mask) -> Evidence:
 
 def draws_needed(pool: Pool, target: Label) -> int | None:
     """Return how many more draws must be answered to show GOAL, if no open row is a target."""
-    hoped = evidence(pool, target, np.isin(np.arange(pool.size), list(pool.skipped)))
-    draws, closed = draws_of(pool), pool.labels.keys() | pool.skipped
-    last = hoped.draws_to_goal(pool.size - len(closed | draws.keys()))
+    best_case = evidence(pool, target, np.isin(np.arange(pool.size), list(pool.skipped)))
+    draws = draws_of(pool)
+    closed = pool.labels.keys() | pool.skipped
+    last = best_case.draws_to_goal(pool.size - len(closed | draws.keys()))
     if last is not None:
         return last - sum(0 < draws.get(row, 0) <= last for row in closed)
-    return pool.size - len(closed) if hoped.found / (hoped.found + hoped.unknown) >= GOAL else None
+    return (
+        pool.size - len(closed) if best_case.found / (best_case.found + best_case.unknown) >= GOAL else None
+    )
 
 
 def outlook(needed: int | None) -> str:
@@ -125,6 +138,7 @@ def draws_of(pool: Pool) -> dict[int, int]:
 
 
 def keep(pool: Pool, rounds: Mapping[int, int], draws: Mapping[int, int]) -> None:
+    """Store the rounds and the draws in the pool's memory, which is saved."""
     pool.memory = {"among": pool.size, "rounds": _as_json(rounds), "draws": _as_json(draws)}
     pool.pending.pop("draws", None)
 
@@ -132,10 +146,13 @@ def keep(pool: Pool, rounds: Mapping[int, int], draws: Mapping[int, int]) -> Non
 def check_kept(pool: Pool) -> None:
     """Raise a TypeError or a ValueError if a saved learner's rounds or draws are damaged."""
     for kept in (pool.memory, pool.pending):
-        rounds, draws, asked = kept.get("rounds", {}), kept.get("draws", {}), kept.get("asked", [])
+        rounds = kept.get("rounds", {})
+        draws = kept.get("draws", {})
+        asked = kept.get("asked", [])
         if not (isinstance(rounds, dict) and isinstance(draws, dict) and isinstance(asked, list)):
             raise TypeError("rounds and draws must be objects, and asked a list")
-        size, rows = kept.get("among", 0), [*map(int, [*rounds, *draws]), *asked]
+        size = kept.get("among", 0)
+        rows = [*map(int, [*rounds, *draws]), *asked]
         if any(type(number) is not int for number in [size, *rows, *rounds.values(), *draws.values()]):
             raise TypeError("rows, rounds and draws must be whole numbers")
         if not all(0 <= row < size for row in rows) or min(rounds.values(), default=1) < 1:
@@ -149,16 +166,12 @@ def _as_json(numbers: Mapping[int, int]) -> dict[str, int]:
 
 
 def _current(pool: Pool, kept: dict[str, Any]) -> dict[str, Any]:
-    """Rounds and draws among fewer rows say nothing of the rows that were added since."""
+    """Return the record, or an empty one if rows were added since: it says nothing of those."""
     return kept if kept.get("among") == pool.size else {}
 
 
-DRY_LABELS, DRY_SHARE = 75, 0.1  # Of the table. The ranking is dry after the larger, without a target.
-SHARE_DRAWN = 0.9
-
-
 def is_dry(rounds: Mapping[int, int], is_target: Mapping[int, bool], size: int) -> bool:
-    """Return whether the latest rounds have long been without a target. `is_target` has the labelled rows."""
+    """Return whether the ranking is dry. The keys of `is_target` are the labelled rows."""
     last = max((rounds.get(row, 0) for row in is_target if is_target[row]), default=None)
     if last is None:
         return False
@@ -187,6 +200,7 @@ def draw(
 
 
 def next_number(draws: Mapping[int, int]) -> int:
+    """Return the number of the next draw."""
     return 1 + max([0, *draws.values()])
 
 

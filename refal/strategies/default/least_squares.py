@@ -4,6 +4,8 @@ One factorisation serves every column of T, and gives each row's held-out predic
 may have a σ of its own.
 """
 
+from functools import cached_property
+
 import numpy as np
 import scipy
 
@@ -24,8 +26,9 @@ class LeastSquares:
         fitted += (diagonal - self.factor.diagonal())[:, None] * self.coef
         self.certificate = certificate(fitted, diagonal, targets, ridge, self.coef).require()
 
+    @cached_property
     def held_out(self) -> Array:
-        """Return each row's prediction from all the others: T_i − a_i/(A⁻¹)_ii."""
+        """Each row's prediction from all the others: T_i − a_i/(A⁻¹)_ii."""
         inverse = scipy.linalg.lapack.dtrtri(np.tril(self.factor).T, lower=False, overwrite_c=True)[0]
         return np.asarray(self.targets - self.coef / squared_norms(inverse)[:, None])
 

@@ -1,4 +1,4 @@
-"""The model of `find`: how like the known targets each row is."""
+"""The model of `find`: how similar each row is to the known targets."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -7,91 +7,95 @@ from typing import Any
 import numpy as np
 import scipy
 
-from ..._numerics.arrays import Array, Indices, Mask, Matrix, stored_width, tiles
+from ..._numerics.arrays import Array, Indices, Mask, stored_width, tiles
 from ...labels import Label
 from ..pool import Pool
 from .blocks import Weights, weighted_sum
 from .features import Features
 from .least_squares import LeastSquares
-from .model import BlendedLeastSquares, Posterior
+from .model import BlendedLeastSquares, CalibratedFit, Posterior
 from .predictor import Blend, Calibration, Predictor, blended, scorer
 from .weighing import prior_view_shares, view_shares
 
-OFFERED = ("runs",)  # Of the costly blocks. It needs no graph.
-LONG = 600  # Terms in a text. Longer ones get their topics from the words alone, in a third of the time.
-MOST_OF_A_KIND = 2000  # Of more targets than this, or more other labels, a seeded sample is fitted.
-WEIGHED_OF_A_KIND = 100  # So many of each weigh the views.
-SLOPE, SLOPE_PRECISION = 1.7, 3.0  # The normal prior on the log-odds per standard deviation of f.
+LONG_TEXT = 600  # Terms per row. With more, topics come from the words alone, in a third of the time.
+MAX_FITTED = 2000  # Targets, and as many other labels. Of more a sample is fitted, to bound a round's time.
+MAX_WEIGHED = 100  # Targets, and as many other labels, that weigh the views: as many in all as in `fisher`.
+OTHERS_PER_TARGET = 2  # The most that the other labels count for in all, so as not to drown the targets.
+SLOPE = 1.7  # The prior mean of the log-odds per standard deviation of f. Tuned.
+SLOPE_PRECISION = 3.0  # Of that normal prior, which keeps the slope finite if f separates the labels.
+MIN_SLOPE = 1e-3  # Positive, so that the probabilities rank the rows as f does.
 
 
-class Likeness:
+class Likeness(CalibratedFit):
     """Least squares on 1 for the target and 0 for the rest, with no constant: f is 0 far from every label."""
 
     guessing = 0.0
 
     def __init__(self, pool: Pool, target: Label, previous: "Likeness | None") -> None:
         self.features = features = pool.once(_features)
-        self.notices, self._labelled, self._codes = features.notices, pool.labelled, pool.codes
+        self.notices = features.notices
+        self.details: dict[str, Any] = {}
+        self._labelled = pool.labelled
+        self._codes = pool.codes
         self._target = pool.classes.index(target)
-        self._is_fitted = _sampled(
-            features.random_priority[pool.labelled], pool.codes == self._target, MOST_OF_A_KIND
-        )
-        self._rows, is_target = pool.labelled[self._is_fitted], pool.codes[self._is_fitted] == self._target
+        is_target = pool.codes == self._target
+        self._is_fitted = _stratified_sample(features.random_priority[pool.labelled], is_target, MAX_FITTED)
+        self._rows = pool.labelled[self._is_fitted]
+        is_target = is_target[self._is_fitted]
 
         kernels = [view.likeness for view in features.views.present]
-        points = features.of_rows(self._rows, OFFERED)
-        self._blend = Blend.of(features.views, {}, 0.0, points, np.ones((points.size, 1)))
-        self._points = self._blend.focused(points)
-        self._grams = self._grams_of([kernel.weights for kernel in kernels], previous)
+        self.blend = Blend(features.views, {}, 0.0, None)
+        self._blocks = features.of_rows(self._rows)
+        self._grams = self._view_grams([kernel.weights for kernel in kernels], previous)
         shares = self._view_shares(is_target)
-        self._blend = self._blend._replace(weights=blended(kernels, shares))
+        self.blend = self.blend._replace(weights=blended(kernels, shares))
 
-        # Together, the many other rows count as twice the targets at most.
-        discount = np.where(is_target, 1.0, max(1.0, (~is_target).sum() / (2 * is_target.sum())))
-        ridge = (shares @ [kernel.ridge for kernel in kernels]) * discount
+        discount = max(1.0, (~is_target).sum() / (OTHERS_PER_TARGET * is_target.sum()))
+        ridge = (shares @ [kernel.ridge for kernel in kernels]) * np.where(is_target, 1.0, discount)
         K = weighted_sum(zip(shares, self._grams, strict=True))
         self._solution = LeastSquares(K, is_target[:, None].astype(np.float64), ridge)
         self.certificate = self._solution.certificate
-        self._scorer = scorer(self._blend, self._points, self._solution.coef, np.zeros(1))
-        self.details: dict[str, Any] = {}
+        self._scorer = scorer(self.blend, self._blocks, self._solution.coef, np.zeros(1))
         pool.fits += 1
 
-    def _grams_of(self, views: list[Weights], previous: "Likeness | None") -> list[Array]:
-        """A view's K does not depend on the labels, and the rows that were fitted last time come first."""
+    def _view_grams(self, views: list[Weights], previous: "Likeness | None") -> list[Array]:
+        """Return each view's K. The rows of the previous fit come first, and their entries are reused."""
         kept = np.isin(previous._rows, self._rows) if previous else np.zeros(0, bool)
-        known, size = int(kept.sum()), len(self._rows)
+        known = int(kept.sum())
         if not (previous and known):
-            return self._blend.mixtures(self._points, self._points, views)
-        added = self._blend.mixtures(self._points, self._points.rows(slice(known, size)), views)
-        grams = [np.empty((size, size)) for _ in views]
+            return self.blend.mixtures(self._blocks, self._blocks, views)
+        added = self.blend.mixtures(self._blocks, self._blocks.rows(slice(known, None)), views)
+        grams = [np.empty((len(self._rows), len(self._rows))) for _ in views]
         for K, old, new in zip(grams, previous._grams, added, strict=True):
             K[:known, :known] = old if kept.all() else old[np.ix_(kept, kept)]
-            K[:, known:], K[known:, :known] = new, new[:known].T
+            K[:known, known:] = new[:known]
+            K[known:, :known] = new[:known].T
             K[known:, known:] = (new[known:] + new[known:].T) / 2
         return grams
 
     def _view_shares(self, is_target: Mask) -> Array:
-        """Labels that are all alike favour the smoothest kernel, so the prior stands until they differ."""
-        if is_target.all() or len(self._grams) == 1:
+        """Return each view's share of K."""
+        if is_target.all() or len(self._grams) == 1:  # Equal labels would just favour the smoothest kernel.
             return prior_view_shares(self.features.priors)
-        some = _sampled(self.features.random_priority[self._rows], is_target, WEIGHED_OF_A_KIND)
-        centred = is_target[some] - is_target[some].mean()
-        kernels = [1 + K[np.ix_(some, some)] for K in self._grams]
-        return view_shares(self.features.priors, kernels, np.column_stack([centred, -centred]))
+        sample = _stratified_sample(self.features.random_priority[self._rows], is_target, MAX_WEIGHED)
+        centred = is_target[sample] - is_target[sample].mean()
+        grams = [1 + K[np.ix_(sample, sample)] for K in self._grams]
+        return view_shares(self.features.priors, grams, np.column_stack([centred, -centred]))
 
     def likeness(self, rows: Indices) -> Array:
-        """Return f on some rows of the pool. For most of them, it is quicker not to pick them out."""
+        """Return f on some rows of the pool."""
         size = len(self.features.random_priority)
-        is_most = 2 * len(rows) > size
+        is_most = 2 * len(rows) > size  # Then scoring all rows is quicker than picking these out.
         f = np.empty(size if is_most else len(rows))
         for tile in tiles(len(f), 8):
-            f[tile] = self._scorer(self.features.of_rows(tile if is_most else rows[tile], OFFERED))[:, 0]
+            f[tile] = self._scorer(self.blocks_of(tile if is_most else rows[tile]))[:, 0]
         return f[rows] if is_most else f
 
     @cached_property
     def _held_out(self) -> Array:
+        """Each labelled row's f, from the other labels."""
         f = np.empty(len(self._labelled))
-        f[self._is_fitted] = self._solution.held_out()[:, 0]
+        f[self._is_fitted] = self._solution.held_out[:, 0]
         f[~self._is_fitted] = self.likeness(self._labelled[~self._is_fitted])
         return f
 
@@ -106,7 +110,7 @@ class Likeness:
     @cached_property
     def predictor(self) -> Predictor:
         slopes, offsets = self._logits
-        scores = scorer(self._blend, self._points, self._solution.coef * slopes, offsets)
+        scores = scorer(self.blend, self._blocks, self._solution.coef * slopes, offsets)
         return Predictor(scores, Calibration(1.0, self.guessing, np.bincount(self._codes) / len(self._codes)))
 
     @property
@@ -115,46 +119,36 @@ class Likeness:
         slopes, offsets = self._logits
         return self.predictor.calibration(self._held_out[:, None] * slopes + offsets)
 
-    def on_pool(self, pool: Pool) -> Array:
-        """Return the calibrated log-odds of the pool's rows."""
-        return self.predictor.on(pool.size, lambda tile: self.features.of_rows(tile, OFFERED))
-
-    def on_rows(self, rows: Indices) -> Array:
-        """Return those of some of its rows."""
-        return self.predictor.on(len(rows), lambda tile: self.features.of_rows(rows[tile], OFFERED))
-
-    def on_new(self, pool: Pool, Z: Matrix) -> Array:
-        """Return the calibrated log-odds of other rows."""
-        return self.predictor(Z)
-
 
 def _features(pool: Pool) -> Features:
-    return Features(pool, (*OFFERED, "word_topics") if stored_width(pool.X) > LONG else OFFERED)
+    """Return the features without the graphs, which `find` does not use."""
+    return Features(pool, ("runs", "word_topics") if stored_width(pool.X) > LONG_TEXT else ("runs",))
 
 
-def _sampled(random_priority: Array, is_target: Mask, most: int) -> Mask:
-    """A row that is left out stays so as labels are added."""
-    sampled = np.zeros(len(random_priority), bool)
-    for kind in (np.flatnonzero(is_target), np.flatnonzero(~is_target)):
-        sampled[kind[random_priority[kind].argsort()[:most]]] = True
-    return sampled
+def _stratified_sample(priority: Array, is_target: Mask, size: int) -> Mask:
+    """Select the `size` targets and the `size` other rows of lowest priority."""
+    is_sampled = np.zeros(len(priority), bool)
+    for stratum in (np.flatnonzero(is_target), np.flatnonzero(~is_target)):
+        is_sampled[stratum[priority[stratum].argsort()[:size]]] = True
+    return is_sampled
 
 
 def logistic_curve(f: Array, is_target: Mask) -> tuple[float, float]:
-    """Return the most probable slope and intercept of the target's log-odds in f. The slope is positive."""
-    unit = float(f.std()) if f.std() > 1e-9 else 1.0
-    z = (f - f.mean()) / unit
+    """Return the most probable slope and intercept of the target's log-odds in f."""
+    spread = float(f.std()) if f.std() > 1e-9 else 1.0  # Less is rounding.
+    z = (f - f.mean()) / spread
 
-    def loss(curve: Array) -> tuple[float, Array]:
-        log_odds, off = curve[0] * z + curve[1], curve[0] - SLOPE
+    def loss_and_gradient(curve: Array) -> tuple[float, Array]:
+        log_odds = curve[0] * z + curve[1]
+        excess = curve[0] - SLOPE
         residual = scipy.special.expit(log_odds) - is_target
-        value = (np.logaddexp(0, log_odds) - is_target * log_odds).sum() + SLOPE_PRECISION * off**2 / 2
-        return float(value), np.array([residual @ z + SLOPE_PRECISION * off, residual.sum()])
+        loss = (np.logaddexp(0, log_odds) - is_target * log_odds).sum() + SLOPE_PRECISION * excess**2 / 2
+        return float(loss), np.array([residual @ z + SLOPE_PRECISION * excess, residual.sum()])
 
-    slope, middle = scipy.optimize.minimize(
-        loss, np.array([SLOPE, 0.0]), jac=True, bounds=[(1e-3, None), (None, None)], tol=1e-14
-    ).x
-    return float(slope / unit), float(middle - slope * f.mean() / unit)
+    start = np.array([SLOPE, 0.0])
+    bounds = [(MIN_SLOPE, None), (None, None)]
+    slope, intercept = scipy.optimize.minimize(loss_and_gradient, start, jac=True, bounds=bounds, tol=1e-14).x
+    return float(slope / spread), float(intercept - slope * f.mean() / spread)
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
-"""The model of `fisher`: kernel least squares on one-hot targets, under the blend that the labels favour."""
+"""The model of `fisher`: kernel least squares on one-hot targets, with a kernel weighted by the labels."""
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -16,15 +17,45 @@ from .blocks import FeatureBlocks, weighted_sum
 from .features import Features, items_among
 from .least_squares import LeastSquares
 from .predictor import Blend, Calibration, Predictor, blended, likely_slope, probabilities, scorer
-from .weighing import chance_of_guessing, prior_shares, weighed
+from .weighing import chance_of_guessing, prior_shares, weigh_kernels
 
 MAX_LABELS = 10_000  # K then takes 800 MB.
-WEIGHED_ROWS = 200  # More labels than this hardly change which blend they favour.
-JUDGED_ROWS = 300  # It takes more to tell a faint signal from none.
+WEIGHED_ROWS = 200  # Items that weigh the base kernels. More hardly change the shares.
+JUDGED_ROWS = 300  # Items for the chance of guessing. It takes more to tell a faint signal from none.
+PSEUDOCOUNT = 0.5  # Added to each class's count: Jeffreys' prior for the frequencies.
 
 
-class Posterior:
-    """The fit to a pool's labels, in whatever order they were told. Before two classes it is the prior."""
+class CalibratedFit(ABC):
+    """What the fits of `fisher` and `find` share. Each prediction is calibrated log-odds."""
+
+    features: Features
+    blend: Blend
+    is_prior = False  # The prior is asked about few rows, so the blocks of the whole pool are not made.
+
+    @cached_property
+    @abstractmethod
+    def predictor(self) -> Predictor:
+        """The fit, independent of the pool."""
+
+    def blocks_of(self, rows: Indices | slice) -> FeatureBlocks:
+        """Return the blocks that the blend needs, for some of the pool's rows."""
+        return self.features.of_rows(rows, self.blend.weights, cache=not self.is_prior)
+
+    def on_pool(self, pool: Pool) -> Array:
+        return self.predictor.on(pool.size, self.blocks_of)
+
+    def on_rows(self, rows: Indices) -> Array:
+        return self.predictor.on(len(rows), lambda tile: self.blocks_of(rows[tile]))
+
+    def on_new(self, pool: Pool, Z: Matrix) -> Array:
+        return self.predictor(Z)
+
+
+class Posterior(CalibratedFit):
+    """The fit to a pool's labels, independent of their order. With fewer than two classes it is the prior."""
+
+    certificate: Certificate | None = None
+    _K: Array | None = None
 
     def __init__(self, pool: Pool) -> None:
         if len(pool.labels) > MAX_LABELS:
@@ -33,94 +64,69 @@ class Posterior:
                 "Use a sample of them, or " + setting("strategy", "uncertain") + ", which has no limit."
             )
         self.features = features = pool.once(Features)
-        rows, self._item_of, one_hot = _items(pool, features.random_priority)
-        # The prior is asked about few rows, and so the first batch need not wait for the points of all.
-        self._of_rows = features.of_rows if len(pool.classes) > 1 else features.afresh
-        by_view, points = [view.recipes for view in features.views.present], self._of_rows(rows)
-        named = {name: recipe for recipes in by_view for name, recipe in recipes.items()}
-        self._recipes = recipes = list(named.values())
-        self._one_hot, self.notices = one_hot, features.notices
-        shares = prior_shares(by_view, features.priors)
-        self.blend = Blend.of(features.views, blended(recipes, shares), 1.0, points, one_hot)
-        self.points = self.blend.focused(points)
-        self.certificate: Certificate | None = None
+        self.notices = features.notices
         self.details: dict[str, Any] = {}
-        self._K: Array | None = None
-        if len(pool.classes) < 2:
+        self.is_prior = len(pool.classes) < 2
+        rows, self._item_of, self._one_hot = _labelled_items(pool, features.random_priority)
+        blocks = features.of_rows(rows, cache=not self.is_prior)
+
+        views = features.views
+        by_view = [view.base_kernels for view in views.present]
+        named = {name: kernel for kernels in by_view for name, kernel in kernels.items()}
+        self._bases = list(named.values())
+        relevance = views.numbers.relevance(blocks, self._one_hot) if views.numbers else None
+        shares = prior_shares(by_view, features.priors)
+        self.blend = Blend(views, blended(self._bases, shares), 1.0, relevance)
+        self.blocks = self.blend.with_relevance(blocks)
+        if self.is_prior:
             return
-        targets, kernels = one_hot - 1 / len(pool.classes), self._kernels(WEIGHED_ROWS)
-        shares, self.ridge = weighed(by_view, features.priors, kernels, targets[:WEIGHED_ROWS])
-        self.blend = self.blend._replace(weights=blended(recipes, shares))
+
+        targets = self._one_hot - 1 / len(pool.classes)
+        grams = self._base_grams(WEIGHED_ROWS)
+        shares, self.ridge = weigh_kernels(by_view, features.priors, grams, targets[:WEIGHED_ROWS])
+        self.blend = self.blend._replace(weights=blended(self._bases, shares))
+        self.details["kernel_shares"] = dict(zip(named, shares.round(3).tolist(), strict=True))
+        self.details["ridge"] = self.ridge
         if len(rows) <= WEIGHED_ROWS:
-            self._K = weighted_sum(zip(shares, kernels, strict=True))
-        self.solution = solution = LeastSquares(self.gram(), targets, self.ridge)
-        self.certificate = solution.certificate
-        self.scores = scorer(self.blend, self.points, solution.coef, solution.coef.sum(axis=0))
-        self.details = {
-            "kernel_shares": dict(zip(named, shares.round(3).tolist(), strict=True)),
-            "ridge": self.ridge,
-        }
+            self._K = weighted_sum(zip(shares, grams, strict=True))
+        self.solution = LeastSquares(self.gram(), targets, self.ridge)
+        self.certificate = self.solution.certificate
+        self.scores = scorer(self.blend, self.blocks, self.solution.coef, self.solution.coef.sum(axis=0))
         pool.fits += 1
 
     def gram(self) -> Array:
         """Return K between the labelled items, as a new array."""
-        return self.blend.between(self.points, self.points) if self._K is None else self._K.copy()
+        return self.blend.between(self.blocks, self.blocks) if self._K is None else self._K.copy()
+
+    def _base_grams(self, items: int) -> list[Array]:
+        """Return each base kernel's K between the first labelled items."""
+        sample = self.blocks.rows(slice(items))
+        return self.blend.mixtures(sample, sample, [base.weights for base in self._bases])
 
     @cached_property
     def guessing(self) -> float:
-        """The chance that the columns tell nothing."""
-        return chance_of_guessing(
-            self._recipes, self._kernels(JUDGED_ROWS), self.solution.targets[:JUDGED_ROWS]
-        )
+        """The probability that the labels are independent of the columns."""
+        targets = self.solution.targets[:JUDGED_ROWS]
+        return chance_of_guessing(self._bases, self._base_grams(JUDGED_ROWS), targets)
 
-    def _kernels(self, items: int) -> list[Array]:
-        """Return each recipe's K between the first labelled items."""
-        sample = self.points.rows(slice(items))
-        return self.blend.mixtures(sample, sample, [recipe.weights for recipe in self._recipes])
-
-    def points_of(self, rows: Indices | slice) -> FeatureBlocks:
-        """Return what the blend needs of some of the pool's rows."""
-        return self._of_rows(rows, self.blend.weights)
-
-    def on_pool(self, pool: Pool) -> Array:
-        """Return the calibrated log-odds of the pool's rows."""
-        return self.predictor.on(pool.size, self.points_of)
-
-    def on_rows(self, rows: Indices) -> Array:
-        """Return those of some of its rows."""
-        return self.predictor.on(len(rows), lambda tile: self.points_of(rows[tile]))
-
-    def on_new(self, pool: Pool, Z: Matrix) -> Array:
-        """Return the calibrated log-odds of other rows."""
-        return self.predictor(Z)
+    @cached_property
+    def predictor(self) -> Predictor:
+        slope = likely_slope(self.solution.held_out, self._one_hot.argmax(axis=1))
+        counts = self._one_hot.sum(axis=0) + PSEUDOCOUNT
+        return Predictor(self.scores, Calibration(slope, self.guessing, counts / counts.sum()))
 
     @property
     def held_out(self) -> Array:
         """The log-odds of each labelled row, in the order told, from the labels of the other items."""
-        return self.predictor.calibration(self._held_out)[self._item_of]
-
-    @cached_property
-    def predictor(self) -> Predictor:
-        slope, counts = (
-            likely_slope(self._held_out, self._one_hot.argmax(axis=1)),
-            self._one_hot.sum(axis=0) + 0.5,
-        )
-        return Predictor(self.scores, Calibration(slope, self.guessing, counts / counts.sum()))
-
-    @cached_property
-    def _held_out(self) -> Array:
-        return self.solution.held_out()
+        return self.predictor.calibration(self.solution.held_out)[self._item_of]
 
 
-def _items(pool: Pool, random_priority: Array) -> tuple[Indices, Indices, Array]:
-    """Return a row for each labelled item, in the seeded order; each label's item; and the items' classes.
-
-    Copies of a row are one item, which has the mean of their labels, unless the table is mostly copies.
-    """
-    firsts, item_of = items_among(pool, random_priority[pool.labelled].argsort())
+def _labelled_items(pool: Pool, priority: Array) -> tuple[Indices, Indices, Array]:
+    """Return a row for each item, by rising priority; each label's item; and the items' mean labels."""
+    firsts, item_of = items_among(pool, priority[pool.labelled].argsort())
     counts = np.zeros((len(firsts), len(pool.classes)))
     np.add.at(counts, (item_of, pool.codes), 1.0)
-    return pool.labelled[firsts], item_of, counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
+    return pool.labelled[firsts], item_of, counts / counts.sum(axis=1, keepdims=True)
 
 
 @dataclass(frozen=True)

@@ -115,7 +115,7 @@ class Numbers:
     Unless it is `by_axes`, 0.8·‖x − z‖ stands for ‖x − z‖₁/√d: for normal columns they agree.
     """
 
-    recipes = {  # noqa: RUF012
+    base_kernels = {  # noqa: RUF012
         "radial": recipe(laplace=1, gauss=2, dot=0.25, radius=0.6),
         "linear": recipe(laplace=0.2, dot=0.5, whitened=0.5),
         "smooth": recipe(laplace=0.3, gauss=0.1, dot=0.1, leading=0.5),
@@ -143,31 +143,31 @@ class Numbers:
         self.unit = float(variance.sum() or 1.0) ** -0.5
         self.mean, self.variance = mean * self.unit, variance * self.unit**2
         self.by_axes = len(mean) <= FEW
-        points = self._located(sample)
-        radius = _radius(points)
+        blocks = self._located(sample)
+        radius = _radius(blocks)
         self.radius = np.array([radius.mean(), 1 / radius.std() if radius.std() > 1e-6 else 0.0])
-        self.axes, variances = principal_axes(points["x"], COMPONENTS)
+        self.axes, variances = principal_axes(blocks["x"], COMPONENTS)
         self.leading, self.whitening = (
             np.sqrt(weights / (weights.dot(variances) or 1.0))
             for weights in (variances, 1 / (variances + 0.1 / len(mean)))
         )
-        anchors = points.rows(distinct[: ANCHORS if "graph" in wanted else 0])
+        anchors = blocks.rows(distinct[: ANCHORS if "graph" in wanted else 0])
         components = self._components(anchors)
         self.anchors = FeatureBlocks(directions=unit_rows(components)) if len(mean) > NARROW else anchors
         self.graph = Graph(self._to_anchors(anchors, components)) if anchors.size else None
 
     def __call__(self, X: Matrix, wanted: Container[str]) -> FeatureBlocks:
-        points = self._located(X)
-        components = self._components(points)
-        points["leading"], points["whitened"] = components * self.leading, components * self.whitening
-        points["radius"] = (_radius(points)[:, None] - self.radius[0]) * self.radius[1]
+        blocks = self._located(X)
+        components = self._components(blocks)
+        blocks["leading"], blocks["whitened"] = components * self.leading, components * self.whitening
+        blocks["radius"] = (_radius(blocks)[:, None] - self.radius[0]) * self.radius[1]
         if self.graph and "graph" in wanted:
-            points["graph"] = self.graph(self._to_anchors(points, components))
-        return points
+            blocks["graph"] = self.graph(self._to_anchors(blocks, components))
+        return blocks
 
-    def relevance(self, points: FeatureBlocks, one_hot: Array) -> Relevance:
+    def relevance(self, blocks: FeatureBlocks, one_hot: Array) -> Relevance:
         """Count each column by how far its χ² between the classes exceeds what chance would give."""
-        x, (m, classes), excess = points["x"], one_hot.shape, np.zeros(len(self.mean))
+        x, (m, classes), excess = blocks["x"], one_hot.shape, np.zeros(len(self.mean))
         if classes > 1:
             sums, counts = product(x.T, one_hot), one_hot.sum(axis=0)
             explained = (sums**2 / counts).sum(axis=1)
@@ -182,12 +182,12 @@ class Numbers:
         stands_out = shares[0] > STANDS_OUT / len(shares)
         return Relevance(columns, shares, FEW if stands_out or self.by_axes else 0)
 
-    def focused(self, points: FeatureBlocks, relevance: Relevance) -> FeatureBlocks:
+    def with_relevance(self, blocks: FeatureBlocks, relevance: Relevance) -> FeatureBlocks:
         """Return the points with their blocks in the relevant metric."""
         columns, shares, foremost = relevance
-        standard = dense(points["x"][:, columns]) / np.sqrt(np.maximum(self.variance[columns], 1e-12))
+        standard = dense(blocks["x"][:, columns]) / np.sqrt(np.maximum(self.variance[columns], 1e-12))
         along_axes = standard[:, :foremost] * shares[:foremost]
-        return FeatureBlocks(points, along_axes=along_axes, stretched=standard * np.sqrt(shares))
+        return FeatureBlocks(blocks, along_axes=along_axes, stretched=standard * np.sqrt(shares))
 
     def parts(self, A: FeatureBlocks, B: FeatureBlocks, wanted: Container[str]) -> dict[str, Array]:
         """Return the wanted parts that are not linear in a block, between focused points."""
@@ -206,14 +206,14 @@ class Numbers:
             parts |= _relevant_parts(A, B)
         return parts
 
-    def _to_anchors(self, points: FeatureBlocks, components: Array) -> Distances:
+    def _to_anchors(self, blocks: FeatureBlocks, components: Array) -> Distances:
         if "directions" in self.anchors:
             return between_directions(unit_rows(components), self.anchors["directions"])
-        points = points.only(self.anchors)
-        return (_squared_distances(points.rows(tile), self.anchors) for tile in points.tiles(ANCHORS))
+        blocks = blocks.only(self.anchors)
+        return (_squared_distances(blocks.rows(tile), self.anchors) for tile in blocks.tiles(ANCHORS))
 
-    def _components(self, points: FeatureBlocks) -> Array:
-        return product(points["x"], self.axes) - product(self.axes.T, self.mean)
+    def _components(self, blocks: FeatureBlocks) -> Array:
+        return product(blocks["x"], self.axes) - product(self.axes.T, self.mean)
 
     def _columns(self, X: Matrix) -> Matrix:
         if not len(self.scaling.kept):
@@ -228,12 +228,12 @@ class Numbers:
         return FeatureBlocks(x=x, along_mean=along_mean, norms=squared_norms(x) - 2 * along_mean)
 
 
-def _radius(points: FeatureBlocks) -> Array:
-    return np.asarray(np.log(points["norms"] + 0.1))
+def _radius(blocks: FeatureBlocks) -> Array:
+    return np.asarray(np.log(blocks["norms"] + 0.1))
 
 
 def _squared_distances(A: FeatureBlocks, B: FeatureBlocks) -> Array:
-    a_squares, b_squares = (points["norms"] + 2 * points["along_mean"] for points in (A, B))
+    a_squares, b_squares = (blocks["norms"] + 2 * blocks["along_mean"] for blocks in (A, B))
     return squared_distances(A["x"], B["x"], a_squares, b_squares)
 
 

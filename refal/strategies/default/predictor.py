@@ -23,16 +23,16 @@ class Blend(NamedTuple):
     relevance: Relevance | None
 
     @staticmethod
-    def of(views: Views, weights: Weights, constant: float, points: FeatureBlocks, one_hot: Array) -> "Blend":
+    def of(views: Views, weights: Weights, constant: float, blocks: FeatureBlocks, one_hot: Array) -> "Blend":
         """Return the blend whose relevant metric suits these labelled points."""
         return Blend(
-            views, weights, constant, views.numbers.relevance(points, one_hot) if views.numbers else None
+            views, weights, constant, views.numbers.relevance(blocks, one_hot) if views.numbers else None
         )
 
-    def focused(self, points: FeatureBlocks) -> FeatureBlocks:
+    def with_relevance(self, blocks: FeatureBlocks) -> FeatureBlocks:
         """Return the points as `between` takes them."""
         numbers = self.views.numbers
-        return numbers.focused(points, self.relevance) if numbers and self.relevance else points
+        return numbers.with_relevance(blocks, self.relevance) if numbers and self.relevance else blocks
 
     def between(self, A: FeatureBlocks, B: FeatureBlocks) -> Array:
         """Return K between focused points. If A is B, it is exactly symmetric."""
@@ -115,23 +115,23 @@ class Scorer:
     support: FeatureBlocks  # The labelled rows, as far as the other parts need them.
     coef: Array
 
-    def __call__(self, points: FeatureBlocks) -> Array:
-        f = np.tile(self.offset, (points.size, 1))
+    def __call__(self, blocks: FeatureBlocks) -> Array:
+        f = np.tile(self.offset, (blocks.size, 1))
         for name, weights in self.linear.items():
-            f += product(points[name], weights)
+            f += product(blocks[name], weights)
         if self.support:
-            points = self.blend.focused(points).only(self.support)
-            for tile in points.tiles(2 * self.support.size):
-                parts = self.blend.views.parts(points.rows(tile), self.support, self.blend.weights)
+            blocks = self.blend.with_relevance(blocks).only(self.support)
+            for tile in blocks.tiles(2 * self.support.size):
+                parts = self.blend.views.parts(blocks.rows(tile), self.support, self.blend.weights)
                 K = weighted_sum((self.blend.weights[name], part) for name, part in parts.items())
                 f[tile] += product(K, self.coef)
         return f
 
 
-def scorer(blend: Blend, points: FeatureBlocks, coef: Array, offset: Array) -> Scorer:
+def scorer(blend: Blend, blocks: FeatureBlocks, coef: Array, offset: Array) -> Scorer:
     """Return f for coefficients on focused points. `offset` stands for the constant of K too."""
-    linear = {name: product(points[name].T, w * coef) for name, w in blend.weights.items() if name in points}
-    support = {name: points[name] for name in PAIRED if blend.weights.keys() - linear.keys()}
+    linear = {name: product(blocks[name].T, w * coef) for name, w in blend.weights.items() if name in blocks}
+    support = blocks.only(PAIRED if blend.weights.keys() - linear.keys() else ())
     return Scorer(blend, offset, FeatureBlocks(linear), FeatureBlocks(support), coef)
 
 
@@ -146,12 +146,12 @@ class Predictor:
         blend = self.scorer.blend
         return self.on(Z.shape[0], lambda tile: blend.views(Z[tile], blend.weights))
 
-    def on(self, rows: int, points_of: Callable[[slice], FeatureBlocks]) -> Array:
+    def on(self, rows: int, blocks_of: Callable[[slice], FeatureBlocks]) -> Array:
         """As a call, for rows whose points are made a tile at a time."""
         classes = len(self.scorer.offset)
         log_odds = np.empty((rows, classes) if classes > 2 else rows)
         for tile in tiles(rows, max(32, classes // 2)):
-            log_odds[tile] = self.calibration(self.scorer(points_of(tile)))
+            log_odds[tile] = self.calibration(self.scorer(blocks_of(tile)))
         return log_odds
 
 

@@ -21,7 +21,7 @@ from ...labels import margins
 from ...ties import lowest_first
 from ..pool import Pool
 from ..rules import Query, Rule
-from .features import Keys
+from .features import RowKeys
 from .model import BlendedLeastSquares, Posterior
 
 MAX_BATCH = 1000
@@ -57,7 +57,7 @@ class VarianceReduction(Rule):
             some = rows[positions]
             if len(pool.classes) < 2:
                 return np.ones(len(some))
-            parts = (fit.scores(fit.points_of(some[tile])) for tile in tiles(len(some), m // 16))
+            parts = (fit.scores(fit.blocks_of(some[tile])) for tile in tiles(len(some), m // 16))
             log_odds = 2 * SHARPNESS * np.concatenate([margins(scores) for scores in parts])
             return np.asarray(4 * scipy.special.expit(log_odds) * scipy.special.expit(-log_odds) + 1e-12)
 
@@ -104,7 +104,7 @@ def novel_rows(pool: Pool, candidates: Indices, draws: Array, at_most: int, k: i
     while True:
         first = np.argpartition(own, at_most)[:at_most] if at_most < len(own) else np.arange(len(own))
         rows = candidates[first[own[first].argsort()]]
-        keys, firsts, group, counts = np.unique(pool.once(Keys)[rows], True, True, True)
+        keys, firsts, group, counts = np.unique(pool.once(RowKeys)[rows], True, True, True)
         places = np.sort(firsts[_are_new(pool, keys)])
         if len(places) >= k:
             lowest = np.full(len(keys), pool.size)
@@ -118,7 +118,7 @@ def novel_rows(pool: Pool, candidates: Indices, draws: Array, at_most: int, k: i
 
 def _are_new(pool: Pool, keys: NDArray[np.uint64]) -> Mask:
     """Return which of these rising keys are of no labelled or skipped row."""
-    known = pool.once(Keys)[np.append(pool.labelled, np.fromiter(pool.skipped, np.intp))]
+    known = pool.once(RowKeys)[np.append(pool.labelled, np.fromiter(pool.skipped, np.intp))]
     if pool.text is not None and pool.text.words.start == 0:
         known = np.append(known, np.uint64(0))  # An empty text would teach nothing.
     places, is_new = keys.searchsorted(known).clip(max=len(keys) - 1), np.ones(len(keys), bool)
@@ -129,7 +129,7 @@ def _are_new(pool: Pool, keys: NDArray[np.uint64]) -> Mask:
 def _repeats(pool: Pool, rows: Indices, preferred: Indices) -> Indices:
     """Return 1 for each row that repeats a known row or another of these, and else 0."""
     order = np.argsort(~np.isin(rows, preferred), kind="stable")
-    keys, firsts = np.unique(pool.once(Keys)[rows[order]], return_index=True)
+    keys, firsts = np.unique(pool.once(RowKeys)[rows[order]], return_index=True)
     repeats = np.ones(len(rows), np.intp)
     repeats[order[firsts[_are_new(pool, keys)]]] = 0
     return repeats
@@ -137,7 +137,7 @@ def _repeats(pool: Pool, rows: Indices, preferred: Indices) -> Indices:
 
 def _covariance(fit: Posterior, rows: Indices) -> tuple[Array, float]:
     """Return Σ = K_AA − K_Al·(K_ll + noise·I)⁻¹·K_lA on these rows, and the noise."""
-    A, m, blas = fit.blend.focused(fit.points_of(rows)), fit.points.size, scipy.linalg.blas
+    A, m, blas = fit.blend.with_relevance(fit.blocks_of(rows)), fit.blocks.size, scipy.linalg.blas
     Sigma = fit.blend.between(A, A)
     if not m:
         return Sigma, NOISE
@@ -145,7 +145,7 @@ def _covariance(fit: Posterior, rows: Indices) -> tuple[Array, float]:
         L, noise = fit.solution.factor, fit.ridge
     else:
         L, noise = ridged_cholesky(fit.gram(), NOISE), NOISE
-    V = blas.dtrsm(1.0, L, fit.blend.between(A, fit.points).T, lower=True, overwrite_b=True)
+    V = blas.dtrsm(1.0, L, fit.blend.between(A, fit.blocks).T, lower=True, overwrite_b=True)
     return np.asarray(blas.dgemm(-1.0, V, V, 1.0, Sigma.T, trans_a=True, overwrite_c=True).T), noise
 
 

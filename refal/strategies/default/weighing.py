@@ -30,7 +30,7 @@ def prior_shares(views: Sequence[dict[str, BaseKernel]], priors: Array) -> Array
     return np.concatenate(shares)
 
 
-def weighed(
+def weigh_kernels(
     views: Sequence[dict[str, BaseKernel]], priors: Array, kernels: Sequence[Array], targets: Array
 ) -> tuple[Array, float]:
     """Return the shares of all views' recipes, and then the ridge for their blend.

@@ -18,7 +18,7 @@ class Words:
     which stand for topics; and a graph on those topics.
     """
 
-    recipes = {  # noqa: RUF012
+    base_kernels = {  # noqa: RUF012
         "terms": recipe(words=1, runs=1),
         "topics": recipe(words=1, runs=1, topics=2),
         "main topics": recipe(words=1, runs=1, main_topics=2),
@@ -44,15 +44,15 @@ class Words:
         self.graph = Graph(between_directions(self.anchors, self.anchors)) if len(self.anchors) else None
 
     def __call__(self, X: Matrix, wanted: Container[str]) -> FeatureBlocks:
-        points = FeatureBlocks(words=X[:, : self.first_run])
-        components = self._components(points["words"] if len(self.axes) == self.first_run else X)
-        points["topics"] = unit_rows(components)
-        points["main_topics"] = unit_rows(components[:, :MAIN_TOPICS])
+        blocks = FeatureBlocks(words=X[:, : self.first_run])
+        components = self._components(blocks["words"] if len(self.axes) == self.first_run else X)
+        blocks["topics"] = unit_rows(components)
+        blocks["main_topics"] = unit_rows(components[:, :MAIN_TOPICS])
         if "runs" in wanted:
-            points["runs"] = X[:, self.first_run :]
+            blocks["runs"] = X[:, self.first_run :]
         if self.graph and "text_graph" in wanted:
-            points["text_graph"] = self.graph(between_directions(points["topics"], self.anchors))
-        return points
+            blocks["text_graph"] = self.graph(between_directions(blocks["topics"], self.anchors))
+        return blocks
 
     def _components(self, X: Matrix) -> Array:
         if not self.axes.size:

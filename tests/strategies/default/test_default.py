@@ -17,7 +17,7 @@ from refal.strategies.default.least_squares import LeastSquares
 from refal.strategies.default.numbers import RobustScaling
 from refal.strategies.default.predictor import Calibration, likely_slope
 from refal.strategies.default.rule import reduce_variance
-from refal.strategies.default.weighing import weighed
+from refal.strategies.default.weighing import weigh_kernels
 from tests.reference import close, rbf, seeds
 
 RIDGES = np.array([0.02, 0.1, 0.35, 1, 3])
@@ -136,7 +136,7 @@ def test_the_model_is_least_squares_under_the_blend_that_the_labels_favour(
     monkeypatch.setattr("refal._numerics.arrays.TILE_ENTRIES", 1)
     X, y = table(1, rows=90)
     found = []
-    monkeypatch.setattr(model, "weighed", lambda *given: found.extend(weighed(*given)) or found)
+    monkeypatch.setattr(model, "weigh_kernels", lambda *given: found.extend(weigh_kernels(*given)) or found)
     fit = fit_of(refal.ActiveLearner(container(X), partly(y, 70)))
     if weighed_rows > 70:
         K, ridge, guessing = literal_blend(X, y[:70], few, stands_out, narrow)
@@ -163,8 +163,8 @@ def test_the_scaling_is_its_formula(scale):
 
 
 def kernel_of(fit, X):
-    points = fit.blend.focused(fit.features.views(X))
-    return fit.blend.between(points, points)
+    blocks = fit.blend.with_relevance(fit.features.views(X))
+    return fit.blend.between(blocks, blocks)
 
 
 @pytest.mark.parametrize(("columns", "classes"), [(1, 2), (10, 3), (11, 3), (11, 2), (30, 2)])
@@ -173,14 +173,17 @@ def test_each_recipe_is_its_formula_at_any_width(columns, classes, one_column_te
     X = np.random.default_rng(0).normal(size=(60, columns))
     y = (X[:, 0].argsort().argsort() if one_column_tells else np.arange(60))[:40] * classes // 60
     fit = fit_of(refal.ActiveLearner(X, np.r_[y, [np.nan] * 20]))
-    points = fit.blend.focused(fit.features.views(X))
-    weights = [recipe.weights for recipe in numbers.Numbers.recipes.values()]
-    close(fit.blend.mixtures(points, points, weights), literal_recipes(X, y), 1e-5)
+    blocks = fit.blend.with_relevance(fit.features.views(X))
+    weights = [recipe.weights for recipe in numbers.Numbers.base_kernels.values()]
+    close(fit.blend.mixtures(blocks, blocks, weights), literal_recipes(X, y), 1e-5)
 
 
 def test_a_recipe_with_under_a_tenth_of_the_largest_share_is_dropped():
-    recipes = {prior: BaseKernel({}, np.log(prior)) for prior in (1, 0.11, 0.09)}  # The kernels are equal.
-    close(weighed([recipes], np.ones(1), [np.eye(2)] * 3, np.eye(2) - 0.5)[0], np.array([1, 0.11, 0]) / 1.11)
+    recipes = {prior: BaseKernel({}, np.log(prior)) for prior in (1, 0.11, 0.09)}  # Equal kernels
+    close(
+        weigh_kernels([recipes], np.ones(1), [np.eye(2)] * 3, np.eye(2) - 0.5)[0],
+        np.array([1, 0.11, 0]) / 1.11,
+    )
 
 
 def test_before_two_classes_the_graph_counts_three_times():
@@ -477,7 +480,7 @@ def test_no_copy_is_asked_while_other_rows_remain(max_pool):
 def test_a_labelled_row_listed_twice_counts_once():
     X, y = table(4)
     twice = refal.ActiveLearner(np.r_[X, X[:20]], np.r_[partly(y, 20), y[:20]])
-    assert fit_of(twice).points.size == 20
+    assert fit_of(twice).blocks.size == 20
     close(fit_of(twice).held_out[:20], fit_of(twice).held_out[20:], 0)
 
 

@@ -54,7 +54,7 @@ def test_a_misspelt_target_is_shown_beside_the_labels_and_the_others_are_still_p
 
 
 def test_a_label_that_the_sample_leaves_out_changes_no_score(monkeypatch):
-    monkeypatch.setattr(likeness, "MOST_OF_A_KIND", 3)
+    monkeypatch.setattr(likeness, "MAX_FITTED", 3)
     X, _ = rare(60)
     first, *in_turn = np.random.default_rng(0).random(60).argsort()
     learner = finder(X)
@@ -66,13 +66,13 @@ def test_a_label_that_the_sample_leaves_out_changes_no_score(monkeypatch):
 
 @pytest.mark.parametrize("most", [2000, 12])
 def test_scores_and_held_out_scores_are_those_of_a_direct_solve(most, monkeypatch):
-    monkeypatch.setattr(likeness, "MOST_OF_A_KIND", most)
+    monkeypatch.setattr(likeness, "MAX_FITTED", most)
     X, y = rare(300)
     learner = screen(finder(X), y, 8)
     pool = learner._pool
     fit = pool.fitted(learner.strategy.learner)
-    points = fit._blend.focused(fit.features.of_rows(slice(None)))
-    K, rows = fit._blend.between(points, points), fit._rows
+    blocks = fit.blend.with_relevance(fit.features.of_rows(slice(None)))
+    K, rows = fit.blend.between(blocks, blocks), fit._rows
     t = y[rows] == "yes"
     assert (t.sum(), (~t).sum()) == tuple(min(most, np.sum(y[pool.labelled] == c)) for c in ("yes", "no"))
     ridge = 0.5 * np.where(t, 1, max(1, (~t).sum() / (2 * t.sum())))

@@ -58,13 +58,13 @@ def with_columns(column, numbers):
 
 @pytest.mark.parametrize("most", [100, 5])
 def test_find_mixes_the_kernels_and_ridges_of_its_views_by_their_shares(most, monkeypatch):
-    monkeypatch.setattr(likeness, "WEIGHED_OF_A_KIND", most)
+    monkeypatch.setattr(likeness, "MAX_WEIGHED", most)
     column, y = texts(60, 0)
     numbers = np.random.default_rng(0).normal(size=(60, 2))
     X, t = with_columns(column, numbers), (y == "sea") ^ (numbers[:, 0] > 0.8)
     learner, default = taught(X, t)
-    points = default.blend.focused(default.features.of_rows(slice(None)))
-    (of_numbers,) = default.blend.mixtures(points, points, [{"laplace": 0.4, "gauss": 0.4, "whitened": 0.2}])
+    blocks = default.blend.with_relevance(default.features.of_rows(slice(None)))
+    (of_numbers,) = default.blend.mixtures(blocks, blocks, [{"laplace": 0.4, "gauss": 0.4, "whitened": 0.2}])
     pool, parts = learner._pool, literal_parts(learner._pool)
     of_text = 1 + parts["words"] / 2 + parts["runs"] / 2 + 0.1 * parts["topics"]
     in_turn = default.features.random_priority[:30].argsort()

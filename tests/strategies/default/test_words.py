@@ -43,7 +43,7 @@ def literal_parts(pool, word_topics=False):
 
 def test_each_recipe_of_a_text_is_its_formula():
     learner, fit = taught(*texts(60, 0))
-    parts, points = literal_parts(learner._pool), fit.features.of_rows(slice(None))
+    parts, blocks = literal_parts(learner._pool), fit.features.of_rows(slice(None))
     terms = parts["words"] + parts["runs"]
     expected = [
         terms / 2,
@@ -51,13 +51,13 @@ def test_each_recipe_of_a_text_is_its_formula():
         terms / 4 + parts["main_topics"] / 2,
         (0.25 * terms + 0.2 * parts["topics"] + 0.6 * parts["text_graph"]) / 1.3,
     ]
-    weights = [recipe.weights for recipe in fit.features.views.words.recipes.values()]
-    close(fit.blend.mixtures(points, points, weights), 1 + np.array(expected), 1e-7)
+    weights = [recipe.weights for recipe in fit.features.views.words.base_kernels.values()]
+    close(fit.blend.mixtures(blocks, blocks, weights), 1 + np.array(expected), 1e-7)
 
 
 @pytest.mark.parametrize("long", [600, 10])
 def test_find_goes_by_words_runs_and_topics(long, monkeypatch, tmp_path):
-    monkeypatch.setattr(likeness, "LONG", long)
+    monkeypatch.setattr(likeness, "LONG_TEXT", long)
     column, y = texts(60, 0)
     learner, fit = taught(column, y, strategy=refal.strategy("find", target="sea"))
     parts = literal_parts(learner._pool, word_topics=long == 10)
@@ -73,9 +73,9 @@ def test_the_summed_weights_give_the_kernel_expansion(with_numbers):
     _, fit = taught(
         pd.DataFrame({"text": column} | ({"x": np.sin(np.arange(60))} if with_numbers else {})), y
     )
-    points = fit.features.of_rows(slice(None))
-    expected = fit.blend.between(fit.blend.focused(points), fit.points) @ fit.solution.coef
-    np.testing.assert_allclose(fit.scores(points), expected, atol=1e-10)
+    blocks = fit.features.of_rows(slice(None))
+    expected = fit.blend.between(fit.blend.with_relevance(blocks), fit.blocks) @ fit.solution.coef
+    np.testing.assert_allclose(fit.scores(blocks), expected, atol=1e-10)
 
 
 @pytest.mark.parametrize("telling", ["text", "numbers"])
