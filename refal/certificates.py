@@ -142,11 +142,11 @@ def hintsvm_certificate(
     f = g + bias
     multiplier = y * coef[:n]
     linear_part = multiplier.sum()
-    box, optimality, loss = _hinge_terms(multiplier, 1.0 - y * f[:n], costs)
+    box, optimality, loss = hinge_terms(multiplier, 1.0 - y * f[:n], costs)
     if hint_costs is not None:
         # A positive coefficient holds f up to −ε (slack ξ*), and a negative one holds it down to ε (ξ).
-        below = _hinge_terms(np.maximum(coef[n:], 0.0), -f[n:] - epsilon, hint_costs)
-        above = _hinge_terms(np.maximum(-coef[n:], 0.0), f[n:] - epsilon, hint_costs)
+        below = hinge_terms(np.maximum(coef[n:], 0.0), -f[n:] - epsilon, hint_costs)
+        above = hinge_terms(np.maximum(-coef[n:], 0.0), f[n:] - epsilon, hint_costs)
         box = np.concatenate([box, np.maximum(below[0], above[0])])
         optimality = np.concatenate([optimality, np.maximum(below[1], above[1])])
         loss += below[2] + above[2]
@@ -163,7 +163,7 @@ def hintsvm_certificate(
     return Certificate(checks, half_norm + loss, float(linear_part) - half_norm)
 
 
-def _hinge_terms(multiplier: Array, slack: Array, cost: Array) -> tuple[Array, Array, float]:
+def hinge_terms(multiplier: Array, slack: Array, cost: Array) -> tuple[Array, Array, float]:
     """Return how far each multiplier is outside [0, cost], each unexplained slack, and Σ cost·(slack)₊."""
     unpaid = np.maximum(slack, 0.0)
     outside = np.maximum(-multiplier, multiplier - cost)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from ..errors import InputError
 from ..inputs import check_count
-from ..oracle.stored import stored_cases, write_new
+from ..oracle.cases import stored_cases, write_new
 from .terminal import progress_line
 
 

@@ -16,8 +16,7 @@ from ..files.libsvm import read_libsvm
 from ..files.source import read_source
 from ..inputs import check_number
 from ..oracle import PROFILES
-from ..oracle.fitted.libsvm import SIX_DIGITS, Data, judge_file
-from ..oracle.fitted.model_file import ModelFile, parse_model
+from ..oracle.fitted.libsvm import SIX_DIGITS, Data, ModelFile, judge_file, parse_model
 from .terminal import progress_line
 
 EXIT_STATUS = {"pass": 0, "fail": 1, "inconclusive": 2}

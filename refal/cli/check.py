@@ -7,8 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from ..files import read
-from ..oracle import OPERATIONS, PROFILES, Report, check_command, stored
-from ..oracle.messages import encode
+from ..oracle import OPERATIONS, PROFILES, Report, check_command
+from ..oracle.cases import load_cases, save_failure
+from ..oracle.protocol import encode
 from ..oracle.runner import TIMEOUT
 from .table_options import add_table_arguments, table_settings
 from .terminal import progress_line
@@ -38,7 +39,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     only = None if args.only is None else args.only.replace(",", " ").split()
     with progress_line("Reading"):
-        replay = stored.load(args.replay) if args.replay else None
+        replay = load_cases(args.replay) if args.replay else None
         table = read(args.file, table_settings(args)) if args.file else None
     options: dict[str, Any] = {"quick": args.quick, "data": table and (table.X, table.labels)}
     with progress_line("Checking", "cases") as show:
@@ -60,7 +61,7 @@ def _save(report: Report, args: argparse.Namespace) -> None:
         if name not in OPERATIONS:
             continue
         try:
-            failure.saved = str(stored.save_failure(args.save_dir, name, failure))
+            failure.saved = str(save_failure(args.save_dir, name, failure))
         except OSError as error:
             report.notes.append(f"The {name} case was not saved ({error}). Choose another --save-dir.")
         else:

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..errors import InputError, RefalError
 from ..oracle import OPERATIONS
-from ..oracle.messages import VERSION, Fields, Message, decode, encode
+from ..oracle.protocol import VERSION, Fields, Message, decode, encode
 
 LONGEST_REQUEST = 64_000_000  # Bytes: a Gram matrix of about 1700 rows.
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from .._numerics.arrays import Array, Matrix
 from ..certificates import UNIT_ROUNDOFF, Check
-from .messages import Message, message
+from .protocol import Message, message
 
 MAX_DOUBT = 0.02  # A limit above this share of what it bounds would let real bugs through.
 

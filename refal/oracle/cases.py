@@ -1,17 +1,23 @@
 """Which cases a run has: small ones, ones of real size, and ones from the port author's own table."""
 
+import itertools
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from .. import multiclass, smo, tsvm
 from .._base.checks import check_matrix
+from .._base.writes import atomic_write
 from .._numerics.arrays import Array, Matrix, dense
-from ..errors import InputError
+from ..errors import InputError, RefalError
 from ..kernels.scaling import Scaling, fit_scaling
-from ..multiclass import count_labels, encode
-from .base import Case
+from ..solver import Resuming
+from .base import PROFILES, Case
 from .operations import OPERATIONS
-from .problems import noisy_table
+from .problems import gram, noisy_table, two_clouds
+from .protocol import VERSION, Message, decode, encode, message
+from .report import Attempt
 
 FRESH_CASES = 12
 Table = tuple[Matrix, Array]
@@ -56,11 +62,11 @@ def prepared_table(data: Any) -> Table:
     if not isinstance(data, tuple | list) or len(data) != 2:
         raise InputError("data must be a pair: a table X, and its labels y.")
     X = check_matrix(data[0], "data's X")
-    classes, codes = encode(data[1], X.shape[0], "data's y")
+    classes, codes = multiclass.encode(data[1], X.shape[0], "data's y")
     X, codes = X[codes >= 0], codes[codes >= 0]
     if len(classes) < 2 or len(codes) < 8:
         raise InputError(
-            f"the data's labels are {count_labels(classes, codes) or 'all missing'}. "
+            f"the data's labels are {multiclass.count_labels(classes, codes) or 'all missing'}. "
             "Give at least 8 labelled rows, of two classes or more."
         )
     y = np.where(codes == np.bincount(codes).argmax(), 1.0, -1.0)
@@ -68,3 +74,125 @@ def prepared_table(data: Any) -> Table:
         return np.round(fit_scaling(X, "standard")(X), 6), y
     largest = dense(abs(X).max(axis=0)).ravel()  # Centring would fill in the zeros.
     return Scaling(np.zeros(len(largest)), 1 / np.where(largest > 0, largest, 1))(X), y
+
+
+FORMAT = "refal-cases"
+FRESH_STORED = 3
+LARGEST_FILE = 200_000_000  # To replay. An editor may have indented it.
+
+
+def _entry(name: str, case: Case) -> Message:
+    operation = OPERATIONS[name]
+    problem = operation.read(case.request)
+    reply = message(**operation.solve(problem))
+    tolerances: Message = {}
+    for profile in PROFILES.values():
+        verdict = operation.verify(problem, reply, profile)
+        widest = {check.name: check.limit for check in sorted(verdict.made, key=lambda check: check.limit)}
+        tolerances[profile.name] = widest if verdict.ok else None
+    return {"op": name, **case._asdict(), "reply": reply, "tolerances": tolerances}
+
+
+def _document(entries: list[Message]) -> Message:
+    profiles = {p.name: {"roundoff": p.roundoff, "tolerance": p.tolerance} for p in PROFILES.values()}
+    return {"format": FORMAT, "version": VERSION, "profiles": profiles, "cases": entries}
+
+
+def stored_cases(seed: int = 0, quick: bool = False) -> Message:
+    """Return every operation's cases, with answers, tolerances and traces. `quick` leaves out the large."""
+    entries = [
+        _entry(name, case)
+        for name in OPERATIONS
+        for case in cases_for(name, seed, FRESH_STORED) + ([] if quick else large_cases(name, seed))
+    ]
+    return _document(entries) | {"traces": traces()}
+
+
+def write_new(path: Path, document: Message) -> None:
+    """Write a file that does not exist yet, whole or not at all."""
+    atomic_write(path, f"{encode(document)}\n".encode())
+
+
+def save_failure(folder: Path, name: str, failure: Attempt) -> Path:
+    """Write a failing case, after those that it needs, under the first free name, and return that."""
+    earlier = [_entry(*asked) for asked in failure.earlier]
+    document = _document([*earlier, _entry(name, failure.case) | {"port_reply": failure.reply}])
+    folder.mkdir(parents=True, exist_ok=True)
+    numbers = itertools.count(1)
+    while True:
+        path = folder / f"refal-{name}-{next(numbers)}.json"
+        try:
+            write_new(path, document)
+        except FileExistsError:
+            continue
+        return path
+
+
+def load_cases(path: Path) -> dict[str, list[Case]]:
+    """Return a file's cases by operation, each checked to be one that refal can answer."""
+    try:
+        with path.open("rb") as file:
+            text = file.read(LARGEST_FILE + 1)
+        if len(text) > LARGEST_FILE:
+            raise InputError(f"it has more than {LARGEST_FILE:,} bytes; keep only the cases that you need")
+        document = decode(text)
+    except (OSError, InputError) as error:
+        raise InputError(f"cannot read {path}: {error}") from None
+    if document.get("format") != FORMAT or not isinstance(document.get("cases"), list):
+        raise InputError(f"{path} is not a file of cases; give one from refal check or refal cases")
+    if document.get("version") != VERSION:
+        raise InputError(f"{path} has version {document.get('version')!r}, but this refal reads {VERSION}")
+    cases: dict[str, list[Case]] = {}
+    for number, entry in enumerate(document["cases"]):
+        name = str(entry.get("op")) if isinstance(entry, dict) else ""
+        if name not in OPERATIONS or not isinstance(entry.get("request"), dict):
+            raise InputError(f'{path}, case {number}: needs a "request", and an "op" of {list(OPERATIONS)}')
+        try:
+            OPERATIONS[name].answer(entry["request"])
+        except RefalError as error:
+            raise InputError(f"{path}, case {number}: {error}") from None
+        case = Case(str(entry.get("name", number)), str(entry.get("seeks", "any bug")), entry["request"])
+        cases.setdefault(name, []).append(case._replace(large=entry.get("large") is True))
+    return cases
+
+
+TOLERANCE = 1e-3
+
+
+def traces() -> Message:
+    """Return the traces by algorithm. Each has its "input" and its "steps"."""
+    # Most seeds lead to a tie somewhere. The tests prove that these do not.
+    return {
+        "smo": [_smo_trace(seed=9, labelled=8, hints=0), _smo_trace(seed=35, labelled=5, hints=2)],
+        "label_switching": [_switching_trace(seed=62, switches=1), _switching_trace(seed=62, switches=None)],
+    }
+
+
+def _smo_trace(seed: int, labelled: int, hints: int) -> Message:
+    X, y = two_clouds(np.random.default_rng(seed), labelled + hints, apart=0.5)
+    K = gram(np.concatenate([X, X[labelled:]]), 0.3)
+    signs = np.concatenate([y[:labelled], np.ones(hints), -np.ones(hints)])
+    linear = np.append(-np.ones(labelled), np.full(2 * hints, 0.1))
+    costs = 1 + np.arange(len(K)) / 8  # With equal costs, two rows often reach their bounds together.
+    start = np.append([0.3, -0.3], np.zeros(len(K) - 2))  # At β = 0, all positive rows would tie.
+    problem = smo.dual(K, signs, linear, costs)
+    steps: list[smo.Step] = []
+    solution = smo.solve(problem, TOLERANCE, start, callback=steps.append)
+    return message(
+        input=problem._asdict() | {"start": start, "tolerance": TOLERANCE},
+        steps=[step._asdict() for step in steps],
+        bias_interval=solution.bias_interval,
+    )
+
+
+def _switching_trace(seed: int, switches: int | None) -> Message:
+    X, y = two_clouds(np.random.default_rng(seed), 32, apart=0.5)
+    K, y, C, unlabeled_cost, positives = gram(X, 0.1), y[:4], 5.0, 2.0, 10
+    steps: list[Message] = []
+
+    def record(step: tsvm.Step, labels: Array, model: smo.Solution) -> None:
+        steps.append(message(**step._asdict(), labels=labels, coef=model.beta, bias=model.bias))
+
+    tsvm.tsvm(K, y, np.full(len(y), C), unlabeled_cost, positives, switches, Resuming(), record)
+    given = message(K=K, y=y, C=C, unlabeled_cost=unlabeled_cost, positives=positives, switches=switches)
+    return message(input=given, steps=steps)

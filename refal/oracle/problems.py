@@ -6,7 +6,7 @@ import scipy
 from .._numerics.arrays import Array, Matrix, product, squared_norms
 from ..inputs import dense
 from ..kernels.scaling import moments
-from .messages import Message
+from .protocol import Message
 
 
 def two_clouds(random: np.random.Generator, rows: int, apart: float = 1.0) -> tuple[Array, Array]:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from .._base.messages import align, escape_controls
 from .base import Case, Verdict
-from .messages import Message, encode
+from .protocol import Message, encode
 
 LONGEST_SHOWN = 600  # Characters of a request or a reply in the text of a report.
 

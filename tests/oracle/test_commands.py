@@ -12,8 +12,9 @@ from pathlib import Path
 import pytest
 
 from refal.cli import main, serve
-from refal.oracle import OPERATIONS, check_model, stored
-from refal.oracle.process import NoReply, Process
+from refal.oracle import OPERATIONS, check_model
+from refal.oracle.cases import load_cases
+from refal.oracle.protocol import NoReply, Process
 
 ROOT = Path(__file__).parents[2]
 VERSION_1 = Path(__file__).parent / "data" / "cases-version-1.json"
@@ -33,7 +34,7 @@ pytestmark = pytest.mark.skipif(os.name != "posix", reason="ports are run in POS
 def _in_an_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("PYTHONPATH", str(ROOT))
-    monkeypatch.setattr("refal.oracle.process.GRACE", 0.05)
+    monkeypatch.setattr("refal.oracle.protocol.GRACE", 0.05)
 
 
 def port(body, start=HELLO):
@@ -164,14 +165,14 @@ def test_stored_cases_are_small_right_and_never_overwritten():
     assert len(text) < 1_000_000
     document = json.loads(text, parse_constant=pytest.fail)
     assert document["traces"]
-    assert list(stored.load(Path("cases.json"))) == list(OPERATIONS)
+    assert list(load_cases(Path("cases.json"))) == list(OPERATIONS)
     assert all(case["tolerances"]["float64"] for case in document["cases"])
     assert main(["cases", "cases.json", "--quick", "--seed", "1"]) == 2
     assert Path("cases.json").read_bytes() == text
 
 
 def test_a_version_1_file_opens():
-    assert list(stored.load(VERSION_1)) == ["kernel", "svm", "hintsvm", "alhs"]
+    assert list(load_cases(VERSION_1)) == ["kernel", "svm", "hintsvm", "alhs"]
     for case in json.loads(VERSION_1.read_bytes())["cases"]:
         assert check_model(case["op"], **case["request"], **case["reply"])
 

@@ -9,8 +9,8 @@ import pytest
 from refal import oracle
 from refal.errors import RefalError
 from refal.oracle.base import PROFILES
-from refal.oracle.messages import encode
 from refal.oracle.problems import gram
+from refal.oracle.protocol import encode
 
 NAMES = [
     "tsvm",

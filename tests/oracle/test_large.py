@@ -13,9 +13,9 @@ from scipy import sparse
 
 from refal import InputError, oracle, smo
 from refal.cli import main
-from refal.oracle import OPERATIONS, check_model, session, stored
+from refal.oracle import OPERATIONS, check_model, runner
 from refal.oracle.base import PROFILES, Case
-from refal.oracle.cases import cases_for, data_cases, large_cases, prepared_table
+from refal.oracle.cases import cases_for, data_cases, large_cases, load_cases, prepared_table
 from refal.oracle.problems import row_count
 from tests.reference import blobs, three_classes
 
@@ -45,7 +45,7 @@ def checking(tmp_path, monkeypatch):
     """Run `refal check` with these cases on the port with this fault, and return its status."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("PYTHONPATH", str(ROOT))
-    monkeypatch.setattr("refal.oracle.process.GRACE", 0.05)
+    monkeypatch.setattr("refal.oracle.protocol.GRACE", 0.05)
 
     def run(cases, fault, *options):
         monkeypatch.setattr("refal.oracle.runner._plan", lambda *_: lambda name: cases)
@@ -112,7 +112,7 @@ def test_a_quick_run_says_what_it_leaves_out(monkeypatch):
     assert quick.ok
     assert "narrow indices" in str(quick)
     assert str(quick).endswith("quick)")
-    monkeypatch.setattr(session, "SHRINK_SECONDS", 0)
+    monkeypatch.setattr(runner, "SHRINK_SECONDS", 0)
     assert oracle.check({"kernel": narrow}, seed=0).failures["kernel"].case.name == "263x5"
 
 
@@ -196,7 +196,7 @@ def test_every_operation_has_cases_on_a_table_of_ones_own(name, container):
     cases, operation = data_cases(name, 0, table), OPERATIONS[name]
     assert row_count(cases[-1].request) == 39
     for case in cases:
-        assert session.judge(operation, case.request, operation.answer(case.request), PROFILES["float64"])
+        assert runner.judge(operation, case.request, operation.answer(case.request), PROFILES["float64"])
 
 
 @pytest.mark.parametrize("data", [blobs(0, 20)[0], blobs(0, 7), (blobs(0, 20)[0], ["a"] * 20)])
@@ -223,17 +223,17 @@ def test_the_command_reads_the_authors_table(tmp_path, monkeypatch, capsys):
 
 
 def test_a_replayed_file_past_the_limit_is_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr(stored, "LARGEST_FILE", 99)
+    monkeypatch.setattr("refal.oracle.cases.LARGEST_FILE", 99)
     (tmp_path / "big.json").write_text(" " * 100)
     with pytest.raises(InputError, match="more than 99 bytes"):
-        stored.load(tmp_path / "big.json")
+        load_cases(tmp_path / "big.json")
 
 
 @pytest.mark.parametrize(("profile", "status"), [("float32", "inconclusive"), ("float64", "fail")])
 def test_giving_up_is_excused_only_on_a_large_case_beyond_the_profile(profile, status):
     (case,) = [case for case in OPERATIONS["klr"].designed_cases() if case.name == "far-apart"]
-    port = session.Session(
-        session.Functions({"klr": lambda _: {"error": "singular"}}), PROFILES[profile], False
+    port = runner.Session(
+        runner.Functions({"klr": lambda _: {"error": "singular"}}), PROFILES[profile], False
     )
     assert port.run("klr", [case._replace(large=True)], lambda: None).status == status
     assert port.run("klr", [case], lambda: None).status == "fail"

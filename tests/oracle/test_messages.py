@@ -1,7 +1,7 @@
 import pytest
 
 from refal.errors import RefalError
-from refal.oracle.messages import Fields
+from refal.oracle.protocol import Fields
 
 
 @pytest.mark.parametrize(

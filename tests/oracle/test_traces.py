@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from refal.oracle.messages import decode, encode
-from refal.oracle.traces import traces
+from refal.oracle.cases import traces
+from refal.oracle.protocol import decode, encode
 from validation.ports.transductive import by_pairs
 
 TRACES = decode(encode(traces()).encode())

@@ -10,7 +10,7 @@ from sklearn.datasets import dump_svmlight_file
 from sklearn.svm import SVC
 
 from refal.oracle import OPERATIONS, certify, check
-from refal.oracle.messages import Message
+from refal.oracle.protocol import Message
 
 from .commands import in_this_process
 from .measure import Case, Suite

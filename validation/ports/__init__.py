@@ -11,7 +11,7 @@ from refal._base.messages import align
 from refal.errors import InputError
 from refal.inputs import check_count
 from refal.oracle import OPERATIONS, check
-from refal.oracle.messages import Message
+from refal.oracle.protocol import Message
 
 from .kinds import Correct, Wrong
 

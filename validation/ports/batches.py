@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import scipy
 
-from refal.oracle.messages import Message
+from refal.oracle.protocol import Message
 
 from .kinds import Correct, Wrong
 

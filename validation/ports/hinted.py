@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from refal._numerics.arrays import Array
-from refal.oracle.messages import Message
+from refal.oracle.protocol import Message
 
 from .kinds import Correct, Wrong
 

@@ -14,7 +14,7 @@ Name the module in `MODULES` of this package. The tests and `python -m validatio
 from collections.abc import Callable
 from typing import NamedTuple
 
-from refal.oracle.messages import Message
+from refal.oracle.protocol import Message
 
 
 class Wrong(NamedTuple):

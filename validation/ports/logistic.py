@@ -7,7 +7,7 @@ import numpy as np
 import scipy
 
 from refal._numerics.arrays import Array
-from refal.oracle.messages import Message
+from refal.oracle.protocol import Message
 
 from .kinds import Correct, Wrong
 

@@ -2,12 +2,22 @@
 
 from typing import Any
 
+import numpy as np
+
+from ..._base.checks import check_column_names, check_matrix, check_weights, class_factors
+from ..._numerics.arrays import Array, Indices, Matrix, dense, stack_rows
+from ...certificates import Certificate, Check, hintsvm_certificate, klr_certificate, tsvm_certificate, worst
 from ...errors import InputError, InputTypeError, NotFittedError
 from ...estimators import KLR, SVM, TSVM, HintSVM, HintTSVM
-from ...inputs import check_choice
-from ..base import PROFILES, Verdict
-from .estimator import judge_estimator
-from .svc import judge_svc
+from ...inputs import as_numbers, check_choice
+from ...kernel_settings import KernelSettings
+from ...kernels.functions import Kernel, Linear, Precomputed
+from ...kernels.gram import CachedGram
+from ...labels import one_against_rest
+from ...tsvm import count_positives
+from ..base import PROFILES, Profile, Verdict, decide
+from ..operations.svm import HINTSVM_EQUATION, SVM_EQUATION, Problem
+from .pairs import Given, Pairs, class_codes, formula
 
 __all__ = ["certify"]
 
@@ -95,3 +105,248 @@ def _require_svc(model: Any) -> None:
     raise InputTypeError(
         f"model must be scikit-learn's SVC or one of refal's estimators, not {type(model).__name__}. {remedy}"
     )
+
+
+EQUATIONS = {
+    KLR: "(13)–(16) of Hoi et al. 2006",
+    TSVM: "(4.1) of Li et al. 2015",
+    HintTSVM: "(4.2) of Li et al. 2015",
+    HintSVM: HINTSVM_EQUATION,
+    object: SVM_EQUATION,
+}
+
+
+def judge_estimator(
+    model: Any, X: Any, y: Any, sample_weight: Any, further: dict[str, Any], profile: Profile
+) -> Verdict:
+    """Return the verdict on a fitted estimator. `further` has its unlabelled rows and hints, or None."""
+    for name, table in {"X": X, **further}.items():
+        check_column_names(table, list(getattr(model, "feature_names_in_", ())), name)
+    X = check_matrix(X, "X", model.n_features_in_)
+    n, classes = X.shape[0], model.classes_.tolist()
+    codes, counts = class_codes(y, classes, n), check_weights(sample_weight, n)
+    weights = counts * class_factors(model.class_weight, classes, codes)
+    weighty = weights > 0
+    if len(set(codes[weighty])) < 2:
+        raise InputError(
+            "Fewer than two classes have weight. Give the sample_weight and class_weight of the fit."
+        )
+    rows = _all_rows(model, X, further)
+    kept = np.append(np.flatnonzero(weights), np.arange(n, rows.shape[0]))
+    kernel = _kernel(model, X, rows, weights)
+    points = kernel.transform(rows)
+    K = CachedGram(kernel, points[kept], cache_bytes=0)
+    equation = next(text for kind, text in EQUATIONS.items() if isinstance(model, kind))
+
+    predicted = model.decision_function(rows).reshape(rows.shape[0], -1).T
+    models = zip(np.atleast_2d(model.dual_coef_), np.atleast_1d(model.intercept_), predicted, strict=True)
+    verdicts = []
+    for signs, (coef, bias, f) in zip(one_against_rest(codes[weighty], len(classes)), models, strict=True):
+        if signs.max() < 0 or bias == -np.inf:
+            verdicts.append(decide(equation, _weightless_checks(signs, coef, bias)))
+            continue
+        if isinstance(kernel, Linear):  # It is centred on c, and wᵀz + b = wᵀ(z − c) + (b + wᵀc).
+            bias = bias + (points.T @ coef) @ kernel.scaling.shift
+        certificate = _certificate(
+            model, K, signs, weights[weighty], counts[weighty], coef[kept], float(bias)
+        )
+        limit = profile.tolerance + certificate.resolution
+        checks = [
+            worst("coefficient without weight", np.abs(coef[:n]) * (weights == 0), 0.0),
+            *(_loosened(check, profile, kept) for check in certificate.checks if check.name != "rounding"),
+            _loosened(
+                worst("decision_function", np.abs(K @ coef[kept] + bias - f[kept]), certificate.resolution),
+                profile,
+                kept,
+            ),
+        ]
+        verdicts.append(decide(equation, checks, doubt=limit))
+    code = min(range(len(verdicts)), key=lambda code: (verdicts[code].status != "fail", verdicts[code].ok))
+    verdict = verdicts[code]
+    if verdict.status == "fail" and len(classes) > 2:
+        return verdict._replace(note=f"class {classes[code]!r} against the rest")
+    return verdict
+
+
+def _weightless_checks(signs: Array, coef: Array, bias: float) -> list[Check]:
+    """Return the checks that a class has no weight exactly if it has no model, which is w = 0 and b = −∞."""
+    return [
+        Check("class without weight", float((signs.max() < 0) != (bias == -np.inf)), 0.0, None),
+        worst("coefficient without weight", np.abs(coef), 0.0),
+    ]
+
+
+def _all_rows(model: Any, X: Matrix, further: dict[str, Any]) -> Matrix:
+    """Return X, the unlabelled rows and the hints as one table."""
+    tables = {
+        name: X[:0] if table is None else check_matrix(table, name, X.shape[1], empty=True)
+        for name, table in further.items()
+    }
+    unlabelled, guessed = tables["unlabeled"].shape[0], len(getattr(model, "transduction_", ()))
+    if unlabelled != guessed:
+        raise InputError(
+            f"unlabeled has {unlabelled} rows, but the model was fitted on {guessed}. Give those."
+        )
+    rows, fitted = stack_rows([X, *tables.values()]), model.dual_coef_.shape[-1]
+    if rows.shape[0] != fitted:
+        raise InputError(
+            f"{rows.shape[0]} rows were given, but the model was fitted on {fitted}. Give the X, and any "
+            "hints, that were given to fit."
+        )
+    return rows
+
+
+def _kernel(model: Any, X: Matrix, rows: Matrix, weights: Array) -> Kernel:
+    if model.kernel == "precomputed":
+        return Precomputed(np.asarray(dense(rows), dtype=np.float64))
+    settings = KernelSettings(model.kernel, model.gamma, model.degree, model.coef0)
+    return settings.build(X, None, weights, free_bias=getattr(model, "fit_intercept", True))
+
+
+def _certificate(
+    model: Any, K: CachedGram, y: Array, weights: Array, counts: Array, coef: Array, bias: float
+) -> Certificate:
+    if isinstance(model, KLR):
+        return klr_certificate(K, y, weights, model.penalty, coef, bias, model.fit_intercept)
+    costs, switching = model.C * weights, []
+    if isinstance(model, TSVM | HintTSVM):
+        labels = np.where(model.transduction_ == model.classes_[1], 1.0, -1.0)
+        Cu = model.C if model.unlabeled_cost is None else model.unlabeled_cost
+        positives = count_positives(
+            len(labels), model.positive_fraction or counts[y > 0].sum() / counts.sum()
+        )
+        local = y, costs, Cu, positives, labels
+        y, costs = np.append(y, labels), np.append(costs, np.full(len(labels), Cu))
+        if len(y) == len(K):
+            return tsvm_certificate(K, *local, coef, bias)
+        # The first stage's model is not kept. It is the SVM under the same labels, so it is solved again.
+        first = Problem(K.on(np.arange(len(y))), y, costs)
+        fit = first.solve()
+        checks = tsvm_certificate(first.K, *local, fit.coef, fit.bias).checks
+        switching = [check._replace(name=f"stage 1 {check.name}") for check in checks[1:]]
+    hint_costs = np.full(len(K) - len(y), getattr(model, "hint_cost", 0.0))
+    certificate = hintsvm_certificate(K, y, costs, coef, bias, hint_costs, getattr(model, "epsilon", 0.0))
+    return certificate._replace(checks=(*switching, *certificate.checks))
+
+
+def _loosened(check: Check, profile: Profile, kept: Indices) -> Check:
+    """Return the check with its row among all the rows, and with the tolerance if it is measured in f."""
+    in_f = check.name.endswith(("optimality", "pair to switch", "decision_function"))
+    row = None if check.row is None else int(kept[check.row])
+    return check._replace(limit=check.limit + in_f * profile.tolerance, row=row)
+
+
+MISNUMBERED = (
+    "SVC numbers its support vectors among the rows with weight, so with a precomputed or callable kernel it "
+    "predicts from the wrong rows. Drop the rows of weight 0, and fit again"
+)
+
+
+def judge_svc(model: Any, X: Any, y: Any, sample_weight: Any, profile: Profile) -> Verdict:
+    """Return the verdict on a fitted SVC."""
+    X = _table(model, X)
+    rows, classes = _shape(X)[0], np.asarray(model.classes_).tolist()
+    codes, weights = class_codes(y, classes, rows), check_weights(sample_weight, rows)
+    if len(model.n_support_) != len(classes) or len(model.dual_coef_.shape) != 2:
+        raise InputError("This SVC lost a class, whose rows all had weight 0. Drop them, and fit again.")
+    support = np.asarray(model.support_, dtype=np.intp)
+    # SVC drops the rows without weight, and then numbers the rest.
+    weighty = np.flatnonzero(weights)
+    renumbered = weighty[support] if support.max(initial=0) < len(weighty) else support
+
+    kernel: Kernel
+    if callable(model.kernel) or model.kernel == "precomputed":
+        kernel, points = _given(model.kernel, X), np.arange(rows)
+        kernel.require_semidefinite(support)
+        advice = MISNUMBERED if (renumbered != support).any() else ""
+    else:
+        stray = _stray_vector(model, X, renumbered)
+        if stray is None:
+            support = renumbered
+        elif _stray_vector(model, X, support) is not None:
+            note = "the model's support vectors are not these rows. Give the X and sample_weight of its fit"
+            return Verdict("fail", SVM_EQUATION, (stray,), note)
+        stated = 0.0 if model.kernel == "linear" else _gamma(model.gamma, X)
+        gamma = float(getattr(model, "_gamma", stated))  # It predicts with this one.
+        if model.kernel != "linear" and not abs(gamma - stated) <= 1e-6 * stated:
+            note = f"the model uses gamma={gamma:.7g}, but gamma={model.gamma!r} on this X is {stated:.7g}"
+            return Verdict("fail", SVM_EQUATION, note=note)
+        kernel, points = formula(model.kernel, X, gamma, int(model.degree), float(model.coef0))
+        advice = ""
+
+    mislabelled = support[codes[support] != np.repeat(np.arange(len(classes)), model.n_support_)]
+    if len(mislabelled):
+        check = Check("labels of support vectors", len(mislabelled), 0.0, int(mislabelled[0]))
+        return Verdict(
+            "fail", SVM_EQUATION, (check,), advice or "the model has this row in another class than y"
+        )
+    costs = np.zeros(rows)
+    costs[weighty] = (float(model.C) * _class_weights(model, classes, codes))[codes[weighty]] * weights[
+        weighty
+    ]
+    sign = -1.0 if len(classes) == 2 else 1.0  # With two classes, SVC makes the later one positive.
+    dual_coef, intercepts = sign * dense(model.dual_coef_), sign * np.asarray(model.intercept_)
+    verdict = Pairs(kernel, points, classes, codes, costs, support, dual_coef, intercepts).judge(profile)
+    return verdict._replace(note=advice) if advice and verdict.status == "fail" else verdict
+
+
+def _shape(X: Any) -> tuple[int, ...]:
+    return tuple(X.shape) if hasattr(X, "shape") else (len(X),)
+
+
+def _table(model: Any, X: Any) -> Any:
+    """Return X as the kernel takes it. A function gets it unchanged, since its rows may be anything."""
+    if callable(model.kernel):
+        X = X.tocsr() if hasattr(X, "tocsr") else X
+    else:
+        check_choice(model.kernel, "The model's kernel", ["linear", "poly", "rbf", "sigmoid", "precomputed"])
+        check_column_names(X, list(getattr(model, "feature_names_in_", ())), "X")
+        X = dense(as_numbers(X, "X")) if model.kernel == "precomputed" else check_matrix(X, "X")
+    shape, fitted = _shape(X), tuple(model.shape_fit_)
+    if shape[0] != fitted[0] or (shape != fitted and not callable(model.kernel)):
+        raise InputError(
+            f"X has shape {shape}, but the model was fitted on {fitted}. Give its training rows."
+        )
+    return X
+
+
+def _given(function: Any, X: Any) -> Given:
+    def take(rows: Indices) -> Any:
+        return getattr(X, "iloc", X)[rows] if hasattr(X, "shape") else [X[row] for row in rows]
+
+    def called(rows: Indices, columns: Indices) -> Array:
+        K = function(take(rows), take(columns))
+        K = np.asarray(K.toarray() if hasattr(K, "toarray") else K)
+        if K.shape != (len(rows), len(columns)):
+            raise InputError(
+                f"kernel(A, B) returned shape {K.shape} for {len(rows)} and {len(columns)} rows. It must "
+                "work on any rows of X, with an entry for each pair."
+            )
+        return K
+
+    return Given(called if callable(function) else lambda rows, columns: X[np.ix_(rows, columns)])
+
+
+def _stray_vector(model: Any, X: Matrix, support: Indices) -> Check | None:
+    """Return a failed check on the first support vector that is not its row of X, if there is one."""
+    ours, theirs = X[support], model.support_vectors_
+    if isinstance(ours, np.ndarray) or isinstance(theirs, np.ndarray):
+        ours, theirs = dense(ours), dense(theirs)
+    differ = np.unique((ours != theirs).nonzero()[0])
+    return Check("support vectors in X", len(differ), 0.0, int(support[differ[0]])) if len(differ) else None
+
+
+def _gamma(gamma: Any, X: Matrix) -> float:
+    if gamma == "scale":
+        variance = X.var(dtype=np.float64) if isinstance(X, np.ndarray) else (X * X).mean() - X.mean() ** 2
+        return float(1 / (X.shape[1] * variance)) if variance else 1.0
+    return float(1 / X.shape[1] if gamma == "auto" else gamma)
+
+
+def _class_weights(model: Any, classes: list[Any], codes: Indices) -> Array:
+    if not model.class_weight:
+        return np.ones(len(classes))
+    if model.class_weight == "balanced":  # It counts rows, whatever their sample weights.
+        return np.asarray(len(codes) / (len(classes) * np.bincount(codes)))
+    fitted = zip(classes, model.class_weight_, strict=True)  # SVC also matches keys of other types.
+    return np.array([model.class_weight.get(label, weight) for label, weight in fitted], dtype=np.float64)

@@ -2,20 +2,156 @@
 
 import math
 from collections import defaultdict, deque
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import lru_cache
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from ..._numerics.arrays import Array, Indices, Matrix, dense
 from ...errors import InputError
+from ...inputs import LARGEST
 from ...kernels.functions import Kernel
 from ..base import Profile, Verdict
-from .kernels import Given, formula
-from .labels import class_codes
-from .model_file import ModelFile
-from .pairs import EQUATION, Pairs
+from ..operations.svm import SVM_EQUATION
+from .pairs import Given, Pairs, class_codes, formula
+
+MOST_CLASSES = 1000
+MOST_DEGREE = 100
+KERNELS = {"polynomial": "poly"} | {name: name for name in ("linear", "rbf", "sigmoid", "precomputed")}
+KEYS = (
+    "svm_type",
+    "kernel_type",
+    "degree",
+    "gamma",
+    "coef0",
+    "nr_class",
+    "total_sv",
+    "rho",
+    "label",
+    "nr_sv",
+)
+PROBABILITY_KEYS = ("probA", "probB", "prob_density_marks")  # They do not change f.
+REMEDY = "give the file as svm-train wrote it"
+
+Value = TypeVar("Value")
+
+
+class Vector(NamedTuple):
+    """A support vector as it is printed."""
+
+    line: int
+    code: int  # Its class's position in `labels`.
+    entries: dict[int, float]
+
+
+class ModelFile(NamedTuple):
+    """A C-SVC model. Its layout and signs are those of `Pairs`, with −rho for the intercepts."""
+
+    name: str
+    kernel: str
+    gamma: float
+    degree: int
+    coef0: float
+    labels: list[int]
+    rho: Array
+    dual_coef: Array
+    vectors: list[Vector]
+
+
+def _number(word: str) -> float:
+    if not abs(value := float(word)) <= LARGEST:
+        raise ValueError
+    return value
+
+
+class _Header:
+    """The lines before "SV", by their first words."""
+
+    def __init__(self, name: str, lines: list[tuple[int, str]]) -> None:
+        self.name = name
+        self.fields: dict[str, tuple[int, list[str]]] = {}
+        for line, text in lines:
+            key, *words = text.split()
+            if key == "SV" and not words:
+                return
+            if key == "solver_type":
+                raise InputError(
+                    f"{name} is a LIBLINEAR model, of another problem; train with svm-train -t 0"
+                )
+            if key not in KEYS + PROBABILITY_KEYS or key in self.fields:
+                remedy = REMEDY if self.fields else "give the model file first, and then the data"
+                raise InputError(
+                    f"{name}, line {line}: {text.strip()[:40]!r} does not belong in the header of a LIBSVM "
+                    f"model; {remedy}"
+                )
+            self.fields[key] = line, words
+        raise InputError(f'{name} has no line "SV", so it is empty or cut short; {REMEDY}')
+
+    def read(self, key: str, kind: Callable[[str], Value], count: int = 1) -> list[Value]:
+        if key not in self.fields:
+            raise InputError(f'{self.name} has no line "{key}"; {REMEDY}')
+        try:
+            values = [kind(word) for word in self.fields[key][1]]
+        except (ValueError, KeyError):
+            raise self.refuse(key, f"cannot be {' '.join(self.fields[key][1])[:40]!r}") from None
+        if len(values) != count:
+            raise self.refuse(key, f"has {len(values)} values, and needs {count}")
+        return values
+
+    def refuse(self, key: str, problem: str, remedy: str = REMEDY) -> InputError:
+        return InputError(f"{self.name}, line {self.fields[key][0]}: {key} {problem}; {remedy}")
+
+
+def parse_model(name: str, text: str) -> ModelFile:
+    """Return the model in `text`. Errors name the file as `name`."""
+    lines = [(line, content) for line, content in enumerate(text.splitlines(), 1) if content.strip()]
+    header = _Header(name, lines)
+    if (kind := header.read("svm_type", str)[0]) != "c_svc":
+        raise header.refuse("svm_type", f"is {kind[:40]}, but only c_svc can be certified", "train with -s 0")
+    [kernel] = header.read("kernel_type", KERNELS.__getitem__)
+    [gamma] = header.read("gamma", _number) if kernel in ("poly", "rbf") else [0.0]
+    [degree] = header.read("degree", int) if kernel == "poly" else [0]
+    [coef0] = header.read("coef0", _number) if kernel == "poly" else [0.0]
+    if gamma < 0:
+        raise header.refuse("gamma", "is negative")
+    if not 0 <= degree <= MOST_DEGREE:
+        raise header.refuse("degree", f"must be from 0 to {MOST_DEGREE}", "train with a lower one")
+    [classes] = header.read("nr_class", int)
+    if not 2 <= classes <= MOST_CLASSES:
+        raise header.refuse("nr_class", f"must be from 2 to {MOST_CLASSES:,}", "train on so many classes")
+    labels, counts = header.read("label", int, classes), header.read("nr_sv", int, classes)
+    if len(set(labels)) < classes:
+        raise header.refuse("label", "names a class twice")
+    rho = np.array(header.read("rho", _number, math.comb(classes, 2)))
+    [total], body = header.read("total_sv", int), lines[len(header.fields) + 1 :]
+    if total != len(body):
+        raise header.refuse("total_sv", f'is {total}, but {len(body)} lines follow "SV"')
+    if sum(counts) != total or min(counts) < 0:
+        raise header.refuse("nr_sv", f"must be counts that add up to {total}")
+
+    coefs, vectors = [], []
+    for (line, content), code in zip(body, np.repeat(np.arange(classes), counts).tolist(), strict=True):
+        try:
+            coef, entries = _vector(content.split(), classes - 1)
+        except ValueError:
+            raise InputError(
+                f"{name}, line {line}: {content.strip()[:60]!r} is not {classes - 1} coefficient(s) and then "
+                f"pairs such as 3:0.5; {REMEDY}"
+            ) from None
+        coefs.append(coef)
+        vectors.append(Vector(line, code, entries))
+    dual_coef = np.reshape(coefs, (total, classes - 1)).T
+    return ModelFile(name, kernel, gamma, degree, coef0, labels, rho, dual_coef, vectors)
+
+
+def _vector(words: list[str], coefficients: int) -> tuple[list[float], dict[int, float]]:
+    pairs = (word.split(":") for word in words[coefficients:])
+    entries = {int(index): _number(value) for index, value in pairs}
+    if coefficients + len(entries) != len(words):
+        raise ValueError
+    return [_number(word) for word in words[:coefficients]], entries
+
 
 SIX_DIGITS = 5e-6  # The relative error of %g, with which old versions print gamma, coef0 and rho.
 
@@ -44,7 +180,7 @@ def judge_file(model: ModelFile, data: Data, costs: Mapping[int, float], profile
             f"the support vector on line {vector.line} of {model.name} matches no further row with the label "
             f"{model.labels[vector.code]}. Give the data that svm-train read, scaled as it was then"
         )
-        return Verdict("fail", EQUATION, note=note)
+        return Verdict("fail", SVM_EQUATION, note=note)
     if isinstance(kernel, Given):
         kernel.require_semidefinite(support)
     row_costs = np.array([costs[label] for label in model.labels])[codes]

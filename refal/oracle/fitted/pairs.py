@@ -11,19 +11,100 @@ bounded: a row fails if it is off by more than the tolerance both on K and on th
 needs every row to be within `MAX_DOUBT` on K itself.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
+import scipy
 
-from ..._numerics.arrays import Array, Indices, Matrix, product, tiles
-from ...certificates import UNIT_ROUNDOFF, Check, _hinge_terms
-from ...kernels.functions import Kernel
+from ..._numerics.arrays import Array, Indices, Matrix, product, spaced, tiles
+from ...certificates import UNIT_ROUNDOFF, Check, hinge_terms
+from ...errors import InputError
+from ...kernels.functions import RBF, Kernel, Linear, Polynomial
+from ...kernels.scaling import Scaling, centre
 from ..base import Profile, Verdict, decide
-from ..hinge import EQUATION as HINTSVM
-from ..hinge import in_float32
+from ..operations.svm import SVM_EQUATION, in_float32
 
-EQUATION = f"{HINTSVM}, without hints"
+
+def class_codes(y: Any, classes: list[Any], rows: int) -> Indices:
+    """Return each row's position in `classes`. Every label must be a class, and every class a label."""
+    labels = np.asarray(y)
+    if labels.shape not in ((rows,), (rows, 1)):
+        raise InputError(f"y has shape {labels.shape}, but X has {rows} rows. Give one label per row.")
+    labels, codes = labels.ravel(), np.full(rows, -1)
+    is_text = labels.dtype.kind == "U"
+    for code, label in enumerate(classes):
+        if labels.dtype == object or is_text == isinstance(label, str):
+            codes[labels == label] = code
+    if codes.min() < 0:
+        row = int(codes.argmin())
+        raise InputError(
+            f"Row {row} (counted from 0) has the label {labels.item(row)!r}, but the model's classes are "
+            f"{classes}. Give its training labels."
+        )
+    counts = np.bincount(codes, minlength=len(classes))
+    if not counts.all():
+        raise InputError(
+            f"No row has the model's class {classes[counts.argmin()]!r}. Give its training labels."
+        )
+    return codes
+
+
+NOT_CONVEX = (
+    "is not positive semidefinite, so the problem is not convex and no fit of it can be proved optimal"
+)
+SAMPLE_ROWS = 48
+DENSE_SHARE = 0.1  # With this share of entries stored, dense products are quicker.
+
+
+@dataclass(frozen=True)
+class Given(Kernel):
+    """A kernel that is looked up or called. A point is a row number."""
+
+    block: Callable[[Indices, Indices], Array]
+
+    def transform(self, X: Matrix) -> Matrix:
+        return np.arange(X.shape[0])
+
+    def between(self, A: Matrix, B: Matrix) -> Array:
+        return np.asarray(self.block(A, B), dtype=np.float64)
+
+    def growth(self, A: Matrix) -> float:
+        return 64.0  # Its rounding is unknown.
+
+    def require_semidefinite(self, rows: Indices) -> None:
+        """Raise if a sample of the rows shows a negative eigenvalue, beyond rounding in float32."""
+        sample = rows[spaced(len(rows), SAMPLE_ROWS)]
+        K = self.between(sample, sample)
+        if not np.isfinite(K).all():
+            raise InputError("The kernel has entries that are not finite. Give the one that was trained on.")
+        if len(K) and scipy.linalg.eigvalsh(K + K.T)[0] < -1e-4 * abs(K.trace()):
+            raise InputError(
+                f"The kernel {NOT_CONVEX}. Give similarities between the training rows, in order."
+            )
+
+
+def formula(name: str, X: Matrix, gamma: float, degree: int, coef0: float) -> tuple[Kernel, Matrix]:
+    """Return the kernel "linear", "poly" or "rbf", and the points of X's rows."""
+    if name == "sigmoid":
+        raise InputError(f"The sigmoid kernel {NOT_CONVEX}. Use the RBF kernel.")
+    if name == "poly" and coef0 < 0 and degree > 1:
+        raise InputError(f"A polynomial kernel with coef0 < 0 {NOT_CONVEX}. Use a coef0 of 0 or more.")
+    if not isinstance(X, np.ndarray):
+        used, columns = np.unique(X.indices, return_inverse=True)
+        X = scipy.sparse.csr_array((X.data, columns, X.indptr), shape=(X.shape[0], max(len(used), 1)))
+        if X.nnz >= DENSE_SHARE * X.shape[0] * X.shape[1]:
+            X = X.toarray()
+    unchanged = Scaling(np.zeros(X.shape[1]), 1.0)
+    kernel: Kernel
+    if name == "linear":
+        return Linear(unchanged), X.astype(np.float64, copy=False)
+    if name == "rbf":
+        kernel = RBF(Scaling(centre(X), 1.0), gamma)
+    else:
+        kernel = Polynomial(unchanged, gamma, degree, coef0) if degree else Polynomial(unchanged, 0.0, 1, 1.0)
+    return kernel, kernel.transform(X)
 
 
 class Finding(NamedTuple):
@@ -70,7 +151,7 @@ class Pairs(NamedTuple):
             by_class = [self._optimality(a, alpha, bias[a], rounding[a], profile) for a in range(count)]
         optimality, unrounded = (max(same, key=lambda f: f.excess) for same in zip(*by_class, strict=True))
         findings = [self._box(alpha, profile), self._equality(alpha, profile), optimality]
-        verdict = decide(EQUATION, [finding.check for finding in findings], unrounded.excess)
+        verdict = decide(SVM_EQUATION, [finding.check for finding in findings], unrounded.excess)
         if verdict.status == "fail":
             return verdict._replace(note=self._name(next(f for f in findings if not f.check.ok)))
         if verdict.status == "inconclusive":
@@ -130,7 +211,7 @@ class Pairs(NamedTuple):
         def residuals(sums: Array, among: Indices | slice) -> Array:
             costs = np.repeat(at_bound[among], len(others))
             slack = 1 - (sums + bias)
-            return _hinge_terms(multipliers[among].ravel(), slack.ravel(), costs)[1].reshape(slack.shape)
+            return hinge_terms(multipliers[among].ravel(), slack.ravel(), costs)[1].reshape(slack.shape)
 
         def worst(values: Array, limits: Array) -> Finding:
             row, column = divmod(int((values - limits).argmax()), len(others))

@@ -3,10 +3,10 @@
 from ..base import Operation
 from .alhs import ALHSOperation
 from .fisher import GreedyOperation, SurrogateOperation, TraceOperation
-from .fit import FitOperation
 from .iwal import IWALOperation
 from .kernel import KernelOperation
 from .klr import KLROperation
+from .models import FitOperation
 from .svm import HintSVMOperation, SVMOperation
 from .tsvm import HintTSVMOperation, TSVMOperation
 

@@ -14,9 +14,9 @@ from ...certificates import Check
 from ...kernels.gram import DenseGram
 from ...ties import lowest_first
 from ..base import Case, Operation, Profile, Verdict, decide, subsets
-from ..hinge import EQUATION, Problem
-from ..messages import Fields, Message, ReplyFields, message
 from ..problems import any_gram, gram, log_uniform, on_rows, short_gram, two_clouds, usual_gamma
+from ..protocol import Fields, Message, ReplyFields, message
+from .svm import Problem
 
 ALGORITHM = "Algorithm 2 of Li et al. 2015"
 
@@ -138,7 +138,7 @@ class ALHSOperation(Operation):
                     "query has least |f|", float(distance[query] - distance[unlabelled].min()), limit, query
                 ),
             ]
-            verdict = decide(f"{ALGORITHM}, over {EQUATION.split()[0]}", checks)
+            verdict = decide(f"{ALGORITHM}, over (3.1)", checks)
             if verdict.status == "fail":
                 return verdict._replace(note=f"round {number}, where Ch = {problem.hint_cost:g}")
             asked.append(query)

@@ -14,8 +14,8 @@ from ...inputs import dense
 from ...solver import LAZY
 from ...ties import TIE
 from ..base import Case, Operation, Profile, Verdict, decide, subsets
-from ..messages import Fields, Message, ReplyFields, message
 from ..problems import leading_columns, log_uniform, noisy_table, sparse_table
+from ..protocol import Fields, Message, ReplyFields, message
 
 TRACE, SURROGATE = "(12) of Hoi et al. 2006", "f(S) of Hoi et al. 2006"
 THREE_ROWS = message(Z=[[1, 0], [0.8, 0.6], [0.6, 0.8]], w=[0.25, 0.16, 0.16], ridge=0.01)

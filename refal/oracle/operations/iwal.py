@@ -11,8 +11,8 @@ from ...certificates import Check
 from ...inputs import LARGEST
 from ...iwal import Stream, Stumps
 from ..base import Case, Operation, Profile, Verdict, decide, subsets
-from ..messages import Fields, Message, ReplyFields, message
 from ..problems import leading_columns, log_uniform, two_clouds
+from ..protocol import Fields, Message, ReplyFields, message
 
 EQUATION = "IWAL of Beygelzimer et al. 2010"
 C1, C2 = 5 + 2 * math.sqrt(2), 5.0

@@ -11,8 +11,8 @@ from ...kernels import RBF, Kernel, Linear, Polynomial
 from ...kernels.scaling import Scaling, centre
 from ...plain_kernels import linear, polynomial, rbf
 from ..base import Case, Operation, Profile, Verdict, decide, subsets
-from ..messages import Fields, Message, ReplyFields, message
 from ..problems import leading_columns, log_uniform, noisy_table, sparse_table, usual_gamma
+from ..protocol import Fields, Message, ReplyFields, message
 
 
 def read_kernel(fields: Fields, X: Matrix) -> Kernel:

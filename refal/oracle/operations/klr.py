@@ -15,8 +15,8 @@ from ...kernels.gram import Gram
 from ...klr import klr, probabilities
 from ...solver.newton import NewtonSystems, prepared
 from ..base import Case, Profile, Verdict, decide
-from ..messages import Fields, Message, ReplyFields, message
 from ..problems import any_gram, gram, log_uniform, two_clouds
+from ..protocol import Fields, Message, ReplyFields, message
 from .models import ModelOperation, Pose, as_gram, two_classes
 
 

@@ -11,10 +11,10 @@ from ...kernels.gram import CACHE_BYTES, Gram
 from ...solver import Resuming
 from ...tsvm import hinttsvm, tsvm
 from ..base import Case, Profile, Verdict, decide
-from ..hinge import Problem
-from ..messages import Fields, Message, ReplyFields, message
 from ..problems import any_gram, gram, log_uniform, on_rows, row_count, two_clouds
+from ..protocol import Fields, Message, ReplyFields, message
 from .models import ModelOperation, two_classes
+from .svm import Problem
 
 
 class Transduction(NamedTuple):
