@@ -150,5 +150,5 @@ def test_a_large_pool_takes_little_memory_or_is_refused_before_any_fit(name):
 @each_strategy
 def test_the_manual_has_the_strategy_and_its_settings(name):
     page = (Path(__file__).parents[2] / "docs" / "strategies.md").read_text(encoding="utf-8")
-    assert f"\n### `{name}`\n" in page
+    assert f"`{name}`" in page.partition("| strategy | asks by |")[2].partition("\n\n")[0]
     assert [setting for setting in strategy(name).settings if f"`{setting}`" not in page] == []

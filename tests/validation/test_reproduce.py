@@ -18,6 +18,11 @@ def root(tmp_path, monkeypatch):
     return tmp_path
 
 
+def both_pages(folder):
+    names = ("reproduction.md", "reproduction/results.md")
+    return "".join((folder / name).read_text(encoding="utf-8") for name in names)
+
+
 def cheaper(name):
     return strategy(name, max_pool=10) if "tsvm" in name else strategy(name)
 
@@ -28,7 +33,7 @@ def test_quick_touches_every_part_but_neither_the_docs_nor_the_cache(root, capsy
     assert main(["reproduce", "--quick", "--datasets", "wdbc", "heart", "breastmnist"]) == 0
     assert [path.name for path in root.iterdir()] == ["build"]
     assert [path.name for path in (root / "build").iterdir()] == ["quick"]
-    page = (root / "build/quick/reproduction.md").read_text(encoding="utf-8")
+    page = both_pages(root / "build/quick")
     assert all(f"### {part.title}" in page for part in parts.ALL)
     assert "partial run" in page
     assert page.count("Not run") == 1
@@ -36,9 +41,10 @@ def test_quick_touches_every_part_but_neither_the_docs_nor_the_cache(root, capsy
     assert "Skipped: breastmnist_dinov2.npz" in capsys.readouterr().out
     for printed in ("93.84 ± 3.14", "92.45 ± 1.46", "75.33 ± 1.26", "79.53 ± 0.59", "5/1/3"):
         assert printed in page
-    pictures = re.findall(r"\]\((reproduction/.*)\)", page)
+    pictures = re.findall(r"\]\((.*\.png)\)", page)
     assert len(pictures) == 6
-    assert all((root / "build/quick" / name).read_bytes().startswith(b"\x89PNG") for name in pictures)
+    folder = root / "build/quick/reproduction"
+    assert all((folder / name).read_bytes().startswith(b"\x89PNG") for name in pictures)
 
 
 def test_an_interrupted_run_resumes_to_the_same_tables(capsys, monkeypatch):
@@ -85,7 +91,7 @@ def test_the_solver_reaches_every_fit_and_leaves_the_page_as_it_was(root, monkey
         arguments = ["--only", "figure2", "table4", "--datasets", "wdbc", "--repeats", "2"]
         main(["reproduce", *arguments, "--solver", solver])
         assert used == {solver}
-        pages.append((root / "build/reproduction.md").read_text(encoding="utf-8"))
+        pages.append(both_pages(root / "build"))
         assert f"with `--solver {solver}`" in pages[-1]
     assert len(list((root / "build/reproduction-cache").iterdir())) == 4
     assert pages[0].partition("## Reading it")[2] == pages[1].partition("## Reading it")[2] != ""

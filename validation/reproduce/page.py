@@ -1,4 +1,4 @@
-"""Fill page.md with the results, and write it with its plots."""
+"""Fill the templates page.md and results.md, and write them with their plots."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -29,19 +29,21 @@ class Report:
         return "\n\n".join([*tables, *self._agreement()])
 
     def write(self, folder: Path, with_plots: bool) -> Path:
-        """Write reproduction.md and its plots. All is drawn first, so a failure leaves the old ones whole."""
+        """Write both pages and the plots. All is drawn first, so a failure leaves the old ones whole."""
         drawn = [p for p in self.wanted if with_plots and (not p.experiments or p.datasets(self.scores))]
         pictures = {part.name: part.picture(self.scores, self.seed, self.solver) for part in drawn}
-        text = self.markdown()
+        verdicts = self.verdicts_page()
+        results = self.results_page()
         (folder / "reproduction").mkdir(parents=True, exist_ok=True)
         for name, picture in pictures.items():
             if picture:
                 (folder / "reproduction" / f"{name}.png").write_bytes(picture)
-        (folder / "reproduction.md").write_text(text, encoding="utf-8")
+        (folder / "reproduction" / "results.md").write_text(results, encoding="utf-8")
+        (folder / "reproduction.md").write_text(verdicts, encoding="utf-8")
         return folder / "reproduction.md"
 
-    def markdown(self) -> str:
-        """The page."""
+    def verdicts_page(self) -> str:
+        """The page of claims and protocols."""
         li = claims.of_li_2015(self.scores)
         if any(isinstance(part, parts.Boundaries) for part in self.wanted):
             li.insert(0, clusters.verdict(self.seed, CLUSTER_REPEATS, self.solver))
@@ -50,19 +52,23 @@ class Report:
             *(f"Skipped: {reason}." for reason in self.skipped),
             *self._agreement(),
         ]
+        return _template("page.md").substitute(
+            summary="\n".join(f"- {line}" for line in summary),
+            solver=self.solver,
+            li_claims=_claims_table(li),
+            hoi_claims=_variants_table(self.scores),
+        )
+
+    def results_page(self) -> str:
+        """The page of tables and figures."""
         cells = findings.cells(self.scores)
         li_out, hoi_out = (
             explanations.markdown([cell for cell in cells if cell.experiment in experiments], self.scores)
             for experiments in SOURCES.values()
         )
-        template = Template(Path(__file__).with_name("page.md").read_text(encoding="utf-8"))
-        return template.substitute(
-            summary="\n".join(f"- {line}" for line in summary),
-            solver=self.solver,
-            li_claims=_claims_table(li),
+        return _template("results.md").substitute(
             li_parts=self._sections(parts.LI_2015),
             li_explanations=li_out,
-            hoi_claims=_variants_table(self.scores),
             hoi_parts=self._sections(parts.HOI_2006),
             hoi_explanations=hoi_out,
         )
@@ -78,6 +84,10 @@ class Report:
             for source, experiments in SOURCES.items()
             if (cells := [cell for cell in every if cell.experiment in experiments])
         ]
+
+
+def _template(name: str) -> Template:
+    return Template(Path(__file__).with_name(name).read_text(encoding="utf-8"))
 
 
 def _claims_table(verdicts: Sequence[claims.Verdict]) -> str:

@@ -126,7 +126,7 @@ class Figure(Part):
     """A part that is a picture. matplotlib is imported only to draw it."""
 
     def body(self, scores: Scores) -> str:
-        return f"![{self.title}](reproduction/{self.name}.png)"
+        return f"![{self.title}]({self.name}.png)"
 
 
 @dataclass(frozen=True)
