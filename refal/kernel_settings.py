@@ -54,27 +54,8 @@ class KernelSettings(KernelChoice):
         Columns are centred wherever that cannot change the answer, which keeps them accurate under a large
         offset: always for RBF, and for the linear kernel of a model with a free bias.
 
-        Parameters
-        ----------
-        X : ndarray or CSR matrix of shape (rows, columns)
-            The table, in floats, from which the scaling and γ are taken.
-        scale : {"standard", "unit", None}
-            Columns get mean 0 and variance 1, or the range [0, 1], or are left alone.
-        weights : ndarray of shape (rows,), optional
-            Each row's weight in the centre, and in the variances behind γ.
-        free_bias : bool
-            Whether the model ignores a shift of a linear kernel's origin.
-        text : TextBlocks, optional
-            Where X has blocks of text. They are neither scaled nor centred, and each counts as one feature.
-
-        Returns
-        -------
-        refal.kernels.Kernel
-
-        Examples
-        --------
-        >>> KernelSettings().build(np.array([[-2.0], [2.0]])).gamma  # The variance is 4.
-        0.25
+        The scaling and γ come from X, with its rows weighted by `weights`. Blocks of `text` are neither
+        scaled nor centred, and each counts as one feature.
         """
         check_choice(scale, "scale", SCALES)
         if self.kernel == "precomputed":

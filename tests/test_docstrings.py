@@ -51,10 +51,13 @@ def public_names(module):
     return getattr(module, "__all__", [name for name in own if not name.startswith("_")])
 
 
-NAMES = [
+MANUAL = "".join(page.read_text(encoding="utf-8") for page in ROOT.glob("docs/*.md"))
+NAMES = [  # Only those that the manual shows need numpydoc and an example.
     name
     for name in ENTRY_POINTS + [f"{m}.{name}" for m in PUBLIC for name in public_names(import_module(m))]
-    if callable(pkgutil.resolve_name(name)) and name not in CHECKS
+    if callable(pkgutil.resolve_name(name))
+    and name not in CHECKS
+    and re.search(rf"\b{name.rpartition('.')[2]}\b", MANUAL)
 ]
 
 
@@ -92,8 +95,7 @@ def test_a_public_name_has_an_example_and_describes_its_parameters(name):
 @pytest.mark.parametrize("name", [name for name in NAMES if inspect.isclass(pkgutil.resolve_name(name))])
 def test_the_methods_of_a_public_class_describe_their_parameters(name):
     """Helpers that the manual never shows need no numpydoc."""
-    manual = "".join(page.read_text(encoding="utf-8") for page in ROOT.glob("docs/*.md"))
-    documented = set(re.findall(r"[.`](\w+)[(`]", manual))
+    documented = set(re.findall(r"[.`](\w+)[(`]", MANUAL))
     faults = {}
     for title, member in inspect.getmembers(pkgutil.resolve_name(name)):
         is_method = inspect.isfunction(member) or inspect.ismethod(member)

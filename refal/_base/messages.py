@@ -6,14 +6,7 @@ from collections.abc import Sequence
 class Advice(str):
     """The text for Python, which also carries the text for the command line. Join pieces with `+`.
 
-    It serves as the message of an error, or as a notice.
-
-    Examples
-    --------
-    >>> advice = "Leave it out with " + setting("ignore", ["year"])
-    >>> print(advice, for_command(advice), sep="\\n")
-    Leave it out with ignore=['year']
-    Leave it out with --ignore 'year'
+    It is the message of an error, or a notice. `for_command` returns the command line's text.
     """
 
     command: str

@@ -20,6 +20,7 @@ from ..plain_kernels import SCALES
 from ..pool import PlainPool
 from . import Cases, alhs, bmal, fisher, hintsvm, iwal, klr, plain_kernels, tsvm, verdicts
 
+METHODS = (hintsvm, tsvm, klr, fisher, iwal, plain_kernels, alhs, bmal)
 Y = [-1, 1]
 DELETABLE = ("cli", "oracle", "__main__.py")
 
@@ -45,10 +46,8 @@ def selftest() -> None:
     """
     from .. import __version__
 
-    print(
-        f"refal {__version__}, Python {platform.python_version()}, "
-        f"numpy {np.__version__}, scipy {scipy.__version__}"
-    )
+    libraries = f"numpy {np.__version__}, scipy {scipy.__version__}"
+    print(f"refal {__version__}, Python {platform.python_version()}, {libraries}")
     print(f"source SHA-256: {source_hash() or 'none, as this copy has no source files'}")
     lines = list(verdicts(forms(), {}))
     print(*lines, sep="\n")
@@ -85,14 +84,7 @@ def package_files(folder: Any = None, prefix: str = "") -> Iterator[tuple[str, A
 def forms() -> dict[str, Cases]:
     """Return the cases by title. An exception ends only those of its title."""
     return {
-        "hintsvm": hintsvm.cases(),
-        "tsvm": tsvm.cases(),
-        "klr": klr.cases(),
-        "fisher": fisher.cases(),
-        "iwal": iwal.cases(),
-        "plain kernels": plain_kernels.cases(),
-        "alhs": alhs.cases(),
-        "bmal": bmal.cases(),
+        **{method.__name__.rpartition(".")[2]: method.cases() for method in METHODS},
         "estimators": _estimators(),
         "kernels": _kernels(),
         "queries": _queries(),

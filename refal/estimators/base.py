@@ -1,37 +1,33 @@
-"""What the estimators share: parameters, input checks, and the model Σ coef_i·K(x_i, z) + b."""
+"""What the estimators share: scikit-learn's conventions, input checks, and f(z) = Σ coef_i·K(x_i, z) + b.
+
+refal never imports scikit-learn. Where a convention needs one of its classes, that comes from `sys.modules`.
+"""
 
 import copy
 import inspect
+import sys
+import warnings
 from collections.abc import Sequence
-from typing import Any, NamedTuple, Protocol, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .._base.checks import check_column_names, check_matrix, check_weights, class_factors, column_names
 from .._numerics.arrays import Array, Indices, Matrix, stack_rows
-from ..certificates import Certificate, jointly
-from ..errors import InputError
+from ..certificates import jointly
+from ..errors import InputError, InputTypeError, NotFittedError
+from ..hintsvm import Fit
 from ..inputs import check_choice
 from ..kernel_settings import KernelSettings
 from ..kernels import Linear
 from ..kernels.gram import CachedGram
+from ..klr import LogisticFit
 from ..labels import one_against_rest, refuse_continuous, side_by_side, winners
 from ..multiclass import count_labels, encode, row_parts, too_many_classes
-from . import scikit
 
 Self = TypeVar("Self", bound="KernelClassifier")
-
-
-class Fitted(Protocol):
-    """The result of any solver here."""
-
-    @property
-    def coef(self) -> Array: ...
-    @property
-    def bias(self) -> float: ...
-    @property
-    def certificate(self) -> Certificate: ...
+Requests = dict[str, dict[str, bool | str | None]]  # For each method, the routing of each further argument.
 
 
 class Training(NamedTuple):
@@ -65,7 +61,7 @@ class KernelClassifier:
     coef0: float
     class_weight: Any
     _multiclass = True
-    _requests: scikit.Requests | None = None
+    _requests: Requests | None = None
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """Return the constructor's arguments, as a dict.
@@ -97,7 +93,13 @@ class KernelClassifier:
 
     def __sklearn_tags__(self) -> Any:
         """Describe the estimator to scikit-learn."""
-        return scikit.classifier_tags(self._multiclass, self.kernel == "precomputed")
+        utils = sys.modules["sklearn.utils"]
+        return utils.Tags(
+            estimator_type="classifier",
+            target_tags=utils.TargetTags(required=True),
+            classifier_tags=utils.ClassifierTags(multi_class=self._multiclass),
+            input_tags=utils.InputTags(sparse=True, pairwise=self.kernel == "precomputed"),
+        )
 
     def __sklearn_clone__(self: Self) -> Self:
         """Return an unfitted copy that keeps the requests."""
@@ -108,7 +110,14 @@ class KernelClassifier:
 
     def get_metadata_routing(self) -> Any:
         """Return what `fit` and `score` request, as scikit-learn's `MetadataRequest`."""
-        return scikit.metadata_request(type(self).__name__, self._requests or scikit.unset_requests(self))
+        sklearn = sys.modules.get("sklearn.utils.metadata_routing")
+        if sklearn is None:
+            raise InputError("get_metadata_routing returns a scikit-learn object. Import sklearn first.")
+        routing = sklearn.MetadataRequest(owner=type(self).__name__)
+        for method in ("fit", "score"):
+            for name, request in self._requested(method).items():
+                getattr(routing, method).add_request(param=name, alias=request)
+        return routing
 
     def set_fit_request(self: Self, **requests: bool | str | None) -> Self:
         """Say what scikit-learn's metadata routing is to pass to `fit`, and return the model.
@@ -119,8 +128,7 @@ class KernelClassifier:
             For `sample_weight`, and `unlabeled` or `hints` where `fit` takes them: True to get it, False not
             to, or another name to get it under. None, as at first, makes it an error to offer it.
         """
-        self._requests = scikit.with_requests(self._requests or scikit.unset_requests(self), "fit", requests)
-        return self
+        return self._request("fit", requests)
 
     def set_score_request(self: Self, **requests: bool | str | None) -> Self:
         """Say what scikit-learn's metadata routing is to pass to `score`, and return the model.
@@ -130,21 +138,33 @@ class KernelClassifier:
         **requests
             For `sample_weight`, as in `set_fit_request`.
         """
-        self._requests = scikit.with_requests(
-            self._requests or scikit.unset_requests(self), "score", requests
-        )
+        return self._request("score", requests)
+
+    def _requested(self, method: str) -> dict[str, bool | str | None]:
+        """Return the request for each argument after X and y. None means that it is not set."""
+        arguments = list(inspect.signature(getattr(self, method)).parameters)[2:]
+        return (self._requests or {}).get(method, dict.fromkeys(arguments))
+
+    def _request(self: Self, method: str, changes: dict[str, Any]) -> Self:
+        current = self._requested(method)
+        for name, value in changes.items():
+            if name not in current:
+                raise InputTypeError(f"{method} takes no {name!r}. Request one of {list(current)}.")
+            if not (value.isidentifier() if isinstance(value, str) else isinstance(value, bool | None)):
+                raise InputError(
+                    f"The request for {name} must be True, False, None or a name, not {value!r}."
+                )
+        self._requests = (self._requests or {}) | {method: current | changes}
         return self
 
     def decision_function(self, X: Any) -> Array:
-        """Return f for each row. A class that had no weight scores 1 less than the lowest of the others.
+        """Return f, of shape (rows,) for two classes and (rows, classes) for more.
+
+        A class that had no weight scores 1 less than the lowest of the others.
 
         Parameters
         ----------
         X : table of shape (rows, features)
-
-        Returns
-        -------
-        array of shape (rows,) for two classes, or (rows, classes) for more
         """
         f = self._evaluate(self._checked(X))
         weightless = np.isneginf(self._bias)
@@ -154,7 +174,10 @@ class KernelClassifier:
 
     def _checked(self, X: Any) -> Matrix:
         if not hasattr(self, "certificate_"):
-            raise scikit.not_fitted_error()(f"This {type(self).__name__} is not fitted yet. Call fit first.")
+            error = NotFittedError
+            if sklearn := sys.modules.get("sklearn.exceptions"):  # Either library's class then catches it.
+                error = type("NotFittedError", (NotFittedError, sklearn.NotFittedError), {})
+            raise error(f"This {type(self).__name__} is not fitted yet. Call fit first.")
         check_column_names(X, list(getattr(self, "feature_names_in_", ())), "X")
         Z = check_matrix(X, "X", empty=True)
         if Z.shape[0] and Z.shape[1] != self.n_features_in_:
@@ -175,10 +198,6 @@ class KernelClassifier:
         Parameters
         ----------
         X : table of shape (rows, features)
-
-        Returns
-        -------
-        array of shape (rows,)
         """
         Z = self._checked(X)
         codes = [winners(self._evaluate(Z[part])) for part in row_parts(Z.shape[0], len(self.classes_))]
@@ -192,10 +211,6 @@ class KernelClassifier:
         X : table of shape (rows, features)
         y : labels of shape (rows,)
         sample_weight : array of shape (rows,), optional
-
-        Returns
-        -------
-        float
         """
         predicted = self.predict(X)
         classes, codes = _encode_all(y, len(predicted))
@@ -216,8 +231,14 @@ class KernelClassifier:
             for name, table in further.items()
         ]
         classes, codes = _encode_all(y, n)
-        scikit.warn_if_column(y)
-        self._check_classes(classes, codes)
+        if getattr(y, "ndim", 1) == 2 and (sklearn := sys.modules.get("sklearn.exceptions")):
+            message = "A column-vector y was passed when a 1d array was expected. Pass y.ravel()."
+            warnings.warn(message, sklearn.DataConversionWarning, stacklevel=3)
+        if len(classes) < 2:
+            raise InputError(f"y has one class, {count_labels(classes, codes)}. Give rows of at least two.")
+        refuse_continuous(classes.tolist())
+        if len(classes) > 2 and not self._multiclass:
+            raise too_many_classes(type(self).__name__, classes, codes)
         sample_weights = check_weights(sample_weight, n)
         weights = sample_weights * class_factors(self.class_weight, classes.tolist(), codes)
         weighted_classes = np.bincount(codes, weights) > 0
@@ -230,15 +251,15 @@ class KernelClassifier:
 
         rows = stack_rows([X, *tables]) if tables else X
         kernel = settings.build(rows if self.kernel == "precomputed" else X, None, weights, free_bias)
-        weighty = weights > 0
-        kept = np.concatenate([np.flatnonzero(weighty), np.arange(n, rows.shape[0])])
+        has_weight = weights > 0
+        kept = np.concatenate([np.flatnonzero(has_weight), np.arange(n, rows.shape[0])])
         points = kernel.transform(rows)
-        K = CachedGram(kernel, points if weighty.all() else points[kept])
+        K = CachedGram(kernel, points if has_weight.all() else points[kept])
         return Training(
             K,
-            [signs for signs in one_against_rest(codes[weighty], len(classes)) if signs.max() > 0],
-            weights[weighty],
-            sample_weights[weighty],
+            [signs for signs in one_against_rest(codes[has_weight], len(classes)) if signs.max() > 0],
+            weights[has_weight],
+            sample_weights[has_weight],
             weighted_classes,
             [table.shape[0] for table in tables],
             classes,
@@ -247,15 +268,10 @@ class KernelClassifier:
             names,
         )
 
-    def _check_classes(self, classes: NDArray[Any], codes: Indices) -> None:
-        if len(classes) < 2:
-            raise InputError(f"y has one class, {count_labels(classes, codes)}. Give rows of at least two.")
-        refuse_continuous(classes.tolist())
-        if len(classes) > 2 and not self._multiclass:
-            raise too_many_classes(type(self).__name__, classes, codes)
-
-    def _keep(self, training: Training, fits: Sequence[Fitted]) -> Any:
+    def _keep(self, training: Training, fits: Sequence[Fit | LogisticFit]) -> Any:
         """Store the fits, and return the number that turns a solver's bias into `intercept_`."""
+        for stale in ("coef_", "feature_names_in_"):
+            vars(self).pop(stale, None)
         K = training.K
         coef = side_by_side(training.per_class([fit.coef for fit in fits], np.zeros(len(K))))
         support = np.flatnonzero(coef if coef.ndim == 1 else coef.any(axis=1))
@@ -267,13 +283,9 @@ class KernelClassifier:
         if isinstance(K.kernel, Linear):
             self.coef_ = (self._points.T @ self._coef).T
             offset = -self.coef_ @ K.kernel.scaling.shift
-        else:
-            vars(self).pop("coef_", None)
         self.classes_, self.n_features_in_ = training.classes, training.shape[1]
         if training.columns:
             self.feature_names_in_ = np.array(training.columns, dtype=object)
-        else:
-            vars(self).pop("feature_names_in_", None)
         self.dual_coef_ = np.zeros((*coef.shape[1:], training.shape[0]))
         self.dual_coef_[..., training.kept] = coef.T
         self.intercept_ = float(self._bias + offset) if coef.ndim == 1 else self._bias + offset

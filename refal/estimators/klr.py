@@ -24,34 +24,15 @@ class KLR(KernelClassifier):
         penalty = 1 / (2·C·rows).
     fit_intercept : bool
         Whether f has an intercept, which is not penalised. The slides' has none.
-    kernel : "rbf", "linear", "poly", "precomputed" or a function of two tables
-        With "precomputed", each row of every table lists K against all the training rows, in order.
-    gamma : float or None
-        For "rbf", exp(−γ‖x − z‖²), and "poly". None is 1 / (the sum of X's column variances).
-    degree : int
-    coef0 : float
-        For "poly", (γ·xᵀz + coef0)^degree.
-    class_weight : dict, "balanced" or None
-        A factor on the loss of each class's labelled rows, as {label: factor}; a class left out has 1.
-        "balanced" is rows / (classes · the rows of that class). It multiplies `sample_weight`.
+    kernel, gamma, degree, coef0, class_weight
+        As for `SVM`.
     solver : "auto" or "plain"
         "plain" factorises each Newton system afresh, on up to 10,000 rows. It gives the same answer.
 
     Attributes
     ----------
-    classes_ : array of shape (classes,)
-        The labels in order. With two, f ≥ 0 predicts the later one.
-    dual_coef_ : array of shape (rows,), or (classes, rows) for more than two classes
-        f(z) = Σ dual_coef_[i]·K(x_i, z) + intercept_, over the rows of X.
-    intercept_ : float, or array of shape (classes,)
-    support_ : array of int
-        The rows whose coefficient is not zero.
-    coef_ : array
-        w, with the linear kernel only.
-    feature_names_in_ : array of str
-        X's column names, if it has any and all are text.
-    certificate_ : Certificate
-        The proof of the fit, with `ok`, `gap` and `checks`.
+    classes_, dual_coef_, intercept_, support_, coef_, feature_names_in_, certificate_
+        As for `SVM`.
 
     Examples
     --------
@@ -69,7 +50,7 @@ class KLR(KernelClassifier):
     solver: str = "auto"
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> "KLR":
-        """Fit and certify.
+        """Fit and certify, and return the model.
 
         Parameters
         ----------
@@ -78,10 +59,6 @@ class KLR(KernelClassifier):
             Numbers, text or booleans.
         sample_weight : array of shape (rows,), optional
             A factor on each row's loss.
-
-        Returns
-        -------
-        self
         """
         penalty = check_number(self.penalty, "penalty")
         check_choice(self.fit_intercept, "fit_intercept", [True, False])
@@ -98,9 +75,5 @@ class KLR(KernelClassifier):
         Parameters
         ----------
         X : table of shape (rows, features)
-
-        Returns
-        -------
-        array of shape (rows, classes)
         """
         return probabilities(self._evaluate(self._checked(X)))

@@ -19,9 +19,8 @@ class DualSolver:
     def __init__(self, name: str, resuming: bool = False) -> None:
         check_choice(name, "solver", SOLVERS)
         self.steps = 0
-        self._solve: smo.Solve = (
-            smo.solve if name == "smo" else solver.Resuming() if resuming else solver.solve
-        )
+        quick = solver.Resuming() if resuming else solver.solve
+        self._solve: smo.Solve = smo.solve if name == "smo" else quick
 
     def __call__(self, problem: smo.Dual, /, *, start: Array | None = None) -> smo.Solution:
         solution = self._solve(problem, start=start)

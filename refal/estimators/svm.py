@@ -84,7 +84,7 @@ class SVM(HingeClassifier):
     class_weight: Any = None
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> "SVM":
-        """Fit and certify.
+        """Fit and certify, and return the model.
 
         Parameters
         ----------
@@ -93,10 +93,6 @@ class SVM(HingeClassifier):
             Numbers, text or booleans.
         sample_weight : array of shape (rows,), optional
             A factor on each row's loss.
-
-        Returns
-        -------
-        self
         """
         C, solve = check_number(self.C, "C"), DualSolver(self.solver)
         training = self._prepare(X, y, sample_weight)
@@ -117,38 +113,15 @@ class HintSVM(HingeClassifier):
         The paper's Ch. At 0 the hints do nothing.
     epsilon : float
         A hint costs nothing while |f| ≤ ε there.
-    kernel : "rbf", "linear", "poly", "precomputed" or a function of two tables
-        With "precomputed", each row of every table lists K against all the training rows, in order.
-    gamma : float or None
-        For "rbf", exp(−γ‖x − z‖²), and "poly". None is 1 / (the sum of X's column variances).
-    degree : int
-    coef0 : float
-        For "poly", (γ·xᵀz + coef0)^degree.
-    solver : "auto" or "smo"
-        "smo" is textbook SMO alone. It gives the same answer, more slowly, or raises `ConvergenceError`.
-    class_weight : dict, "balanced" or None
-        A factor on the loss of each class's labelled rows, as {label: factor}; a class left out has 1.
-        "balanced" is rows / (classes · the rows of that class). It multiplies `sample_weight`.
+    kernel, gamma, degree, coef0, solver, class_weight
+        As for `SVM`.
 
     Attributes
     ----------
-    classes_ : array of shape (classes,)
-        The labels in order. With two, f ≥ 0 predicts the later one.
+    classes_, intercept_, support_, coef_, feature_names_in_, certificate_, bias_interval_, n_iter_
+        As for `SVM`.
     dual_coef_ : array of shape (rows,)
         f(z) = Σ dual_coef_[i]·K(x_i, z) + intercept_, over X and then the hints.
-    intercept_ : float
-    support_ : array of int
-        The rows whose coefficient is not zero.
-    coef_ : array
-        w, with the linear kernel only.
-    feature_names_in_ : array of str
-        X's column names, if it has any and all are text.
-    certificate_ : Certificate
-        The proof of the fit, with `ok`, `gap` and `checks`.
-    bias_interval_ : pair of float
-        The optimal biases. `intercept_` is their middle.
-    n_iter_ : int
-        The SMO steps taken. With solver="auto" that is usually 0.
 
     Examples
     --------
@@ -169,7 +142,7 @@ class HintSVM(HingeClassifier):
     class_weight: Any = None
 
     def fit(self, X: Any, y: Any, hints: Any = None, sample_weight: Any = None) -> "HintSVM":
-        """Fit and certify.
+        """Fit and certify, and return the model.
 
         Parameters
         ----------
@@ -180,10 +153,6 @@ class HintSVM(HingeClassifier):
             Unlabelled rows near which the boundary is to pass.
         sample_weight : array of shape (rows,), optional
             A factor on each row's loss.
-
-        Returns
-        -------
-        self
         """
         C, epsilon = check_number(self.C, "C"), check_number(self.epsilon, "epsilon", zero=True)
         hint_cost, solve = check_number(self.hint_cost, "hint_cost", zero=True), DualSolver(self.solver)

@@ -69,38 +69,15 @@ class TSVM(TransductiveClassifier):
         `sample_weight` but not by `class_weight`.
     switches : int or None
         The most pairs exchanged between two trainings. 1 is SVM-light's rule; None sets no limit.
-    kernel : "rbf", "linear", "poly", "precomputed" or a function of two tables
-        With "precomputed", each row of every table lists K against all the training rows, in order.
-    gamma : float or None
-        For "rbf", exp(−γ‖x − z‖²), and "poly". None is 1 / (the sum of X's column variances).
-    degree : int
-    coef0 : float
-        For "poly", (γ·xᵀz + coef0)^degree.
-    solver : "auto" or "smo"
-        "smo" is textbook SMO alone. It gives the same answer, more slowly, or raises `ConvergenceError`.
-    class_weight : dict, "balanced" or None
-        A factor on the loss of each class's labelled rows, as {label: factor}; a class left out has 1.
-        "balanced" is rows / (classes · the rows of that class). It multiplies `sample_weight`.
+    kernel, gamma, degree, coef0, solver, class_weight
+        As for `SVM`.
 
     Attributes
     ----------
-    classes_ : array of shape (classes,)
-        The labels in order. With two, f ≥ 0 predicts the later one.
+    classes_, intercept_, support_, coef_, feature_names_in_, certificate_, bias_interval_, n_iter_
+        As for `SVM`.
     dual_coef_ : array of shape (rows,)
         f(z) = Σ dual_coef_[i]·K(x_i, z) + intercept_, over X and then the unlabelled rows.
-    intercept_ : float
-    support_ : array of int
-        The rows whose coefficient is not zero.
-    coef_ : array
-        w, with the linear kernel only.
-    feature_names_in_ : array of str
-        X's column names, if it has any and all are text.
-    certificate_ : Certificate
-        The proof of the fit, with `ok`, `gap` and `checks`.
-    bias_interval_ : pair of float
-        The optimal biases. `intercept_` is their middle.
-    n_iter_ : int
-        The SMO steps taken. With solver="auto" that is usually 0.
     transduction_ : array of shape (unlabelled rows,)
         The pseudo-labels. They keep the class balance, so `predict` may differ.
     steps_ : tuple of refal.tsvm.Step
@@ -125,7 +102,7 @@ class TSVM(TransductiveClassifier):
     class_weight: Any = None
 
     def fit(self, X: Any, y: Any, unlabeled: Any = None, sample_weight: Any = None) -> "TSVM":
-        """Fit and certify.
+        """Fit and certify, and return the model.
 
         Parameters
         ----------
@@ -136,10 +113,6 @@ class TSVM(TransductiveClassifier):
             The rows that get a pseudo-label.
         sample_weight : array of shape (rows,), optional
             A factor on each row's loss.
-
-        Returns
-        -------
-        self
         """
         self._fit(X, y, sample_weight, unlabeled=unlabeled)
         return self
@@ -151,55 +124,21 @@ class HintTSVM(TransductiveClassifier):
 
     Parameters
     ----------
-    C : float
-        The cost of a labelled row, the paper's Cl.
-    unlabeled_cost : float or None
-        The paper's Cu. None means C, and 0 gives the SVM.
-    hint_cost : float
-        The paper's Ch. At 0 the hints do nothing.
-    epsilon : float
-        A hint costs nothing while |f| ≤ ε there.
-    positive_fraction : float or None
-        The share of the pseudo-labels that are `classes_[1]`. None takes its share of y, weighted by
-        `sample_weight` but not by `class_weight`.
-    switches : int or None
-        The most pairs exchanged between two trainings. 1 is SVM-light's rule; None sets no limit.
-    kernel : "rbf", "linear", "poly", "precomputed" or a function of two tables
-        With "precomputed", each row of every table lists K against all the training rows, in order.
-    gamma : float or None
-        For "rbf", exp(−γ‖x − z‖²), and "poly". None is 1 / (the sum of X's column variances).
-    degree : int
-    coef0 : float
-        For "poly", (γ·xᵀz + coef0)^degree.
-    solver : "auto" or "smo"
-        "smo" is textbook SMO alone. It gives the same answer, more slowly, or raises `ConvergenceError`.
-    class_weight : dict, "balanced" or None
-        A factor on the loss of each class's labelled rows, as {label: factor}; a class left out has 1.
-        "balanced" is rows / (classes · the rows of that class). It multiplies `sample_weight`.
+    C, unlabeled_cost, positive_fraction, switches
+        As for `TSVM`.
+    hint_cost, epsilon
+        As for `HintSVM`.
+    kernel, gamma, degree, coef0, solver, class_weight
+        As for `SVM`.
 
     Attributes
     ----------
-    classes_ : array of shape (classes,)
-        The labels in order. With two, f ≥ 0 predicts the later one.
+    classes_, intercept_, support_, coef_, feature_names_in_, certificate_, bias_interval_, n_iter_
+        As for `SVM`.
     dual_coef_ : array of shape (rows,)
         f(z) = Σ dual_coef_[i]·K(x_i, z) + intercept_, over X, the unlabelled rows and the hints.
-    intercept_ : float
-    support_ : array of int
-        The rows whose coefficient is not zero.
-    coef_ : array
-        w, with the linear kernel only.
-    feature_names_in_ : array of str
-        X's column names, if it has any and all are text.
-    certificate_ : Certificate
-        The proof of the fit, with `ok`, `gap` and `checks`.
-    bias_interval_ : pair of float
-        The optimal biases. `intercept_` is their middle.
-    n_iter_ : int
-        The SMO steps taken. With solver="auto" that is usually 0.
-    transduction_ : array of shape (unlabelled rows,)
-        The pseudo-labels. They keep the class balance, so `predict` may differ.
-    steps_ : tuple of refal.tsvm.Step
-        Each training, with its costs, its objective and the pairs exchanged.
+    transduction_, steps_
+        As for `TSVM`.
 
     Examples
     --------
@@ -224,7 +163,9 @@ class HintTSVM(TransductiveClassifier):
     def fit(
         self, X: Any, y: Any, unlabeled: Any = None, hints: Any = None, sample_weight: Any = None
     ) -> "HintTSVM":
-        """Fit and certify both stages. A row should be in `unlabeled` or in `hints`, not in both.
+        """Fit and certify both stages, and return the model.
+
+        A row should be in `unlabeled` or in `hints`, not in both.
 
         Parameters
         ----------
@@ -237,10 +178,6 @@ class HintTSVM(TransductiveClassifier):
             Unlabelled rows near which the boundary is to pass.
         sample_weight : array of shape (rows,), optional
             A factor on each row's loss.
-
-        Returns
-        -------
-        self
         """
         hint_cost = check_number(self.hint_cost, "hint_cost", zero=True)
         epsilon = check_number(self.epsilon, "epsilon", zero=True)

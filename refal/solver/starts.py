@@ -25,45 +25,34 @@ RELAXATION = 1.7
 SHRINK_PER_STEP = 2.2  # All that a step asks of conjugate gradients.
 
 
-def admm(part: Subproblem, start: WarmStart, final: bool) -> WarmStart:
+def _or_the_start(method: Callable[..., WarmStart]) -> Callable[..., WarmStart]:
+    """Make a method return its start where float32 cannot hold the problem, as at a huge C."""
+
+    def guarded(part: Subproblem, start: WarmStart, **settings: bool) -> WarmStart:
+        with suppress(np.linalg.LinAlgError), np.errstate(all="ignore"):
+            estimate = method(part, start, **settings)
+            if np.isfinite(estimate.beta.sum() + estimate.bias):
+                return estimate
+        return start
+
+    return guarded
+
+
+@_or_the_start
+def admm(part: Subproblem, start: WarmStart, *, final: bool) -> WarmStart:
     """Estimate which bound each row is on, by the alternating direction method.
 
     The start's residual must be exact. A `final` estimate is for the exact phase, and takes more steps.
-    The start itself is returned if the method cannot cope, as at a huge C.
+
+    The change in β is split in two: x minimises the objective, and z lies in the box. The penalty ρ draws
+    them together, and v − z is the bounds' multiplier over ρ. Both are in units where a typical K_ii is 1.
     """
-    return _unless_it_fails(_split, part, start, final)
-
-
-def polish(part: Subproblem, start: WarmStart) -> WarmStart:
-    """Move the free rows, even out of the box, until their residual is next to 0.
-
-    With every row on the right bound, f can still be poor. After this it shows the true violators.
-    """
-    return _unless_it_fails(_polish, part, start)
-
-
-def _unless_it_fails(
-    method: Callable[..., WarmStart], part: Subproblem, start: WarmStart, *settings: Any
-) -> WarmStart:
-    """Float32 cannot hold every problem, and then the start is the best estimate."""
-    with suppress(np.linalg.LinAlgError), np.errstate(all="ignore"):
-        estimate = method(part, start, *settings)
-        if np.isfinite(estimate.beta.sum() + estimate.bias):
-            return estimate
-    return start
-
-
-def _split(part: Subproblem, start: WarmStart, final: bool) -> WarmStart:
-    """The change in β is split in two: x minimises the objective, and z lies in the box.
-
-    The penalty ρ draws them together, and v − z is the bounds' multiplier over ρ. Both are in units where
-    a typical K_ii is 1.
-    """
-    (problem, K, total, _), (beta, _, bias), n = part, start, len(start.beta)
-    size = typical_size(K.diagonal())
-    given = np.array([(problem.lo - beta) * size, (problem.hi - beta) * size, start.residual])
+    problem, K, total, _ = part
+    beta, _, bias = start
+    n, size = len(beta), typical_size(K.diagonal())
+    in_units = np.array([(problem.lo - beta) * size, (problem.hi - beta) * size, start.residual])
     e: Any
-    lo, hi, e = np.minimum(np.maximum(given, -1e20), 1e20).astype(np.float32)
+    lo, hi, e = np.minimum(np.maximum(in_units, -1e20), 1e20).astype(np.float32)
     rho = _penalties(hi - lo, beta * size, e[(lo == 0) | (hi == 0)])
     if final:  # Free rows stay free by now, and a penalty would only slow them.
         rho[(lo != 0) & (hi != 0)] /= 8
@@ -87,7 +76,12 @@ def _split(part: Subproblem, start: WarmStart, final: bool) -> WarmStart:
     return WarmStart(moved, (rho * (v - z)).astype(np.float64), bias)
 
 
-def _polish(part: Subproblem, start: WarmStart) -> WarmStart:
+@_or_the_start
+def polish(part: Subproblem, start: WarmStart) -> WarmStart:
+    """Move the free rows, even out of the box, until their residual is next to 0.
+
+    With every row on the right bound, f can still be poor. After this it shows the true violators.
+    """
     (problem, K, total, _), beta = part, start.beta.copy()
     rows, size = free_rows(problem, beta), typical_size(K.diagonal())
     if not len(rows):

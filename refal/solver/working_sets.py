@@ -1,7 +1,5 @@
 """The dual, solved a working set of rows at a time: inexactly while many rows are wrong, and then exactly."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from .. import smo
@@ -23,10 +21,6 @@ def solve(problem: Dual, /, *, start: Array | None = None) -> Solution:
     problem : Dual
     start : array of shape (n,), optional
         An estimate of β, which need not be feasible.
-
-    Returns
-    -------
-    Solution
 
     Examples
     --------
@@ -63,14 +57,6 @@ def from_start(problem: Dual, start: WarmStart | None, known: IncrementalProduct
     return smo.snap_to_bounds(problem, solution, tolerance)
 
 
-class _WorkingSet(NamedTuple):
-    """The rows to solve for, and how many of all the rows are free, and are violators."""
-
-    rows: Indices
-    free: int
-    violators: int
-
-
 class _Search:
     """β and b as they stand, with r = t − Kβ."""
 
@@ -89,8 +75,11 @@ class _Search:
     def move_to(self, beta: Array, bias: float) -> None:
         self.beta, self.bias, self.r = beta, bias, self.problem.t - self._times_K(beta)
 
-    def working_set(self) -> _WorkingSet:
-        """Choose the free rows, some violators, the near misses, and SMO's pair, which ensures progress."""
+    def working_set(self) -> tuple[Indices, int, int]:
+        """Choose the free rows, some violators, the near misses, and SMO's pair, which ensures progress.
+
+        Return those rows, and how many of all the rows are free, and are violators.
+        """
         (_, t, lo, hi), beta, e = self.problem, self.beta, self.r - self.bias
         upward, downward = np.where(beta < hi, e, -np.inf), np.where(beta > lo, -e, -np.inf)
         violation, is_free = np.maximum(upward, downward), (beta != lo) & (beta != hi)
@@ -102,11 +91,11 @@ class _Search:
         joining = violators[_sample(e[violators], self._intake(free))]
         misses = max(thresholds.NEAR_MISSES, len(free) // 10 + len(joining) // 8)
         if len(free) + len(joining) + 2 * misses >= n or (n <= DENSE_ROWS and len(violators) > n / 2):
-            return _WorkingSet(np.arange(n), *counts)
+            return np.arange(n), *counts
         nearest = np.argpartition(np.where(is_free | violates, np.inf, -violation), misses)[:misses]
         chosen = np.zeros(n, bool)
         chosen[np.concatenate([free, joining, nearest, [upward.argmax(), downward.argmax()]])] = True
-        return _WorkingSet(chosen.nonzero()[0], *counts)
+        return chosen.nonzero()[0], *counts
 
     def _intake(self, free: Indices) -> int:
         """Return how many violators may join."""

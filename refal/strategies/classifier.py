@@ -75,8 +75,7 @@ class FittedClassifier:
         """Return the classifier's f, or else log-odds, with the class of its own `predict` on top."""
         predicted = np.searchsorted(self._classes, self._call("predict", Z))
         if self.has_f:
-            f = self._call("decision_function", Z).astype(np.float64)
-            f = per_class(f)
+            f = per_class(self._call("decision_function", Z).astype(np.float64))
         elif self.has_probabilities:
             f = np.log(self.probabilities(Z) + LEAST_PROBABILITY)
         else:

@@ -63,15 +63,6 @@ class PoolLimit:
             All of them, or a sample of `max_pool`, in rising order.
         notices : tuple of str
             For the query: one sentence if they are a sample.
-
-        Examples
-        --------
-        >>> import numpy as np
-        >>> from refal.strategies import KernelSettings, Pool
-        >>> X = np.arange(9.0).reshape(9, 1)
-        >>> pool = Pool(X, KernelSettings().build(X), seed=0)
-        >>> PoolLimit(max_pool=4).admit(pool, pool.unlabelled, 1000, "It is slow").notices
-        ('Worked on a sample of 4 of the 9 unlabelled rows: that is max_pool.',)
         """
         if self.max_pool is None and len(rows) > limit:
             in_python = f"Set max_pool, as in refal.strategy(name, max_pool={limit}),"

@@ -42,12 +42,14 @@ class Quire(RowByRow):
         labelled = points[pool.labelled]
         A = kernel.between(labelled, labelled)
         # v_s can be as small as λ, and is a difference of terms that carry this much rounding.
-        if UNIT_ROUNDOFF * kernel.growth(labelled) * A.trace() > 1e-3 * ridge:
-            raise self._lost_in_rounding()
+        rounding = UNIT_ROUNDOFF * kernel.growth(labelled) * A.trace()
         A.flat[:: m + 1] += ridge
         factor, failed = scipy.linalg.lapack.dpotrf(A.T, lower=True, overwrite_a=True)
-        if failed:
-            raise self._lost_in_rounding()
+        if failed or rounding > 1e-3 * ridge:
+            raise ConvergenceError(
+                f"quire's ridge 1/C = {ridge:g} is lost in the rounding of the kernel, or the kernel is not "
+                "positive semidefinite. Lower C, or scale the columns."
+            )
         (y,) = one_against_rest(pool.codes, 2)
         z = scipy.linalg.blas.dtrsv(factor, y, lower=True)
         scores = np.empty(pool.size)
@@ -57,9 +59,3 @@ class Quire(RowByRow):
             mu, v = product(V, z), ridge + np.maximum(kernel.diagonal(part) - squared_norms(V), 0)
             scores[tile] = z.dot(z) + (1 + np.abs(mu)) ** 2 / v
         return Scored(scores)
-
-    def _lost_in_rounding(self) -> ConvergenceError:
-        return ConvergenceError(
-            f"quire's ridge 1/C = {1 / self.C:g} is lost in the rounding of the kernel, or the kernel is not "
-            "positive semidefinite. Lower C, or scale the columns."
-        )

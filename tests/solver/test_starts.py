@@ -57,7 +57,9 @@ def test_an_estimate_that_is_far_from_settled_is_the_start():
     """With K of rank 1 and mixed labels, most β must travel to ±C, and each step moves them by about 10."""
     x, y = np.linspace(-1, 1, 40), np.array([1.0, -1.0] * 20)
     start = WarmStart(np.zeros(40), y, 0.0)
-    assert starts.admm(whole(smo.dual(np.outer(x, x), y, -1.0, np.full(40, 1e6))), start, False) is start
+    assert (
+        starts.admm(whole(smo.dual(np.outer(x, x), y, -1.0, np.full(40, 1e6))), start, final=False) is start
+    )
 
 
 def test_equal_rows_share_the_multiplier_of_one_in_proportion_to_cost():
