@@ -29,4 +29,5 @@ def cases() -> Cases:
     stream.tell(3)
     yield "IWAL rows 3, 4", [stream.offer([1], draw=0.25)[::2] for _ in range(2)], [0, 5 / 2, 0, 5 / 3]
     yield "IWAL weights", [stream.weights, stream.weighted_error([7, 7])], [1, 4, 4 / 4]
-    yield "IWAL labels", [stream._y, stream.predict([[-2], [2]])], [1, -1, 3, 7]
+    Z = np.array([[-2.0], [2.0]])
+    yield "IWAL labels", [stream.model.predict(Z), stream.predict(Z)], [-1, 1, 3, 7]

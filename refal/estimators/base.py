@@ -174,7 +174,7 @@ class KernelClassifier:
 
     def _checked(self, X: Any) -> Matrix:
         if not hasattr(self, "certificate_"):
-            error = NotFittedError
+            error: type[Exception] = NotFittedError
             if sklearn := sys.modules.get("sklearn.exceptions"):  # Either library's class then catches it.
                 error = type("NotFittedError", (NotFittedError, sklearn.NotFittedError), {})
             raise error(f"This {type(self).__name__} is not fitted yet. Call fit first.")

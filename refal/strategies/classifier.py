@@ -152,14 +152,14 @@ class Classifier(Model):
         try:
             return FittedClassifier(self, pool, pool.labelled[by_row], pool.codes[by_row])
         except Exception as error:  # The caller's code may raise anything.
-            self._require_that_more_labels_help(pool)
+            self._check_fits_with_many_labels(pool)
             reason = str(error.__cause__ or error).strip().partition("\n")[0].rstrip(".")
             raise NotFittedError(
                 f"There is no model yet: {self.describe('')} needs more labels than these {len(by_row)} "
                 f"({reason})."
             ) from error
 
-    def _require_that_more_labels_help(self, pool: Pool) -> None:
+    def _check_fits_with_many_labels(self, pool: Pool) -> None:
         """Try many made-up labels, or a wrong setting would pass for a cold start that never ends."""
         count = max(TRIAL_ROWS_PER_CLASS * len(pool.classes), 2 * len(pool.labels))
         rows = np.resize(np.union1d(pool.labelled, np.arange(pool.size)[spaced(pool.size, count)]), 2 * count)

@@ -20,9 +20,9 @@ from ..kernels import Kernel
 from ..kernels.scaling import TextBlocks, moments
 from ..klr import probabilities
 from ..labels import one_against_rest
-from .clusters import kmeans, squared_distances
 from .models import Model
 from .pool import Pool
+from .represent import kmeans, squared_distances
 from .rules import Query, RowByRow, Scored
 
 EM_STEPS, NEWTON_STEPS = 100, 300

@@ -1,20 +1,24 @@
-"""REPRESENT (Xu et al. 2003), as Li et al. 2015 describe it: cluster the rows near the SVM's boundary."""
+"""REPRESENT (Xu et al. 2003), as Li et al. 2015 describe it: cluster the rows near the SVM's boundary.
+
+The k-means here also serves `dual`. scipy's needs a dense table, and leaves ties to rounding.
+"""
 
 from dataclasses import dataclass, field
 from typing import Any, cast
 
 import numpy as np
+import scipy
 
-from .._numerics.arrays import Indices
+from .._numerics.arrays import Array, Indices, Matrix, dense, product, squared_norms, tiles
 from ..inputs import check_count, check_number
 from ..kernels.scaling import Scaling, centre
 from ..ties import TIE, lowest_first
-from .clusters import kmeans, squared_distances
 from .hinted import SVMModel
 from .limits import PoolLimit
 from .pool import Pool
 from .rules import Query, Rule
 
+MAX_SWEEPS = 100
 LIMIT = 100_000, "represent clusters the pool afresh in every round"
 
 
@@ -46,8 +50,8 @@ class Representatives(Rule):
         near = np.flatnonzero(distance < self.margin - max(TIE * self.margin, rounding))
         clusters, picks, scores = max(self.clusters, k), near[:0], distance[:0]
         if len(near) > clusters:
-            standing, sizes = _representatives(pool, rows[near], clusters)
-            picks, scores = near[standing[:k]], sizes[:k].astype(np.float64)
+            central, sizes = _representatives(pool, rows[near], clusters)
+            picks, scores = near[central[:k]], sizes[:k].astype(np.float64)
         if len(picks) < k:
             others = np.delete(np.arange(len(rows)), picks)
             filling = others[lowest_first(distance[others], k - len(picks), rounding)]
@@ -65,9 +69,51 @@ def _representatives(pool: Pool, rows: Indices, clusters: int) -> tuple[Indices,
     X = pool.X[rows]
     points = Scaling(centre(X), cast(Any, pool.gram.kernel).scaling.factor)(X)
     centres, members = kmeans(points, clusters, pool.random())
-    standing, sizes = np.zeros(len(centres), np.intp), np.bincount(members)
+    central, sizes = np.zeros(len(centres), np.intp), np.bincount(members)
     for cluster in range(len(centres)):
         own = np.flatnonzero(members == cluster)
-        standing[cluster] = own[lowest_first(squared_distances(points[own], centres[[cluster]])[:, 0], 1)[0]]
-    order = np.lexsort((standing, -sizes))
-    return standing[order], sizes[order]
+        central[cluster] = own[lowest_first(squared_distances(points[own], centres[[cluster]])[:, 0], 1)[0]]
+    order = np.lexsort((central, -sizes))
+    return central[order], sizes[order]
+
+
+def squared_distances(points: Matrix, centres: Array) -> Array:
+    """Return ‖x − c‖² for each point and centre, and 0 where that is only rounding."""
+    sizes = squared_norms(points)[:, None] + squared_norms(centres)
+    distances = sizes - 2 * product(points, centres.T)
+    distances[distances <= 1e-13 * sizes] = 0.0
+    return distances
+
+
+def kmeans(points: Matrix, clusters: int, random: np.random.Generator) -> tuple[Array, Indices]:
+    """Return the centres and each point's cluster, by Lloyd's sweeps from a k-means++ start.
+
+    No cluster is empty, so there may be fewer than asked for, as when few points are distinct.
+    """
+    n, centres = points.shape[0], _initial_centres(points, clusters, random)
+    members = np.full(n, -1)
+    for _ in range(MAX_SWEEPS):
+        nearest = np.concatenate([_nearest(points[tile], centres) for tile in tiles(n, len(centres))])
+        if np.array_equal(nearest, members):
+            break
+        _, members, sizes = np.unique(nearest, return_inverse=True, return_counts=True)
+        centres = product(scipy.sparse.csr_array((1 / sizes[members], (members, np.arange(n)))), points)
+    return centres, members
+
+
+def _nearest(points: Matrix, centres: Array) -> Indices:
+    distances = squared_distances(points, centres)
+    return np.asarray((distances <= (1 + TIE) * distances.min(axis=1, keepdims=True)).argmax(axis=1))
+
+
+def _initial_centres(points: Matrix, clusters: int, random: np.random.Generator) -> Array:
+    """Draw each centre with a probability proportional to its squared distance from the earlier ones."""
+    centres: list[Array] = []
+    weights = np.ones(points.shape[0])
+    while len(centres) < clusters and weights.any():
+        row = random.choice(len(weights), p=weights / weights.sum())
+        centre = dense(points[row : row + 1])
+        distances = squared_distances(points, centre)[:, 0]
+        weights = np.minimum(weights, distances) if centres else distances
+        centres.append(centre)
+    return np.concatenate(centres)

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 from scipy import sparse
 from scipy.cluster.vq import vq
 
-from refal.strategies.clusters import kmeans
+from refal.strategies.represent import kmeans
 from tests.reference import blobs, close, seeds
 
 
