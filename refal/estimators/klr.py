@@ -54,11 +54,8 @@ class KLR(KernelClassifier):
 
         Parameters
         ----------
-        X : table of shape (rows, features)
-        y : labels of shape (rows,)
-            Numbers, text or booleans.
-        sample_weight : array of shape (rows,), optional
-            A factor on each row's loss.
+        X, y, sample_weight
+            As for `SVM.fit`.
         """
         penalty = check_number(self.penalty, "penalty")
         check_choice(self.fit_intercept, "fit_intercept", [True, False])

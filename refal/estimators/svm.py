@@ -146,13 +146,10 @@ class HintSVM(HingeClassifier):
 
         Parameters
         ----------
-        X : table of shape (rows, features)
-        y : labels of shape (rows,)
-            Numbers, text or booleans.
+        X, y, sample_weight
+            As for `SVM.fit`.
         hints : table of shape (hints, features), optional
             Unlabelled rows near which the boundary is to pass.
-        sample_weight : array of shape (rows,), optional
-            A factor on each row's loss.
         """
         C, epsilon = check_number(self.C, "C"), check_number(self.epsilon, "epsilon", zero=True)
         hint_cost, solve = check_number(self.hint_cost, "hint_cost", zero=True), DualSolver(self.solver)

@@ -106,13 +106,10 @@ class TSVM(TransductiveClassifier):
 
         Parameters
         ----------
-        X : table of shape (rows, features)
-        y : labels of shape (rows,)
-            Numbers, text or booleans.
+        X, y, sample_weight
+            As for `SVM.fit`.
         unlabeled : table of shape (at most 10,000, features), optional
             The rows that get a pseudo-label.
-        sample_weight : array of shape (rows,), optional
-            A factor on each row's loss.
         """
         self._fit(X, y, sample_weight, unlabeled=unlabeled)
         return self
@@ -169,15 +166,10 @@ class HintTSVM(TransductiveClassifier):
 
         Parameters
         ----------
-        X : table of shape (rows, features)
-        y : labels of shape (rows,)
-            Numbers, text or booleans.
-        unlabeled : table of shape (at most 10,000, features), optional
-            The rows that get a pseudo-label.
-        hints : table of shape (hints, features), optional
-            Unlabelled rows near which the boundary is to pass.
-        sample_weight : array of shape (rows,), optional
-            A factor on each row's loss.
+        X, y, sample_weight
+            As for `SVM.fit`.
+        unlabeled, hints
+            As for `TSVM.fit` and `HintSVM.fit`.
         """
         hint_cost = check_number(self.hint_cost, "hint_cost", zero=True)
         epsilon = check_number(self.epsilon, "epsilon", zero=True)

@@ -39,11 +39,11 @@ def contradict(
     `gram` covers the labelled rows and then x. A negative difference counts as 0.
     """
     K = gram.dense_if_small()
-    rival = constrained_svm(K, y, C * weights, fit, DualSolver(solver))
+    other = constrained_svm(K, y, C * weights, fit, DualSolver(solver))
     h = _signs(K @ np.append(fit.coef, 0.0) + fit.bias, fit, 1.0)
-    h_rival = _signs(K @ rival.coef + rival.bias, rival, -h[-1])  # On its boundary it contradicts h.
-    more_wrong = y * (h - h_rival)[:-1] / 2
-    return max(0.0, float(weights.dot(more_wrong))), rival.certificate
+    h_other = _signs(K @ other.coef + other.bias, other, -h[-1])  # On its boundary it contradicts h.
+    more_wrong = y * (h - h_other)[:-1] / 2
+    return max(0.0, float(weights.dot(more_wrong))), other.certificate
 
 
 def _signs(f: Array, fit: Fit, on_boundary: float) -> Array:

@@ -1,4 +1,4 @@
-"""The same answers sooner. Each name here stands in for the inner solve of a paper's module.
+"""Fast solvers. Each name here stands in for the inner solve of a paper's module.
 
 Nothing here is trusted: the module that calls it ends in a certificate, as it does after its own solve.
 

@@ -24,7 +24,8 @@ def active_set(
     part: Subproblem, start: WarmStart, times_K: Callable[[Array], Array] | None = None
 ) -> smo.Solution | None:
     """Return the optimum, or None. `times_K` may give Kβ sooner than K does."""
-    (_, t, lo, hi), (beta, e, bias) = part.dual, start
+    _, t, lo, hi = part.dual
+    beta, e, bias = start
     times_K = times_K or part.K.__matmul__
     size, noise = typical_size(part.K.diagonal()), part.tolerance(beta) / 4
     curvature = np.maximum(part.K.diagonal(), size)
@@ -35,7 +36,8 @@ def active_set(
         clipped = np.minimum(np.maximum(target, lo), hi)
         return np.sign(target - clipped), clipped
 
-    (sides, clipped), fewest_changes, setbacks = partition(beta, e), len(t), 0
+    sides, clipped = partition(beta, e)
+    fewest_changes, setbacks = len(t), 0
     for _ in range(thresholds.ACTIVE_SET_STEPS):
         # Inexact: the rows outside `free` are exactly on their bounds, and which those are is a prediction.
         if not len(free := (sides == 0).nonzero()[0]):

@@ -1,4 +1,4 @@
-"""The same batch sooner: `fisher.greedy(..., using=LAZY)`.
+"""Lazy evaluation of the greedy batch: `fisher.greedy(..., using=LAZY)`.
 
 A gain is g(x,S) plus a sum over the other rows, and that sum never rises as S grows. So a sum from an
 earlier step is an upper bound, and only the rows whose bounds reach the best gain need theirs again

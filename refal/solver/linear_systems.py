@@ -23,6 +23,7 @@ from . import thresholds
 
 Single: TypeAlias = NDArray[np.float32]
 Divide: TypeAlias = Callable[[Single], Single]
+Solve: TypeAlias = Callable[[Array, float], tuple[Array, float]]
 
 LEAST_RIDGE = 1e-4  # Of K_ii. With less, rounding to float32 can make K indefinite.
 
@@ -139,9 +140,6 @@ def _preconditioner(A: Single, ends: list[int]) -> Divide:
         return np.concatenate([y, x])
 
     return divide
-
-
-Solve: TypeAlias = Callable[[Array, float], tuple[Array, float]]
 
 
 def factor(K: DenseGram, rows: Indices, size: float) -> Array:

@@ -52,7 +52,8 @@ class NewtonSystems:
             if isinstance(gram, CachedGram):
                 self._inverse = _by_columns(gram.points[:], W)
             else:
-                self._inverse = _by_rows(gram.whole().array, W)
+                solve = _factored(gram.whole().array, 1 / W)
+                self._inverse = lambda r: solve(r / W)  # (W⁻¹ + K)⁻¹W⁻¹r
             self._K, self._W = K, W
         return self._inverse
 
@@ -84,12 +85,6 @@ def _by_iteration(K: DenseGram, W: Array, r: Array) -> Array:
         raise ConvergenceError("The system may be ill-conditioned.")
     steps = len(K) // thresholds.ROWS_PER_STEP
     return r - S * conjugate_gradients(lambda v: v + S * (K @ (S * v)), 1.0, S * (K @ r), tolerance, steps)
-
-
-def _by_rows(K: Array, W: Array) -> Inverse:
-    """Return r ↦ (W⁻¹ + K)⁻¹W⁻¹r."""
-    solve = _factored(K, 1 / W)
-    return lambda r: solve(r / W)
 
 
 def _by_columns(Z: Matrix, W: Array) -> Inverse:

@@ -82,7 +82,8 @@ def polish(part: Subproblem, start: WarmStart) -> WarmStart:
 
     With every row on the right bound, f can still be poor. After this it shows the true violators.
     """
-    (problem, K, total, _), beta = part, start.beta.copy()
+    problem, K, total, _ = part
+    beta = start.beta.copy()
     rows, size = free_rows(problem, beta), typical_size(K.diagonal())
     if not len(rows):
         return start

@@ -80,7 +80,8 @@ class _Search:
 
         Return those rows, and how many of all the rows are free, and are violators.
         """
-        (_, t, lo, hi), beta, e = self.problem, self.beta, self.r - self.bias
+        _, t, lo, hi = self.problem
+        beta, e = self.beta, self.r - self.bias
         upward, downward = np.where(beta < hi, e, -np.inf), np.where(beta > lo, -e, -np.inf)
         violation, is_free = np.maximum(upward, downward), (beta != lo) & (beta != hi)
         violates = violation > self.tolerance(beta)
@@ -193,7 +194,8 @@ class Resuming:
             self._times_K = IncrementalProduct(as_gram(problem.K))
             solution = solve(Dual(self._times_K.K, *problem[1:]), start=start)
         else:
-            (_, t, lo, hi), (beta, _, r, _), bias = *self._last, self._last[1].bias
+            (_, t, lo, hi), last = self._last
+            beta, r, bias = last.beta, last.residual, last.bias
             cost, last_cost = problem.lo + problem.hi, lo + hi  # With the sign of the row's label
             if 2 * np.count_nonzero(cost == 2 * last_cost) > len(beta):
                 self._times_K.scale(2.0)

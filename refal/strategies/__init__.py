@@ -103,15 +103,13 @@ _TABLE = {
         # refal's own
         Strategy("fisher", None, VarianceReduction(), BlendedLeastSquares()),
         Strategy("random", None, Random(), BlendedLeastSquares()),
+        Strategy("find", None, Likeliest(), TargetModel()),
+        Strategy("margin", None, ClassifierMargin(), Classifier()),
     ]
 }
-NAMES = tuple(_TABLE)
+_REQUIRED = {"find": "target", "margin": "model"}  # Settings that have no default.
+NAMES = tuple(name for name in _TABLE if name not in _REQUIRED)
 DEFAULT = "fisher"
-# These have no default for one setting, so they are not among the names that work by themselves.
-_NEEDING = {
-    "find": ("target", Strategy("find", None, Likeliest(), TargetModel())),
-    "margin": ("model", Strategy("margin", None, ClassifierMargin(), Classifier())),
-}
 _CONTROL_NAMES = {
     BlendedLeastSquares: "random",
     SVMModel: "svm-rand",
@@ -148,20 +146,17 @@ def strategy(name: str, **settings: Any) -> Strategy:
     >>> chosen.settings["C"], chosen.settings["hint_decay"]
     (10, 0.5)
     """
-    check_choice(name, "strategy", [*NAMES, *_NEEDING])
-    if name in _NEEDING:
-        needed, entry = _NEEDING[name]
-        if settings.get(needed) is None:
-            raise InputError(f"The strategy {name} needs a {needed}: refal.strategy({name!r}, {needed}=…).")
-        if needed == "model":  # The caller may go on to change it.
-            settings["model"] = unfitted_copy(Classifier(settings["model"]).model)
-        return entry.configured(**settings)
+    check_choice(name, "strategy", list(_TABLE))
+    if (needed := _REQUIRED.get(name)) and settings.get(needed) is None:
+        raise InputError(f"The strategy {name} needs a {needed}: refal.strategy({name!r}, {needed}=…).")
+    if needed == "model":  # A copy, as the caller may go on to change it.
+        settings["model"] = unfitted_copy(Classifier(settings["model"]).model)
     return _TABLE[name].configured(**settings) if settings else _TABLE[name]
 
 
 def can_rebuild(chosen: Strategy) -> bool:
     """Return whether its name and its settings are all that there is to a strategy."""
-    entry = _NEEDING[chosen.name][1] if chosen.name in _NEEDING else _TABLE.get(chosen.name)
+    entry = _TABLE.get(chosen.name)
     if entry is None or entry.settings.keys() != chosen.settings.keys():
         return False
     return entry.configured(**chosen.settings) == chosen

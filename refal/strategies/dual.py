@@ -198,10 +198,10 @@ def stationarity(
     """
     margins = np.outer(y, product(centres, a) + b)
     joint = membership + scipy.special.log_expit(margins)
-    pulls = y[:, None] * scipy.special.softmax(joint, axis=1) * scipy.special.expit(-margins)
-    size, reach = max(float(np.abs(pulls).sum()), 1e-300), float(np.abs(centres).max()) or 1.0
-    in_a = ridge * a - product(centres.T, pulls.sum(axis=0))
-    residual = max(float(np.abs(in_a).max()) / reach, abs(float(pulls.sum()))) / size
+    terms = y[:, None] * scipy.special.softmax(joint, axis=1) * scipy.special.expit(-margins)
+    size, reach = max(float(np.abs(terms).sum()), 1e-300), float(np.abs(centres).max()) or 1.0
+    in_a = ridge * a - product(centres.T, terms.sum(axis=0))
+    residual = max(float(np.abs(in_a).max()) / reach, abs(float(terms.sum()))) / size
     primal = ridge * a.dot(a) / 2 - scipy.special.logsumexp(joint, axis=1).sum()
     return Certificate((Check("stationarity", residual, 1e-10),), float(primal), 0.0)
 
@@ -222,14 +222,14 @@ def _descend(centres: Array, membership: Array, y: Array, ridge: float) -> tuple
 
     theta = np.zeros(len(penalty))
     for _ in range(NEWTON_STEPS):
-        value, blame, miss = objective(theta)
-        pulls = blame * miss
-        gradient = penalty * theta - Z.T @ product(pulls.T, y)
-        if np.abs(gradient).max() <= 1e-13 * pulls.sum():
+        value, responsibility, miss = objective(theta)
+        terms = responsibility * miss
+        gradient = penalty * theta - Z.T @ product(terms.T, y)
+        if np.abs(gradient).max() <= 1e-13 * terms.sum():
             break
-        in_logits = product(pulls.T, pulls) + np.diag((pulls * (1 - 2 * miss)).sum(axis=0))
+        in_logits = product(terms.T, terms) + np.diag((terms * (1 - 2 * miss)).sum(axis=0))
         curvatures, V = scipy.linalg.eigh(Z.T @ in_logits @ Z + np.diag(penalty))
-        step = -V @ (V.T @ gradient / np.maximum(np.abs(curvatures), 1e-13 * pulls.sum()))
+        step = -V @ (V.T @ gradient / np.maximum(np.abs(curvatures), 1e-13 * terms.sum()))
         step /= max(1.0, np.abs(Z @ step).max() / max(2.0, np.abs(Z @ theta).max()))
         rounding = 16 * UNIT_ROUNDOFF * (value + len(y))
         while objective(theta + step)[0] > value + 1e-4 * gradient @ step + rounding:

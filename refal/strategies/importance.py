@@ -45,7 +45,7 @@ class WeightedSVMModel(SVMModel):
         return float(self.C) * _history(pool)[0]
 
 
-class _Rivals:
+class _Alternatives:
     """One round's h, and the h′ of each row that it has looked at."""
 
     def __init__(self, pool: Pool, model: SVMModel, weights: Array) -> None:
@@ -90,14 +90,14 @@ class ImportanceSampling(Rule):
 
     def choose(self, pool: Pool, candidates: Indices, k: int) -> Query:
         weights, position = _history(pool)
-        rivals, random, left = _Rivals(pool, self.model, weights), pool.random(), candidates.copy()
+        others, random, left = _Alternatives(pool, self.model, weights), pool.random(), candidates.copy()
         asked, notes, forced = {}, {}, 0
         for remaining in range(len(left), len(left) - k, -1):
             draws, decision = 0, None
             while not decision:
                 draws, position, index = draws + 1, position + 1, int(random.integers(remaining))
                 row = left.item(index)
-                decision = decide(rivals.excess(row), position, self.c0, random.random())
+                decision = decide(others.excess(row), position, self.c0, random.random())
                 if draws > self.patience:
                     decision, forced = decision._replace(ask=True, probability=1.0), forced + 1
             left[index] = left[remaining - 1]
@@ -107,7 +107,7 @@ class ImportanceSampling(Rule):
             f"{forced} of these rows were asked outright, after {self.patience:,} draws in turn were passed "
             "over: that is patience. A larger c0 passes over fewer."
         )
-        return rivals.query(asked, (notice,) if forced else (), stream_position=position)
+        return others.query(asked, (notice,) if forced else (), stream_position=position)
 
     def remember(self, pool: Pool, told: Collection[int]) -> None:
         # The rows that were not told are kept too: the rest of a batch may be told later.
@@ -131,15 +131,15 @@ class LikeliestQuery(Rule):
 
     def choose(self, pool: Pool, candidates: Indices, k: int) -> Query:
         rows, notices = self.limit.admit(pool, candidates, MAX_POOL, "iwal-pool may fit an SVM per row", k)
-        rivals, seen, zeros = _Rivals(pool, self.model, np.ones(len(pool.labelled))), [], 0
-        for row in _nearest_first(rivals.h, pool, rows, k):
+        others, seen, zeros = _Alternatives(pool, self.model, np.ones(len(pool.labelled))), [], 0
+        for row in _nearest_first(others.h, pool, rows, k):
             seen.append(row)
-            zeros += rivals.excess(row) == 0
+            zeros += others.excess(row) == 0
             if zeros == k:  # G is never negative, so no farther row can win.
                 break
-        best = sorted(seen, key=rivals.excess)[:k]  # P never rises with G, and the sort is stable.
-        steps = {row: decide(rivals.excess(row), len(pool.labelled) + 1, self.c0, 0.0) for row in best}
-        return rivals.query({row: (step.probability, step.gap) for row, step in steps.items()}, notices)
+        best = sorted(seen, key=others.excess)[:k]  # P never rises with G, and the sort is stable.
+        steps = {row: decide(others.excess(row), len(pool.labelled) + 1, self.c0, 0.0) for row in best}
+        return others.query({row: (step.probability, step.gap) for row, step in steps.items()}, notices)
 
 
 def _nearest_first(h: Expansion, pool: Pool, rows: Indices, k: int) -> Iterator[int]:

@@ -42,27 +42,10 @@ class PoolLimit:
             check_count(self.max_pool, "max_pool")
 
     def admit(self, pool: Pool, rows: Indices, limit: int, reason: str, k: int = 1) -> Admitted:
-        """Return the rows to work on in this round. Call it before any fit.
+        """Return the rows to work on in this round, of which `k` will be asked for. Call it before any fit.
 
-        Parameters
-        ----------
-        pool : Pool
-            Its seed and labels fix the sample.
-        rows : ndarray of int
-            The candidates, in rising order.
-        limit : int
-            Without `max_pool`, more rows than this raise `InputError`.
-        reason : str
-            Opens that error: "X takes time quadratic in the pool".
-        k : int
-            How many rows will be asked for.
-
-        Returns
-        -------
-        rows : ndarray of int
-            All of them, or a sample of `max_pool`, in rising order.
-        notices : tuple of str
-            For the query: one sentence if they are a sample.
+        `rows` are the candidates, in rising order. Without `max_pool`, more than `limit` of them raise an
+        `InputError` that opens with `reason`, such as "X takes time quadratic in the pool".
         """
         if self.max_pool is None and len(rows) > limit:
             in_python = f"Set max_pool, as in refal.strategy(name, max_pool={limit}),"
