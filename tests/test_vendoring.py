@@ -111,7 +111,8 @@ def test_the_commands_work_from_a_copy(python, tmp_path, pack, capsys):
     capsys.readouterr()
     assert main(COMPARE) == 0
     assert python(place, "-m", "app.active", *COMPARE) == capsys.readouterr().out
-    script = f"from app.active.cli import main, {', '.join(COMMANDS)}; main(['selftest'])"
+    names = ", ".join(name for group in COMMANDS.values() for name in group)
+    script = f"from app.active.cli import main, {names}; main(['selftest'])"
     assert python(place, "-c", script).endswith("checks passed.\n")
     python(place, "-m", "app.active", "vendor", "iwal", tmp_path / "second")
     assert contents(tmp_path / "second") == contents(vendor(tmp_path, "first", "iwal"))

@@ -25,7 +25,7 @@ COMMANDS = {
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command and return its exit status."""
     description = "Check refal against the papers and against other programs."
-    return dispatch("python -m validation", description, "validation", COMMANDS, argv)
+    return dispatch("python -m validation", description, "validation", {"commands": COMMANDS}, argv)
 
 
 if __name__ == "__main__":

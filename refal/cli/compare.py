@@ -1,4 +1,4 @@
-"""`refal compare`: what choosing the rows is worth on a labelled table, and what the model is worth."""
+"""`refal compare`: simulate labelling on a labelled table, and test each strategy against random rows."""
 
 import argparse
 import io
@@ -46,9 +46,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     names = f"of: {', '.join(NAMES)} (default: {' '.join(DEFAULT_STRATEGIES)})"
     add("--strategies", nargs="+", metavar="NAME", help=f"each is tested against random rows; {names}")
     add("--baseline", metavar="NAME", help="also test each strategy against this one, whatever their models")
-    add(
-        "--budget", type=int, metavar="N", help=f"labels to ask for (default: {DEFAULT_ROUNDS} rounds' worth)"
-    )
+    add("--budget", type=int, metavar="N", help=f"labels to ask for (default: {DEFAULT_ROUNDS} batches)")
     add("--batch", type=int, metavar="N", default=1, help="labels asked for in a round (default: 1)")
     add("--repeats", type=int, metavar="N", default=20, help="random splits (default: 20)")
     add("--seed", type=int, metavar="N", default=0, help="fixes every random choice (default: 0)")
@@ -63,8 +61,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     check_count(args.jobs, "--jobs")
     if args.plot:
-        with progress_line("Loading matplotlib"):
-            check_plot_path(args.plot)
+        _check_plot_path(args.plot)
     with resources.as_file(args.file or EXAMPLE) as path, progress_line("Reading the table"):
         table = read(path, table_settings(args))
     table = _labelled_rows(table, args.labelled_only)
@@ -84,26 +81,31 @@ def run(args: argparse.Namespace) -> int:
             progress=progress,
         )
     baseline = args.baseline or strategies[0].name
+    test_rows = protocol.test_size(len(table.labels))
     report = {
-        "table": _describe_table(table, args.file),
-        "protocol": {
-            **asdict(protocol),
-            "test_rows": protocol.test_size(len(table.labels)),
-            "repeats": args.repeats,
-            "seed": args.seed,
+        "table": {
+            "name": table.name if args.file else f"{EXAMPLE_NAME} ({EXAMPLE_CREDIT})",
+            "rows": len(table.labels),
+            "features": [feature.name for feature in table.encoder.features] if table.encoder else [],
+            "width": table.X.shape[1],
+            "notes": table.notes,
+            "left_out": list(table.encoded.left_out),
+            "label": table.label_column,
+            "classes": {str(label): table.labels.count(label) for label in table.classes},
         },
+        "protocol": {**asdict(protocol), "test_rows": test_rows, "repeats": args.repeats, "seed": args.seed},
         "metric": metric_name,
         "asked": curves.asked.tolist(),
         "baseline": baseline,
         "strategies": [_describe_strategy(chosen, baseline, curves) for chosen in strategies],
         "certified_fits": curves.fits,
     }
-    print(json.dumps(report, allow_nan=False) if args.json else _as_text(report, args.baseline), flush=True)
+    text = json.dumps(report, allow_nan=False) if args.json else _as_text(report, curves, args.baseline)
+    print(text, flush=True)
     if args.plot:
         spread = f"mean ± standard error of {args.repeats} repeats" if args.repeats > 1 else "one repeat"
         name = args.file.name if args.file else EXAMPLE_NAME
-        with progress_line("Drawing"):
-            plot_curves(curves, args.plot, f"{name}: {spread}", f"test {metric_name}")
+        _plot_curves(curves, args.plot, f"{name}: {spread}", f"test {metric_name}")
     return 0
 
 
@@ -120,12 +122,11 @@ def _labelled_rows(table: Dataset, leave_out: bool) -> Dataset:
             "and compare needs every one; fill them in, or give --labelled-only to leave those rows out"
         )
     labels = [label for label in table.labels if label is not None]
-    classes = [label for label in table.classes if label in labels]
     if missing:
         kept = np.delete(np.arange(len(table.labels)), missing)
         notes = [*table.notes, f"Unlabelled rows left out: {len(missing)}."]
         table = replace(table, X=table.X[kept], labels=list(labels), notes=notes)
-    return replace(table, spellings={label: table.spellings[label] for label in classes})
+    return replace(table, spellings={key: text for key, text in table.spellings.items() if key in labels})
 
 
 def _strategies(table: Dataset, typed: list[str] | None, baseline: str | None) -> list[Strategy]:
@@ -147,11 +148,10 @@ def _protocol(table: Dataset, budget: int | None, batch: int) -> Protocol:
             f"column {table.label_column!r} has {len(table.classes)} different values in {len(table.labels)} "
             "rows, too many to be classes; name the column of labels with --label"
         )
-    protocol = Protocol(budget=1, batch=batch)
     if budget is None:
-        largest = protocol.largest_budget(len(table.labels), len(table.classes))
+        largest = Protocol(1, batch).largest_budget(len(table.labels), len(table.classes))
         budget = max(1, min(DEFAULT_ROUNDS * batch, largest))
-    return replace(protocol, budget=budget)
+    return Protocol(budget, batch)
 
 
 def _metric(table: Dataset, name: str, positive: str | None) -> tuple[str, Metric]:
@@ -166,20 +166,6 @@ def _metric(table: Dataset, name: str, positive: str | None) -> tuple[str, Metri
     if label is None:
         raise InputError(f"--positive {positive} is no class; choose from: {', '.join(map(str, classes))}")
     return f"F1 of class {label}", partial(experiment.f1, positive=label)
-
-
-def _describe_table(table: Dataset, file: Path | None) -> Report:
-    encoder = table.encoder
-    return {
-        "name": table.name if file else f"{EXAMPLE_NAME} ({EXAMPLE_CREDIT})",
-        "rows": len(table.labels),
-        "features": [feature.name for feature in encoder.features] if encoder else [],
-        "width": table.X.shape[1],
-        "notes": table.notes,
-        "left_out": list(table.encoded.left_out),
-        "label": table.label_column,
-        "classes": {str(label): table.labels.count(label) for label in table.classes},
-    }
 
 
 def _describe_strategy(chosen: Strategy, baseline: str, curves: Curves) -> Report:
@@ -206,11 +192,11 @@ def _test(curves: Curves, name: str, rival: str) -> Report | None:
 
 
 def _summarise(scores: Array) -> Report:
-    error = experiment.standard_error(scores).tolist() if len(scores) > 1 else None
+    error = standard_error(scores).tolist() if len(scores) > 1 else None
     return {"mean": scores.mean(axis=0).tolist(), "standard_error": error}
 
 
-def _as_text(report: Report, typed_baseline: str | None) -> str:
+def _as_text(report: Report, curves: Curves, typed_baseline: str | None) -> str:
     table, protocol = report["table"], report["protocol"]
     classes = ", ".join(f"{label} ({count})" for label, count in table["classes"].items())
     lines = [
@@ -221,7 +207,7 @@ def _as_text(report: Report, typed_baseline: str | None) -> str:
         f"Labels: one per class to start, then {protocol['budget']} asked in batches of {protocol['batch']}.",
         "",
         f"Test {report['metric']} in %" + (", mean ± standard error" if protocol["repeats"] > 1 else ""),
-        align(_score_rows(report), text_columns=2),
+        align(_score_rows(report["strategies"], curves), text_columns=2),
         "",
     ]
     for heading, tests in _test_sections(report, typed_baseline).items():
@@ -253,19 +239,19 @@ def _test_sections(report: Report, typed_baseline: str | None) -> dict[str, Repo
     }
 
 
-def _score_rows(report: Report) -> list[list[str]]:
-    asked = report["asked"]
-    shown = sorted({math.ceil((len(asked) - 1) * third / 3) for third in (1, 2, 3)})
-    rows = [["strategy", "model", *(f"{asked[i]} asked" for i in shown), "all rounds"]]
-    for entry in report["strategies"]:
-        scores = np.array(entry["scores"])
-        summaries = [*(_summarise(scores[:, i]) for i in shown), entry["overall"]]
-        rows.append([entry["name"], entry["model"], *(_percent(**summary) for summary in summaries)])
+def _score_rows(strategies: list[Report], curves: Curves) -> list[list[str]]:
+    """Return the table of scores: after each third of the budget, and over all rounds."""
+    shown = sorted({curves.asked[math.ceil((len(curves.asked) - 1) * third / 3)] for third in (1, 2, 3)})
+    rows = [["strategy", "model", *(f"{asked} asked" for asked in shown), "all rounds"]]
+    for entry in strategies:
+        scores = [*(curves.at(entry["name"], asked) for asked in shown), curves.overall(entry["name"])]
+        rows.append([entry["name"], entry["model"], *map(_percent, scores)])
     return rows
 
 
-def _percent(mean: float, standard_error: float | None) -> str:
-    return f"{100 * mean:.1f}" + ("" if standard_error is None else f" ± {100 * standard_error:.1f}")
+def _percent(scores: Array) -> str:
+    error = f" ± {100 * standard_error(scores):.1f}" if len(scores) > 1 else ""
+    return f"{100 * scores.mean():.1f}{error}"
 
 
 def _test_row(title: str, test: Report) -> list[str]:
@@ -274,20 +260,18 @@ def _test_row(title: str, test: Report) -> list[str]:
     return [title, test["outcome"], difference, p_value]
 
 
-SUFFIXES = (".png", ".svg", ".pdf")
-
-
-def check_plot_path(path: Path) -> None:
+def _check_plot_path(path: Path) -> None:
     """Refuse, before any work is done, a plot that could not be written."""
-    if path.suffix.lower() not in SUFFIXES or path.is_dir():
-        raise InputError(f"--plot {path}: give a file name that ends in one of {', '.join(SUFFIXES)}")
+    if path.suffix.lower() not in (".png", ".svg", ".pdf") or path.is_dir():
+        raise InputError(f"--plot {path}: give a file name that ends in .png, .svg or .pdf")
     if not path.parent.is_dir():
         raise InputError(f"--plot {path}: there is no directory {path.parent}; create it first")
     if find_spec("matplotlib") is None:
         raise InputError("--plot needs matplotlib; install it with: pip install matplotlib")
 
 
-def plot_curves(curves: Curves, path: Path, title: str, metric: str) -> None:
+@progress_line("Drawing")
+def _plot_curves(curves: Curves, path: Path, title: str, metric: str) -> None:
     """Write each strategy's mean curve, in percent, inside a band of one standard error."""
     from matplotlib import rc_context
     from matplotlib.figure import Figure
@@ -301,9 +285,8 @@ def plot_curves(curves: Curves, path: Path, title: str, metric: str) -> None:
         for (name, scores), dashes in zip(curves.scores.items(), cycle(("-", "--", "-.", ":"))):
             mean, error = 100 * scores.mean(axis=0), 100 * standard_error(scores)
             (line,) = axes.plot(curves.asked, mean, linestyle=dashes, marker=marker, label=name)
-            axes.fill_between(
-                curves.asked, mean - error, mean + error, color=line.get_color(), alpha=0.15, lw=0
-            )
+            band = mean - error, mean + error
+            axes.fill_between(curves.asked, *band, color=line.get_color(), alpha=0.15, lw=0)
         axes.set(title=title, xlabel="labels asked for", ylabel=f"{metric} (%)")
         axes.xaxis.set_major_locator(MaxNLocator(integer=True, steps=[1, 2, 5, 10]))
         axes.grid(alpha=0.3)

@@ -17,23 +17,26 @@ from .._base.writes import made_from
 from ..errors import InputError, RefalError
 from .terminal import say
 
+Groups = Mapping[str, Mapping[str, str]]  # Under each heading of the help, each command's summary.
 FAILED, BAD_INPUT, INTERRUPTED, PIPE_CLOSED = 1, 2, 130, 141
 
 
-def dispatch(
-    program: str, description: str, package: str, commands: Mapping[str, str], argv: Sequence[str] | None
-) -> int:
-    """Run one of `commands`: modules of `package` with `add_arguments(parser)` and `run(args) -> int`."""
+def dispatch(program: str, description: str, package: str, groups: Groups, argv: Sequence[str] | None) -> int:
+    """Run a command: a module of `package` with `add_arguments(parser)` and `run(args) -> int`.
+
+    Whatever stops it becomes one message and an exit status.
+    """
     if sys.stdout is None or sys.stderr is None:
         return _stop(f"{program}: error: standard output is closed; send it to a file", FAILED)
-    _prepare_output()
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        if isinstance(sys.stdout.buffer, io.FileIO):  # Unbuffered, a write may be cut short with no error.
+            sys.stdout = open(sys.stdout.fileno(), "w", buffering=1, closefd=False)  # noqa: SIM115
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")  # Labels may be in any script.
     try:
-        with warnings.catch_warnings(), _unwinding_on_signals():
-            warnings.showwarning = lambda message, *_, **__: say(
-                f"{program}: warning: " + for_command(message)
-            )
+        with warnings.catch_warnings(), _exit_on_signals():
+            warnings.showwarning = lambda text, *_, **__: say(f"{program}: warning: {for_command(text)}")
             try:
-                return _run(program, description, package, commands, sys.argv[1:] if argv is None else argv)
+                return _run(program, description, package, groups, sys.argv[1:] if argv is None else argv)
             finally:
                 sys.stdout.flush()
     except KeyboardInterrupt:
@@ -48,15 +51,8 @@ def dispatch(
         return _stop(f"{program}: error: {problem}", BAD_INPUT if isinstance(error, InputError) else FAILED)
 
 
-def _prepare_output() -> None:
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        if isinstance(sys.stdout.buffer, io.FileIO):  # Unbuffered, a write may be cut short with no error.
-            sys.stdout = open(sys.stdout.fileno(), "w", buffering=1, closefd=False)  # noqa: SIM115
-        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")  # No label loses a letter.
-
-
 def _stop(message: str | None, status: int) -> int:
-    """Say why, if that can be done, and return the status."""
+    """Print the message, if stderr still works, and return the status."""
     if message and sys.stderr:
         with suppress(OSError):
             say(message)
@@ -69,8 +65,8 @@ def _stop(message: str | None, status: int) -> int:
 
 
 @contextmanager
-def _unwinding_on_signals() -> Iterator[None]:
-    """A signal that killed us outright would leave behind a file's draft, or a port that is being checked."""
+def _exit_on_signals() -> Iterator[None]:
+    """Turn fatal signals into SystemExit, so that temporary files and child processes are cleaned up."""
     numbers = [number for number in signal.Signals if number.name in ("SIGTERM", "SIGHUP", "SIGQUIT")]
     fatal = [number for number in numbers if signal.getsignal(number) == signal.SIG_DFL]
     if threading.current_thread() is not threading.main_thread():
@@ -84,15 +80,16 @@ def _unwinding_on_signals() -> Iterator[None]:
             signal.signal(number, signal.SIG_DFL)
 
 
-def _run(
-    program: str, description: str, package: str, commands: Mapping[str, str], argv: Sequence[str]
-) -> int:
-    parser = argparse.ArgumentParser(prog=program, description=description)
-    choices = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for name, summary in commands.items():
-        command = choices.add_parser(
-            name, help=summary, description=summary, formatter_class=argparse.RawDescriptionHelpFormatter
-        )
+def _run(program: str, description: str, package: str, groups: Groups, argv: Sequence[str]) -> int:
+    summaries = {name: summary for group in groups.values() for name, summary in group.items()}
+    lines = [description]
+    for heading, group in groups.items():
+        lines += [f"\n{heading}:", *(f"  {name:{max(map(len, summaries))}}  {group[name]}" for name in group)]
+    verbatim = argparse.RawDescriptionHelpFormatter
+    parser = argparse.ArgumentParser(program, description="\n".join(lines), formatter_class=verbatim)
+    choices = parser.add_subparsers(metavar="COMMAND", required=True, help="as above; each has --help")
+    for name, summary in summaries.items():
+        command = choices.add_parser(name, description=summary, formatter_class=verbatim)
         if name in argv[:1]:  # Only this one is imported, so that no command needs another's packages.
             module = import_module(f".{name}", package)
             module.add_arguments(command)

@@ -1,14 +1,25 @@
-"""What `label`, `suggest` and `predict` share: a learner whose whole state is a table."""
+"""What `label`, `suggest` and `predict` share: their options, and a learner that is kept in a table."""
 
 import argparse
+import re
 import sys
 from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
 from pathlib import Path
+from typing import NamedTuple
 
 from .._base.messages import align
 from ..errors import ConvergenceError, InputError
-from ..files import Dataset, check_new_path, read, write_table
+from ..files import (
+    DRAW_COLUMN,
+    ROUND_COLUMN,
+    TARGET_COLUMN,
+    Dataset,
+    Sheet,
+    check_new_path,
+    read,
+    write_table,
+)
 from ..inputs import check_choice, check_count
 from ..labels import Label
 from ..learner import ActiveLearner
@@ -17,7 +28,6 @@ from ..learner.confusion import format_label
 from ..learner.doubts import DISPUTED
 from ..strategies import DEFAULT, NAMES, Strategy, strategy
 from ..tables.cells import label_key, unescape_cell
-from .rounds import GROWN, read_search
 from .table_options import add_table_arguments, table_settings
 from .terminal import progress_line, say
 
@@ -88,7 +98,8 @@ def learner_of(table: Dataset, chosen: Strategy, args: argparse.Namespace) -> Ac
     if args.find is not None:
         search = read_search(table.sheet, table.labels, args.find)
         learner.rounds, learner.draws = search.rounds, search.draws
-        say(*[GROWN] * search.has_grown)
+        if search.has_changed:
+            say("Rows were added or removed since the last round, so the bound on the recall starts again.")
     if skipped:
         say(f"Skipped: {len(skipped)} marked {skip!r}, which is no class.")
     if len(first) > 1 and (unseen := [str(c) for c in table.classes if c not in first and c != skip]):
@@ -97,7 +108,7 @@ def learner_of(table: Dataset, chosen: Strategy, args: argparse.Namespace) -> Ac
 
 
 def _target(table: Dataset, args: argparse.Namespace) -> Label:
-    """Return the class that --find names. Before a row has it, that is what its cell would be read as."""
+    """Return the class that --find names. If no row has it yet, read it as a cell would be read."""
     if not unescape_cell(args.find) or (args.skip and label_key(args.find) == label_key(args.skip)):
         raise InputError(f"--find {args.find!r} is no class; name the label of the rows to look for")
     if (known := table.find_label(args.find)) is not None:
@@ -109,9 +120,8 @@ def _target(table: Dataset, args: argparse.Namespace) -> Label:
 
 
 def _strategy(name: str, max_pool: int | None) -> Strategy:
-    if name == "find":
-        raise InputError("--strategy find needs a class to look for; give --find LABEL in its place")
-    check_choice(name, "--strategy", NAMES)
+    if name not in NAMES:
+        raise InputError(f"--strategy {name!r} is none of {', '.join(WITHOUT_HISTORY)}. {FIND_HINT}")
     chosen = strategy(name)
     if chosen.rule.needs_history:
         raise InputError(
@@ -139,16 +149,17 @@ def assessment_report(learner: ActiveLearner) -> str:
         hint = f"\n{FIND_HINT}" if is_default and len(learner.labels) >= MIN_LABELS else ""
         return f"There is no model until two classes have a label.{hint}"
     try:
-        told = learner.assess()
+        assessment = learner.assess()
     except ConvergenceError as error:  # The result itself rests on a certified fit, so it is kept.
         return f"Its accuracy could not be estimated. {error}"
-    if is_default and told.rare:
-        return f"{told}\nClass {format_label(told.rare[0])} has under {RARE:.0%} of the rows. {FIND_HINT}"
-    return str(told)
+    if is_default and assessment.rare:
+        rare = format_label(assessment.rare[0])
+        return f"{assessment}\nClass {rare} has under {RARE:.0%} of the rows. {FIND_HINT}"
+    return str(assessment)
 
 
 def _can_assess(learner: ActiveLearner) -> bool:
-    return len(learner.classes) > 1 or learner.strategy.name == "find"
+    return len(learner.classes) > 1 or "target" in learner.strategy.settings
 
 
 @progress_line("Checking the labels")
@@ -165,7 +176,7 @@ def doubted(learner: ActiveLearner) -> dict[int, Label]:
 
 
 def say_disputed(table: Dataset, disputed: dict[int, Label]) -> None:
-    """Name the worst rows by number and identifier, since an editor's line is not a spreadsheet's row."""
+    """List the most disputed rows, by number and identifier."""
     if not disputed:
         return
     names = list(table.identifiers)[:IDENTIFIERS_LISTED]
@@ -184,7 +195,7 @@ def ranks(table: Dataset, rows: Sequence[int]) -> list[int | None]:
 
 
 def write(table: Dataset, columns: Mapping[str, Sequence[object]], output: Path | None) -> None:
-    """Write the table. Progress would be written over it in a terminal or a pager, so only a file has any."""
+    """Write the table. Show progress only for a file, since on a terminal it would overwrite the rows."""
     to_file = names_a_file(output) or (sys.stdout.seekable() and not sys.stdout.isatty())
     with progress_line("Writing the table") if to_file else nullcontext():
         write_table(table, columns, output)
@@ -192,3 +203,79 @@ def write(table: Dataset, columns: Mapping[str, Sequence[object]], output: Path 
 
 def names_a_file(output: Path | None) -> bool:
     return output is not None and str(output) != "-"
+
+
+_DRAW = re.compile(r"(drawn|before) ([1-9][0-9]{0,9}) in ([1-9][0-9]{0,9}) rows", re.IGNORECASE)
+
+
+class Search(NamedTuple):
+    """The rounds that count for a target and the draws, by row, and their columns, ready to write."""
+
+    rounds: dict[int, int]
+    draws: dict[int, int]
+    columns: dict[str, list[str]]
+    has_changed: bool
+
+
+def read_search(sheet: Sheet, labels: Sequence[Label | None], target: str) -> Search:
+    """Return the rounds and draws that a table keeps for --find.
+
+    Every row records the target that it was searched for, so a row without one was added later, and the
+    search starts again. A round counts only for its own target, and a draw for every target.
+    """
+    numbers, sought = sheet.cells_or_blanks(ROUND_COLUMN), sheet.cells_or_blanks(TARGET_COLUMN)
+    has_changed = sheet.find(TARGET_COLUMN) is not None and any(
+        label is None and not unescape_cell(cell) for label, cell in zip(labels, sought, strict=True)
+    )
+    draws = _read_draws(sheet)
+    if has_changed or draws is None:
+        has_changed = True
+        numbers, draws = [""] * len(labels), {}
+    sought = [unescape_cell(cell) or target for cell in sought]
+    rounds = {}
+    for row, cell in enumerate(numbers):
+        if unescape_cell(cell) and label_key(sought[row]) == label_key(target):
+            if not isinstance(number := label_key(cell), int) or not 0 < number < 2**31:
+                problem = f"{unescape_cell(cell)!r} is no round; give 1, 2, 3 …, or leave it empty"
+                raise sheet.refuse(row, sheet.find(ROUND_COLUMN) or 0, problem)
+            rounds[row] = number
+    cells = [draw_cell(draws.get(row), len(labels)) for row in range(len(labels))]
+    columns = {ROUND_COLUMN: numbers, TARGET_COLUMN: sought, DRAW_COLUMN: cells}
+    return Search(rounds, draws, columns, has_changed)
+
+
+def draw_cell(number: int | None, size: int) -> str:
+    """Return a row's entry in the record of draws. It names the table's size, so that a change shows."""
+    return f"{'drawn' if number > 0 else 'before'} {abs(number)} in {size} rows" if number else ""
+
+
+def _read_draws(sheet: Sheet) -> dict[int, int] | None:
+    """Return the record of draws, or None if they were drawn from a table of another size."""
+    draws, seen = {}, set()
+    for row, cell in enumerate(map(unescape_cell, sheet.cells_or_blanks(DRAW_COLUMN))):
+        if not cell:
+            continue
+        match = _DRAW.fullmatch(cell)
+        if match and int(match[3]) != len(sheet.lines):
+            return None
+        number = int(match[2]) * (1 if match[1].lower() == "drawn" else -1) if match else 0
+        if not 0 < abs(number) <= len(sheet.lines) or number in seen:
+            problem = f"{cell!r} is not what refal wrote; put that back, or delete the column to start again"
+            raise sheet.refuse(row, sheet.find(DRAW_COLUMN) or 0, problem)
+        draws[row] = number
+        if number > 0:
+            seen.add(number)
+    return draws
+
+
+def round_columns(table: Dataset, learner: ActiveLearner) -> dict[str, list[str]]:
+    """Return the columns that keep the rounds and draws of --find, including the present ones."""
+    if (target := learner.strategy.settings.get("target")) is None:
+        return {}
+    spelling = table.spellings.get(target, str(target))
+    columns = read_search(table.sheet, table.labels, spelling).columns
+    for row, number in learner.rounds.items():
+        columns[ROUND_COLUMN][row], columns[TARGET_COLUMN][row] = str(number), spelling
+    for row, number in learner.draws.items():
+        columns[DRAW_COLUMN][row] = draw_cell(number, len(table.labels))
+    return columns

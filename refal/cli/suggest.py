@@ -10,17 +10,8 @@ from ..inputs import check_count
 from ..labels import Label
 from ..learner import Query
 from ..tables.cells import as_text
-from .labelling import (
-    DOUBT,
-    add_labelling_arguments,
-    doubted,
-    model_report,
-    names_a_file,
-    ranks,
-    start,
-    write,
-)
-from .rounds import UNRECORDED, round_columns
+from . import labelling
+from .labelling import DOUBT, doubted, names_a_file, ranks
 from .terminal import progress_line, say
 
 RANK = "refal_rank"
@@ -38,24 +29,24 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "  refal suggest photos.csv --label animal --features embeddings.npy"
     )
     parser.add_argument("-k", type=int, default=10, metavar="N", help="how many rows (default: 10)")
-    add_labelling_arguments(parser, f"also write the whole table, with {RANK} and {DOUBT}, to this new file")
+    labelling.add_labelling_arguments(parser, f"also write the table, with {RANK} and {DOUBT}, to a new file")
 
 
 def run(args: argparse.Namespace) -> int:
     check_count(args.k, "-k")
-    table, learner = start(args)
+    table, learner = labelling.start(args)
     recorded = learner.draws
     with progress_line("Choosing rows"):
         query = learner.ask(args.k)
         rows = query.rows.tolist()
         can_predict = rows and len(learner.classes) > 1
         predicted = learner._predict_rows(query.rows).tolist() if can_predict else [""] * len(rows)
-    say(model_report(learner), *query.notices)
+    say(labelling.model_report(learner), *query.notices)
     if args.output:
         columns = {RANK: ranks(table, rows), DOUBT: ranks(table, list(doubted(learner)))}
-        write(table, {**columns, **round_columns(table, learner)}, args.output)
+        labelling.write(table, {**columns, **labelling.round_columns(table, learner)}, args.output)
     elif learner.draws != recorded:
-        say(UNRECORDED)
+        say("These draws count for the bound only if you label them in a table that --output has written.")
     if names_a_file(args.output):
         advice = f" Sort it by {RANK}, fill in {table.label_column!r} there, and run suggest on it."
         say(f"Wrote {args.output}.{advice if rows else ''}")
@@ -79,6 +70,6 @@ def _print_rows(table: Dataset, query: Query, predicted: list[Label]) -> None:
 
 
 def _start_of(text: str) -> str:
-    """One short line, which neither a terminal nor a spreadsheet will act on."""
+    """Return the start of a text as one line, escaped for terminals and spreadsheets."""
     line = " ".join(text.split())
     return as_text(escape_controls(line if len(line) <= SHOWN else line[: SHOWN - 1] + "…"))

@@ -22,19 +22,16 @@ def add_table_arguments(
     parser.set_defaults(last_is_label=fully_labelled)
     kinds = "a CSV, TSV, xlsx, Parquet or LIBSVM file, or - for standard input"
     if option:
-        parser.add_argument(
-            option, dest="file", type=Path, metavar="FILE", help=f"a table of your own: {kinds}"
-        )
+        parser.add_argument(option, dest="file", type=Path, metavar="FILE", help=f"your own table: {kinds}")
     else:
         default = f" (default: {without_file})" if without_file else ""
-        parser.add_argument(
-            "file", nargs="?" if default else None, type=Path, metavar="FILE", help=kinds + default
-        )
+        count = "?" if without_file else None
+        parser.add_argument("file", nargs=count, type=Path, metavar="FILE", help=kinds + default)
     add = parser.add_argument_group("reading the table", "Separate several names by commas.").add_argument
     fallback = ", or else the last" if fully_labelled else ""
     add("--label", metavar="COLUMN", help=f'the column of labels (default: "label"{fallback})')
     for option, metavar, purpose in (
-        ("--id", "COLUMNS", "columns that name the rows, and are no features"),
+        ("--id", "COLUMNS", "columns that name the rows, and are not features"),
         ("--ignore", "COLUMNS", "columns to leave out"),
         ("--categories", "COLUMNS", "columns to encode as categories, whatever they hold"),
         ("--numbers", "COLUMNS", "columns to use as numbers, though they look like identifiers"),
@@ -46,13 +43,9 @@ def add_table_arguments(
     add("--decimal", choices=("point", "comma"), help="the decimal mark, where 1,234 or 1.234 is ambiguous")
     add("--encoding", default="utf-8", metavar="NAME", help="such as cp1252 or utf-16 (default: utf-8)")
     add("--sheet", metavar="NAME", help="the sheet of a workbook (default: the only one that holds a table)")
-    add(
-        "--features",
-        type=Path,
-        metavar="FILE",
-        help=".npy, .npz or LIBSVM features, a row for each of FILE's",
-    )
+    add("--features", type=Path, metavar="FILE", help=".npy, .npz or LIBSVM features for the table's rows")
 
 
 def table_settings(args: argparse.Namespace) -> Settings:
+    """Return the options of `add_table_arguments` as the reader takes them."""
     return Settings(**{each.name: getattr(args, each.name) for each in fields(Settings) if each.name in args})

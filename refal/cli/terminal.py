@@ -9,34 +9,21 @@ from contextlib import contextmanager
 
 from .._base.messages import escape_controls, for_command
 
-PATIENCE, TICK = 1.0, 0.25  # Seconds until a step that counts nothing shows, and between updates.
-
-
-class _Step:
-    def __init__(self, title: str, unit: str) -> None:
-        self.title, self.unit, self.began = title, unit, time.monotonic()
-        self.done = self.total = 0
-
-    def __str__(self) -> str:
-        spent = time.monotonic() - self.began
-        if not self.total:
-            return f"{self.title}: {spent:.0f} s" if spent >= PATIENCE else ""
-        left = f", about {spent * (self.total - self.done) / self.done:.0f} s left" if self.done else ""
-        return f"{self.title}: {self.done} of {self.total} {self.unit} in {spent:.0f} s{left}"
+DELAY, TICK = 1.0, 0.25  # Seconds until a step without a count is shown, and between updates.
 
 
 class _Line:
     """The last line of the terminal. Whoever writes to it holds `lock`."""
 
     def __init__(self) -> None:
-        self.lock, self.width = threading.RLock(), 0
+        self.lock = threading.RLock()
+        self.width = 0
 
     def show(self, text: str) -> None:
         text = text[: shutil.get_terminal_size().columns - 1]  # A line that wraps could not be erased.
         with self.lock:
-            if text:
-                self.width = max(self.width, len(text))
-                print(f"\r{text.ljust(self.width)}", end="", file=sys.stderr, flush=True)
+            self.width = max(self.width, len(text))
+            print(f"\r{text.ljust(self.width)}", end="", file=sys.stderr, flush=True)
 
     def erase(self) -> None:
         with self.lock:
@@ -49,7 +36,7 @@ _LINE = _Line()
 
 
 def say(*lines: str) -> None:
-    """Print to stderr, with no control character of the user's table left to steer the terminal."""
+    """Print lines to stderr, with control characters escaped, since they may quote the user's table."""
     with _LINE.lock:
         _LINE.erase()
         for line in lines:
@@ -65,15 +52,23 @@ def progress_line(title: str, unit: str = "runs") -> Iterator[Callable[[int, int
     if not sys.stderr.isatty():
         yield lambda done, total: None
         return
-    step, ended = _Step(title, unit), threading.Event()
+    began = time.monotonic()
+    ended = threading.Event()
+    counted = [0, 0]
 
-    def show(done: int, total: int) -> None:
-        step.done, step.total = done, total
-        _LINE.show(str(step))
+    def show(*counts: int) -> None:
+        counted[: len(counts)] = counts  # The clock gives none, and so shows the last ones again.
+        done, total = counted
+        spent = time.monotonic() - began
+        if total:
+            left = f", about {spent * (total - done) / done:.0f} s left" if done else ""
+            _LINE.show(f"{title}: {done} of {total} {unit} in {spent:.0f} s{left}")
+        elif spent >= DELAY:
+            _LINE.show(f"{title}: {spent:.0f} s")
 
     def tick() -> None:
         while not ended.wait(TICK):
-            _LINE.show(str(step))
+            show()
 
     clock = threading.Thread(target=tick, daemon=True)
     clock.start()

@@ -11,10 +11,10 @@ from .. import __version__
 from .._selftest.report import package_files
 from ..errors import InputError
 
-ON_A_TABLE = ["labels", "plain_kernels", "pool"]
+POOL_MODULES = ["labels", "plain_kernels", "pool"]
 METHODS = {  # Each also takes `errors`, `inputs`, `_selftest`, and the closed forms of its modules.
-    "alhs": ["certificates", "smo", "hintsvm", "ties", "tsvm", *ON_A_TABLE, "alhs"],
-    "bmal": ["certificates", "klr", "fisher", *ON_A_TABLE, "bmal"],
+    "alhs": ["certificates", "smo", "hintsvm", "ties", "tsvm", *POOL_MODULES, "alhs"],
+    "bmal": ["certificates", "klr", "fisher", *POOL_MODULES, "bmal"],
     "hintsvm": ["certificates", "smo", "hintsvm"],
     "tsvm": ["certificates", "smo", "hintsvm", "ties", "tsvm"],
     "klr": ["certificates", "klr"],
@@ -59,10 +59,11 @@ def run(args: argparse.Namespace) -> int:
     folder = args.folder.resolve()
     if not folder.name.isidentifier() or keyword.iskeyword(folder.name):
         raise InputError(f"Python cannot import {folder.name!r}; name FOLDER as you would a variable")
-    if folder.name in {*sys.stdlib_module_names, "numpy", "scipy"} and not _is_nested(folder):
+    is_nested = (folder.parent / "__init__.py").exists()
+    if folder.name in {*sys.stdlib_module_names, "numpy", "scipy"} and not is_nested:
         raise InputError(f"{folder.name!r} would clash with the module of that name; give FOLDER another")
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
-        raise InputError(f"{args.folder} exists and is no empty folder; remove it, or give another name")
+        raise InputError(f"{args.folder} exists and is not an empty folder; remove it, or give another name")
     contents = _contents(args.method)
     _write(folder, contents)
     print(f"Wrote {len(contents)} files of refal {__version__} to {args.folder}.")
@@ -70,31 +71,24 @@ def run(args: argparse.Namespace) -> int:
     return 0
 
 
-def _is_nested(folder: Path) -> bool:
-    return (folder.parent / "__init__.py").exists()
-
-
 def _contents(method: str) -> dict[str, bytes]:
     """Return each file of the new package, by its path."""
-    source, written = dict(package_files()), {}
+    source = dict(package_files())
+    written = {}
     if method == "all":
-        names, forms, copied = ["report"], "report.forms()", sorted(source.keys() - {"__main__.py"})
+        names, forms = ["report"], "report.forms()"
+        copied = sorted(source.keys() - {"__main__.py"})
     else:
         names = [name for name in METHODS[method] if f"_selftest/{name}.py" in source] or [method]
         forms = "{" + ", ".join(f'"{name}": {name}.cases()' for name in names) + "}"
-        modules = [
-            "errors",
-            "inputs",
-            *METHODS[method],
-            *(f"_selftest/{name}" for name in [*names, "__init__"]),
-        ]
-        copied = ["LICENSE", *(f"{module}.py" for module in modules)]
+        checks = [f"_selftest/{name}" for name in [*names, "__init__"]]
+        copied = ["LICENSE", *(f"{module}.py" for module in ["errors", "inputs", *METHODS[method], *checks])]
         written = {"__init__.py": f'__version__ = "{__version__}"\n'}
         written |= {"iwal/__init__.py": IWAL_INIT} if method == "iwal" else {}
     if missing := [path for path in copied if path not in source]:
         raise InputError(f"this copy of refal has no {missing[0]}; vendor from a whole one")
-    judged = [path for path in copied if path.endswith(".py") and not path.startswith("_selftest/")]
-    hashes = {path: sha256(source[path].read_text("utf-8").encode()).hexdigest() for path in judged}
+    hashed = [path for path in copied if path.endswith(".py") and not path.startswith("_selftest/")]
+    hashes = {path: sha256(source[path].read_text("utf-8").encode()).hexdigest() for path in hashed}
     written["__main__.py"] = MAIN.format(
         method=method,
         version=__version__,

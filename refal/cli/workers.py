@@ -27,17 +27,17 @@ def local_processes(jobs: int) -> Iterator[Executor | None]:
         yield None
         return
     context = multiprocessing.get_context("spawn")  # A fork would inherit this process's BLAS threads.
-    lifeline, held_end = context.Pipe(duplex=False)
-    executor = _Workers(min(jobs, os.cpu_count() or 1), context, _start_worker, (lifeline,))
-    with lifeline, held_end, blas_threads_of_children(1):
+    worker_end, parent_end = context.Pipe(duplex=False)  # The workers exit when `parent_end` closes.
+    executor = _Workers(min(jobs, os.cpu_count() or 1), context, _start_worker, (worker_end,))
+    with worker_end, parent_end, blas_threads_of_children(1):
         try:
             yield executor
         except BaseException as error:
             # Waiting work is cancelled first: before Python 3.12 the other order fails in the executor.
-            cut = threading.Timer(0.1, held_end.close)
-            cut.start()
+            closer = threading.Timer(0.1, parent_end.close)
+            closer.start()
             executor.shutdown(cancel_futures=True)
-            cut.join()
+            closer.join()
             if isinstance(error, BrokenExecutor):
                 raise RefalError("a worker process died, perhaps out of memory; use fewer jobs") from error
             raise
@@ -46,7 +46,7 @@ def local_processes(jobs: int) -> Iterator[Executor | None]:
 
 class _Workers(ProcessPoolExecutor):
     def submit(self, *args: Any, **kwargs: Any) -> Future[Any]:
-        """Workers start here. They inherit the blocked Ctrl-C, which so cannot break into their imports."""
+        """Block Ctrl-C while workers start. They inherit that, so it cannot interrupt their imports."""
         if not hasattr(signal, "pthread_sigmask"):  # Windows.
             return super().submit(*args, **kwargs)
         before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
@@ -69,10 +69,10 @@ def blas_threads_of_children(count: int) -> Iterator[None]:
         os.environ.update(before)
 
 
-def _start_worker(lifeline: Connection) -> None:
-    def leave_when_cut() -> None:
-        wait([lifeline])
+def _start_worker(worker_end: Connection) -> None:
+    def exit_when_closed() -> None:
+        wait([worker_end])
         os._exit(1)
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent alone answers Ctrl-C.
-    threading.Thread(target=leave_when_cut, daemon=True).start()
+    threading.Thread(target=exit_when_closed, daemon=True).start()

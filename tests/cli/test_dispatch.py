@@ -6,6 +6,17 @@ from pathlib import Path
 import pytest
 
 import refal
+from refal.cli import main
+
+
+def test_the_help_groups_the_commands_by_who_uses_them(capsys):
+    with pytest.raises(SystemExit):
+        main(["--help"])
+    sections = [part.splitlines() for part in capsys.readouterr().out.split("\n\n")]
+    groups = {heading: {line.split()[0] for line in lines} for heading, *lines in sections}
+    assert groups["for people with a table:"] >= {"label", "suggest", "predict", "compare"}
+    assert groups["for authors of ports:"] == {"check", "cases", "serve"}
+    assert groups["for people who vendor or audit:"] == {"vendor", "selftest", "certify"}
 
 
 def test_labels_are_printed_whole_under_any_locale(tmp_path):

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from refal import ActiveLearner, strategy
-from refal.cli.rounds import draw_cell
+from refal.cli.labelling import draw_cell
 from tests.cli.test_labelling import refal, save  # noqa: F401
 
 # ruff: noqa: F811

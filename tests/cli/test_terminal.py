@@ -11,7 +11,7 @@ from refal.cli.terminal import progress_line, say
 
 @pytest.fixture
 def impatient(monkeypatch):
-    monkeypatch.setattr(terminal, "PATIENCE", 0.0)
+    monkeypatch.setattr(terminal, "DELAY", 0.0)
     monkeypatch.setattr(terminal, "TICK", 0.001)
 
 

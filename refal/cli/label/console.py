@@ -1,4 +1,4 @@
-"""The terminal itself: single keys in, whole screens out."""
+"""Read single keys from the terminal, and draw whole screens on it."""
 
 import codecs
 import os
@@ -7,11 +7,11 @@ import select
 import sys
 import time
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import TextIO
 
-# The other screen, with no wrapping and with pastes marked; and back.
+# Switch to the alternate screen, with line wrapping off and bracketed paste on; and switch back.
 ENTER, LEAVE = "\x1b[?1049h\x1b[?7l\x1b[?2004h", "\x1b[?2004l\x1b[?7h\x1b[?25h\x1b[?1049l"
 PASTE_BEGINS, PASTE_ENDS = "\x1b[200~", "\x1b[201~"
 SEQUENCE_GAP = 0.05  # Seconds within which the rest of a key's escape sequence arrives.
@@ -26,15 +26,17 @@ _SECOND_HALF = re.compile("[G-Ss-w\x84-\xa6]")  # What follows 0xE0 for an arrow
 
 
 def split_keys(text: str) -> list[str]:
-    """Return each key: a character, a name, or a paste after `PASTE_BEGINS`. No sequence leaks its digits."""
+    """Split input into keys: a character, a name, a whole escape sequence, or `PASTE_BEGINS` and a paste."""
     return [_NAMES.get(key, key).removesuffix(PASTE_ENDS) for key in _KEY.findall(text)]
 
 
 class Console:
-    """Use it inside `taken_over()`."""
+    """A terminal. Use it inside `full_screen()`."""
 
     def __init__(self, screen: TextIO) -> None:
-        self._screen, self._keys, self._shown = screen, deque[str](), ""
+        self._screen = screen
+        self._keys = deque[str]()
+        self._shown = ""
         self._decode = codecs.getincrementaldecoder(sys.stdin.encoding)("replace").decode
 
     @property
@@ -45,7 +47,7 @@ class Console:
 
     @contextmanager
     def full_screen(self) -> Iterator[None]:
-        """Take keys one by one and unechoed, on a screen of our own. Ctrl-C still interrupts."""
+        """Read keys one by one, without echo, on the alternate screen. Ctrl-C still interrupts."""
         with _single_keys():
             try:
                 self._write(ENTER)
@@ -64,9 +66,9 @@ class Console:
     def key(self, seconds: float) -> str | None:
         """Return the next key, or None if there is none in that time."""
         if not self._keys:
-            text = self._typed(seconds)
+            text = _read(seconds, self._decode)
             while wait := _time_for_the_rest(text):
-                if not (rest := self._typed(wait)):
+                if not (rest := _read(wait, self._decode)):
                     text += PASTE_ENDS * (PASTE_BEGINS in text)
                     break
                 text += rest
@@ -74,7 +76,7 @@ class Console:
         return self._keys.popleft() if self._keys else None
 
     def discard_keys(self) -> bool:
-        """Forget what has been typed and not yet taken, and return whether there was anything."""
+        """Discard the unread keys, up to one that quits, and return whether there were any."""
         dropped = False
         while (key := self.key(0)) not in (None, "end", "q"):
             dropped = True
@@ -85,17 +87,9 @@ class Console:
         self._screen.write(text)
         self._screen.flush()
 
-    def _typed(self, seconds: float) -> str:
-        if sys.platform == "win32":  # pragma: no cover
-            return _typed_on_windows(seconds)
-        else:
-            if not select.select([sys.stdin], [], [], seconds)[0]:
-                return ""
-            data = os.read(sys.stdin.fileno(), 4096)
-            return self._decode(data) if data else "\x04"
-
 
 def _time_for_the_rest(text: str) -> float:
+    """Return how long to wait for the end of an unfinished paste or escape sequence, or 0."""
     if text.rfind(PASTE_BEGINS) > text.rfind(PASTE_ENDS):
         return 20 * SEQUENCE_GAP
     return SEQUENCE_GAP if _UNFINISHED.search(text) else 0.0
@@ -105,10 +99,10 @@ if sys.platform == "win32":  # pragma: no cover
 
     @contextmanager
     def _single_keys() -> Iterator[None]:
-        os.system("")  # This leaves the console obeying escape sequences.
+        os.system("")  # As a side effect, this turns on escape sequences in the console.
         yield
 
-    def _typed_on_windows(seconds: float) -> str:
+    def _read(seconds: float, decode: Callable[[bytes], str]) -> str:
         import msvcrt
 
         end = time.monotonic() + seconds
@@ -128,6 +122,12 @@ if sys.platform == "win32":  # pragma: no cover
 
 else:
 
+    def _read(seconds: float, decode: Callable[[bytes], str]) -> str:
+        if not select.select([sys.stdin], [], [], seconds)[0]:
+            return ""
+        data = os.read(sys.stdin.fileno(), 4096)
+        return decode(data) if data else "\x04"
+
     @contextmanager
     def _single_keys() -> Iterator[None]:
         import termios
@@ -136,7 +136,7 @@ else:
         local_flags, characters = 3, 6
         mode[local_flags] &= ~(termios.ECHO | termios.ICANON)
         mode[characters][termios.VMIN], mode[characters][termios.VTIME] = 1, 0
-        # Ctrl-Z would hand the shell our screen, and quitting loses nothing.
+        # Disable Ctrl-Z, which would leave the shell on the alternate screen.
         mode[characters][termios.VSUSP] = os.fpathconf(sys.stdin.fileno(), "PC_VDISABLE")
         try:
             termios.tcsetattr(sys.stdin, termios.TCSAFLUSH, mode)

@@ -1,61 +1,45 @@
-"""Labelling by keys, on a screen of its own."""
+"""The full-screen interface of `refal label`: what each key does, and what is shown."""
 
+import os
 import re
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from functools import partial
-from itertools import takewhile
+from itertools import islice
 
 from ...errors import InputError
 from ...tables.cells import normalize_text
-from ..terminal import progress_line
 from .choosing import RowChooser
 from .console import PASTE_BEGINS, Console
-from .layout import (
-    NAME_WIDTH,
-    Fields,
-    Page,
-    at_most,
-    class_items,
-    display_width,
-    flow,
-    one_line,
-    page,
-    row_lines,
-    truncate,
-    wrap,
-)
-from .session import LabelSession
+from .layout import NAME_WIDTH, at_most, flow, one_line, row_lines, truncate, wrap
+from .session import Answer, LabelSession
 from .work_file import FileInUseError
 
-IDLE_SECONDS = 0.3  # Seconds without a key, after which the assessment is begun.
-SLOW_CHOICE = 1.0  # After a wait this long, keys that came meanwhile were not meant for the next row.
+IDLE_SECONDS = 0.3  # The assessment begins after this long without a key, so as not to delay quick answers.
+SLOW_CHOICE = 1.0  # Keys that came during a wait of this many seconds were not meant for the next row.
 COMMANDS = ["[n] name a class", "[s] skip", "[u] undo", "[?] more", "[q] quit"]
-NAMING = ["[Enter] take it", "[Tab] complete", "[Esc] back"]
-_CLASS_TABLE = re.compile(r"(?ms)^class +recall.*?^(?=Settled|Not settled)")  # It is left to the key ?.
+NAMING_COMMANDS = ["[Enter] take it", "[Tab] complete", "[Esc] back"]
+PROMPT = "Class: "
+BOLD, PLAIN = "\x1b[1m", "\x1b[m"
+_CLASS_TABLE = re.compile(r"(?ms)^class +recall.*?^(?=Settled|Not settled)")  # Only the key ? shows it.
 
 
 class Screen:
-    """`row` is the one that is shown, if any is left. `typed` is a class's name, while one is being typed."""
+    """Shows one row at a time, and takes its class by a key or by a typed name."""
 
     def __init__(self, session: LabelSession, chooser: RowChooser, console: Console) -> None:
-        self.session, self.chooser, self.console, self.fields = (
-            session,
-            chooser,
-            console,
-            Fields(session.table),
-        )
-        self.row: int | None = None
-        self.typed: str | None = None
-        self.questioned = ""  # The new name that a second Enter confirms.
+        self.session, self.chooser, self.console = session, chooser, console
+        self.row: int | None = None  # None once every row is answered.
+        self.typed: str | None = None  # The name of a class, while it is being typed.
+        self.unconfirmed = ""  # A new name that needs a second Enter.
         self.message = f"Answers go to the column {session.table.label_column!r} of {session.path}."
         self.unsaved: Callable[[], None] | None = None  # The answer or undo that waits for WORK to be free.
         self.shows_more = False
         self.scrolled = 0
-        self.assessment, self.is_assessed = "", False
+        self.assessment = ""
+        self.assessed: list[Answer] | None = None  # The answers of the last assessment that was begun.
         self.assessing: Future[str] | None = None
-        self.assessed_answers = list(session.answers)
         self.assessing_since = 0.0
 
     def run(self) -> None:
@@ -63,9 +47,7 @@ class Screen:
         self._advance()
         with self.console.full_screen():
             while True:
-                shown = self._page()
-                self.scrolled = shown.scrolled
-                self.console.draw(shown.lines, cursor=self.typed is not None)
+                body_height = self._draw()
                 key = self.console.key(IDLE_SECONDS / 3 if self.assessing else IDLE_SECONDS)
                 if key == "end" or (key in ("q", "Q") and self.typed is None):
                     break
@@ -76,9 +58,9 @@ class Screen:
                 elif self.typed is not None:
                     self._type(key, self.typed)
                 else:
-                    self._press(key.lower(), shown.room)
+                    self._press(key.lower(), max(1, body_height - 1))
         if self.unsaved:
-            self.unsaved()  # A last try, whose error tells that it was not saved.
+            self.unsaved()  # If this last try fails, its error says that the answer was not saved.
 
     def _save(self, change: Callable[[], None]) -> None:
         try:
@@ -88,34 +70,35 @@ class Screen:
             self.unsaved = change
             self.message = f"Waiting to save: {error}."
 
-    def _press(self, key: str, room: int) -> None:
-        keys, leap = self.session.keys, max(1, room - 1)
-        moves = {"up": -1, "down": 1, "page up": -leap, "page down": leap, " ": leap}
+    def _press(self, key: str, page: int) -> None:
+        moves = {"up": -1, "down": 1, "page up": -page, "page down": page, " ": page}
         if key in moves:
             self.scrolled = max(0, self.scrolled + moves[key])
         elif key == "?" or self.shows_more:  # No answer is taken while the row is hidden.
-            self.shows_more, self.scrolled = not self.shows_more, 0
+            self.shows_more = not self.shows_more
+            self.scrolled = 0
         elif key in ("u", "backspace"):
             self._save(self._undo)
         elif self.row is None:
             return
-        elif key in keys:
-            self._take_name(keys[key], is_confirmed=True)
+        elif key in self.session.keys:
+            self._take_name(self.session.keys[key], is_confirmed=True)
         elif key == "s":
             self._save(partial(self._answer, None))
         elif key == "n":
-            self.typed, self.message = "", ""
+            self.typed = self.message = ""
         else:
             self.message = "That key is no class. Press n to name one."
 
     def _type(self, key: str, typed: str) -> None:
-        questioned, self.questioned, self.message = self.questioned, "", ""
+        is_confirmed = typed == self.unconfirmed
+        self.unconfirmed = self.message = ""
         if key == "escape" or (key == "enter" and not typed.strip()):
             self.typed = None
         elif key == "enter":
-            self._take_name(typed, is_confirmed=typed == questioned)
+            self._take_name(typed, is_confirmed=is_confirmed)
         elif key == "tab":
-            common = _common_start(self._matches(typed))
+            common = os.path.commonprefix(self._completions(typed))  # noqa: RUF071
             self.typed = common if normalize_text(typed) in normalize_text(common) else typed
         elif key in ("backspace", "clear"):
             self.typed = typed[:-1] if key == "backspace" else ""
@@ -126,26 +109,26 @@ class Screen:
 
     def _take_name(self, typed: str, *, is_confirmed: bool) -> None:
         try:
-            label = self.session.named(typed)
+            label = self.session.parse(typed)
         except InputError as error:
             self.message = f"{error}."
             return
         if label is not None and label not in self.session.names and not is_confirmed:
-            begun = (
-                name for name in self.session.names if normalize_text(name).startswith(normalize_text(label))
-            )
-            if other := self.session.similar_class(label) or next(begun, None):
-                self.questioned = typed
+            longer = iter(self._classes_starting(label))
+            if other := self.session.similar_class(label) or next(longer, None):
+                self.unconfirmed = typed
                 self.message = f"There is a class {one_line(other)}. Press Enter again to add this one too."
                 return
         self.typed = None
         self._save(partial(self._answer, label))
 
-    def _matches(self, typed: str) -> list[str]:
-        """The classes that begin with this text or, failing those, contain it."""
-        names, part = self.session.names, normalize_text(typed)
-        begun = [name for name in names if normalize_text(name).startswith(part)]
-        return begun or [name for name in names if part in normalize_text(name)]
+    def _classes_starting(self, text: str) -> list[str]:
+        return [name for name in self.session.names if normalize_text(name).startswith(normalize_text(text))]
+
+    def _completions(self, text: str) -> list[str]:
+        """Return the classes that begin with this text or, failing those, contain it."""
+        containing = [name for name in self.session.names if normalize_text(text) in normalize_text(name)]
+        return self._classes_starting(text) or containing
 
     def _answer(self, label: str | None) -> None:
         if self.row is None:
@@ -163,65 +146,68 @@ class Screen:
             return
         self.row, label, _ = self.session.undo()
         self.message = f"Undone: this row was {one_line(label or 'skipped')}."
-        self.scrolled, self.is_assessed = 0, False
+        self.scrolled = 0
 
     def _advance(self) -> None:
-        with progress_line("Choosing the next row"):
-            self.row = self.chooser.next_row(self.session.answers) if self.session.left else None
-        self.scrolled, self.is_assessed = 0, False
+        self.row = self.chooser.next_row() if self.session.left else None
+        self.scrolled = 0
 
     def _assess(self) -> None:
+        """Collect the assessment from the background, or begin one if the answers have changed."""
         if self.assessing and self.assessing.done():
-            self.assessment, self.assessing = self.assessing.result(), None
-            self.is_assessed = self.assessed_answers == self.session.answers
-        elif not self.assessing and not self.is_assessed:
-            self.assessed_answers, self.assessing_since = list(self.session.answers), time.monotonic()
-            self.assessing = self.chooser.assess_later(self.assessed_answers)
+            self.assessment = self.assessing.result()
+            self.assessing = None
+        elif not self.assessing and self.assessed != self.session.answers:
+            self.assessed = list(self.session.answers)
+            self.assessing = self.chooser.background.submit(self.chooser.assess, self.assessed)
+            self.assessing_since = time.monotonic()
 
-    def _page(self) -> Page:
+    def _draw(self) -> int:
+        """Show the heading, the part of the body that fits, and the footer. Return the body's height."""
         columns, height = self.console.size
-        width = max(10, columns - 1)  # Terminals differ over a line that reaches the last column.
+        width = max(10, columns - 1)  # Terminals treat a line that reaches the last column differently.
         heading = f"{'Done' if self.row is None else f'Row {self.row + 1}'} · {self.session.progress}"
         if self.assessing and (spent := time.monotonic() - self.assessing_since) > 1:
             heading += f" · assessing: {spent:.0f} s"
-        return page(heading, self._body(width), self._footer(width, height), self.scrolled, (width, height))
+        footer = self._footer(width, height)
+        room = max(1, height - len(footer) - 3)
+        body = list(islice(self._body(width), self.scrolled + room + 1))
+        self.scrolled = max(0, min(self.scrolled, len(body) - room))
+        above = "── more above: ↑ " if self.scrolled else ""
+        below = "── more below: ↓ or space " if len(body) > self.scrolled + room else ""
+        top, bottom = (text.ljust(width, "─")[:width] for text in (above, below))
+        shown = (body[self.scrolled :] + [""] * room)[:room]
+        lines = [BOLD + truncate(heading, width) + PLAIN, top, *shown, bottom, *footer]
+        self.console.draw(lines[-height:], cursor=self.typed is not None)
+        return room
 
     def _body(self, width: int) -> Iterator[str]:
         if self.shows_more:
-            yield from wrap(self.assessment + "\n", width)
-            for item in class_items(self.session, 1000):
-                yield from wrap(item, width)
-        elif self.row is None:
-            yield from wrap("Every row is labelled or skipped. Press q to quit.", width)
-        else:
-            yield from row_lines(self.fields[self.row], width)
+            return wrap("\n".join([self.assessment, "", *self._class_items(self.session.names, 1000)]), width)
+        if self.row is None:
+            return wrap("Every row is labelled or skipped. Press q to quit.", width)
+        return row_lines(self.session.cells(self.row), width)
 
     def _footer(self, width: int, height: int) -> list[str]:
         if self.shows_more:
             return flow(["[?] back to the row", "[q] quit"], width)
-        sentences = _CLASS_TABLE.sub("", self.assessment).replace("\n", " ")
-        names = self.session.names
-        items = dict(zip(names, class_items(self.session, NAME_WIDTH), strict=True))
-        listed = [items[name] for name in self._matches(self.typed or "")]
-        if not names:
-            listed = ["No class yet: press n and name one."] if self.typed is None else []
+        assessment = _CLASS_TABLE.sub("", self.assessment).replace("\n", " ")
+        classes = self._class_items(self._completions(self.typed or ""), NAME_WIDTH)
+        if not classes and self.typed is None:
+            classes = ["No class yet: press n and name one."]
         rest = "… more: [n] name, [?] list" if self.typed is None else "… and more"
         lines = [
-            *at_most(list(wrap(sentences, width)), max(1, height // 8), width, "… [?] for the rest"),
-            *at_most(flow(listed, width), max(1, (height - 6) // 3), width, rest),
-            *flow(COMMANDS if self.typed is None else NAMING, width),
-            *at_most(list(wrap(self.message, width)), 3, width, "…"),
+            *at_most(wrap(assessment, width), max(1, height // 8), width, "… [?] for the rest"),
+            *at_most(flow(classes, width), max(1, (height - 6) // 3), width, rest),
+            *flow(COMMANDS if self.typed is None else NAMING_COMMANDS, width),
+            *at_most(wrap(self.message, width), 3, width, "…"),
         ]
-        return lines if self.typed is None else [*lines, _prompt(self.typed, width)]
+        if self.typed is not None:  # Reversed twice, so that a long name shows its end.
+            lines.append(PROMPT + truncate(one_line(self.typed)[::-1], width - len(PROMPT))[::-1])
+        return lines
 
-
-def _common_start(names: list[str]) -> str:
-    alike = takewhile(lambda letters: len(set(letters)) == 1, zip(*names, strict=False))
-    return "".join(letters[0] for letters in alike)
-
-
-def _prompt(typed: str, width: int) -> str:
-    """A name that is too long for the line shows its end."""
-    name = one_line(typed)
-    room = width - display_width("Class: ")
-    return "Class: " + truncate(name[::-1], room)[::-1]
+    def _class_items(self, names: list[str], width: int) -> list[str]:
+        """Return each class with its key, if it has one, and its count."""
+        key = {name: f"[{key}] " for key, name in self.session.keys.items()}
+        counts = self.session.counts
+        return [f"{key.get(name, '')}{truncate(one_line(name), width)} ({counts[name]})" for name in names]

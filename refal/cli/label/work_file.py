@@ -1,10 +1,11 @@
-"""A delimited file that is saved whole after each change to a few cells."""
+"""WORK on the disk: check its name, lock it, match its rows to FILE's, and save it after each change."""
 
 import codecs
 import os
 import re
 import sys
-from collections.abc import Iterator, Mapping
+from collections import defaultdict, deque
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import partial
@@ -12,11 +13,12 @@ from pathlib import Path
 
 from ..._base.writes import atomic_write, new_file_mode
 from ...errors import InputError
+from ...files import ROW_COLUMN, Dataset, Sheet, check_new_path, row_numbers
 from ...files.delimited import read_delimited, write_delimited
 from ...files.source import read_source
-from ...tables.cells import as_text
+from ...tables.cells import as_text, label_key, normalize_text, unescape_cell
 
-_RECORD = re.compile(r'[^"\n]*(?:"[^"]*"[^"\n]*)*\n')  # Of text that `write_delimited` made.
+_RECORD = re.compile(r'[^"\n]*(?:"[^"]*"[^"\n]*)*\n')  # One row of the text that `write_delimited` makes.
 
 
 class FileInUseError(InputError):
@@ -30,14 +32,15 @@ class FileInUseError(InputError):
 
 
 class WorkFile:
-    """Each row is kept as bytes: spelling them all out again would take longer than the disk does.
+    """A delimited file that is saved whole after each change. Call `set_columns` before the first save.
 
-    `sheet` is the file as it was read. Call `prepare` before the first save.
+    `sheet` is the file as it was read. Each row is also kept as bytes, since formatting them all again would
+    take longer than writing them.
     """
 
     def __init__(self, path: Path, encoding: str, label: str) -> None:
         self.path = path
-        self._stamp = self._present_stamp()
+        self._version = self._version_on_disk()
         try:
             self.sheet = read_delimited(read_source(path, encoding), label)
         except InputError as error:
@@ -45,30 +48,28 @@ class WorkFile:
                 raise FileInUseError(path) from None
             raise
 
-    def prepare(self, columns: Mapping[str, list[str]]) -> None:
+    def set_columns(self, columns: Mapping[str, list[str]]) -> None:
         """Replace or add whole columns. They reach the disk with the first save."""
         sheet = self.sheet
         header = [*sheet.header, *(name for name in columns if sheet.find(name) is None)]
-        self._place = replace(sheet, header=header).find
-        given = {self._place(name): cells for name, cells in columns.items()}
-        self._cells = [list(given.get(column) or sheet.cells(column)) for column in range(len(header))]
+        self._find_column = replace(sheet, header=header).find
+        new = {self._find_column(name): cells for name, cells in columns.items()}
+        self._cells = list(zip(*(new.get(i) or sheet.cells(i) for i in range(len(header))), strict=True))
         self._dialect = replace(sheet, encoding="utf-8", byte_order_mark=False)
-        rows = (list(map(as_text, cells)) for cells in zip(*self._cells, strict=True))
+        rows = (list(map(as_text, cells)) for cells in self._cells)
         records = _RECORD.findall(write_delimited(self._dialect, header, rows).decode())
         self._encode = codecs.getincrementalencoder(sheet.encoding)().encode  # It writes one byte order mark.
         self._top = self._encode("\ufeff" * sheet.byte_order_mark + "".join(records[: -len(sheet.lines)]))
         self._rows = list(map(self._encode, records[-len(sheet.lines) :]))
 
     def save(self, changes: Mapping[tuple[int, str], str]) -> None:
-        """Change the cells at these rows, in those of the columns that exist; return once that is on disk."""
-        if self._present_stamp() != self._stamp:
-            raise InputError(
-                f"another program has changed {self.path}, so the last answer was not saved; close that "
-                "program, and run the same command again"
-            )
-        edited = {row: [column[row] for column in self._cells] for row, _ in changes}
+        """Set the cell at each (row, column name) whose column exists, and return once that is on disk."""
+        if self._version_on_disk() != self._version:
+            problem = f"another program has changed {self.path}, so the last answer was not saved"
+            raise InputError(f"{problem}; close that program, and run the same command again")
+        edited = {row: list(self._cells[row]) for row, _ in changes}
         for (row, name), cell in changes.items():
-            if (column := self._place(name)) is not None:
+            if (column := self._find_column(name)) is not None:
                 edited[row][column] = cell
         rows = self._rows.copy()
         for row, cells in edited.items():
@@ -77,40 +78,54 @@ class WorkFile:
             atomic_write(self.path, b"".join([self._top, *rows]), replace=True)
         except PermissionError:
             raise FileInUseError(self.path) from None
-        self._rows, self._stamp = rows, self._present_stamp()
+        self._rows = rows
+        self._version = self._version_on_disk()
         for row, cells in edited.items():
-            for whole_column, cell in zip(self._cells, cells, strict=True):
-                whole_column[row] = cell
+            self._cells[row] = tuple(cells)
 
-    def _present_stamp(self) -> tuple[int, int, int]:
+    def _version_on_disk(self) -> tuple[int, int, int]:
         status = self.path.stat()
         return status.st_ino, status.st_size, status.st_mtime_ns
 
 
+def check_paths(file: Path, work: Path | None) -> None:
+    """Refuse names with which labelling could not be resumed, or would change FILE."""
+    if work is None:
+        raise InputError("the answers need a file; name one with --output, such as work.csv")
+    if "-" in (str(file), str(work)):
+        raise InputError("FILE and WORK must be files, so that labelling can be resumed; give their names")
+    if work.exists() and file.exists() and work.samefile(file):
+        raise InputError(f"{work} is FILE itself, which is never changed; give --output another name")
+    if work.suffix.lower() not in ("", ".csv", ".tsv", ".txt"):
+        raise InputError(f"{work} is saved after each answer, as text; give a name that ends in .csv or .tsv")
+    if not work.is_file():
+        check_new_path(work)
+
+
 @contextmanager
 def locked(path: Path) -> Iterator[None]:
-    """Hold the system's lock, which ends with the process, however that ends.
+    """Keep other commands off `path`, by the operating system's lock, which ends with the process.
 
-    It is on a file beside `path`, since each write puts a new file in the place of `path`.
+    The lock is on a file beside `path`, since each save replaces `path` with a new file.
     """
     target = path.resolve()
-    beside = target.with_name(f".{target.name}.lock")
+    lock_path = target.with_name(f".{target.name}.lock")
     try:
-        with open(beside, "ab", opener=partial(os.open, mode=new_file_mode(target.parent))) as file:
-            if not _lock(file.fileno()) or not _is_at(file.fileno(), beside):
+        with open(lock_path, "ab", opener=partial(os.open, mode=new_file_mode(target.parent))) as file:
+            if not _try_lock(file.fileno(), lock_path):
                 raise InputError(f"another refal label is writing {path}; quit it, or give another --output")
             try:
                 yield
             finally:
-                with suppress(OSError):  # Windows removes no open file.
-                    beside.unlink()
+                with suppress(OSError):  # Windows cannot remove an open file.
+                    lock_path.unlink()
     except OSError as error:
-        if error.filename != str(beside):
+        if error.filename != str(lock_path):
             raise
         raise InputError(f"cannot write {path}: {error.strerror}; give another --output") from None
 
 
-def _lock(descriptor: int) -> bool:
+def _try_lock(descriptor: int, path: Path) -> bool:
     try:
         if sys.platform == "win32":  # pragma: no cover
             import msvcrt
@@ -122,14 +137,75 @@ def _lock(descriptor: int) -> bool:
             fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except (BlockingIOError, PermissionError):
         return False
-    except (
-        ImportError,
-        OSError,
-    ):  # Without locks, `save` still notices another's write before its own.
+    except (ImportError, OSError):  # Without locks, `save` still notices another program's write.
         pass
-    return True
-
-
-def _is_at(descriptor: int, path: Path) -> bool:
-    """The last holder may have removed the file just after we opened it."""
+    # The last holder may have removed the file just after we opened it.
     return path.exists() and os.path.samestat(os.fstat(descriptor), path.stat())
+
+
+def shown_columns(table: Dataset) -> list[int]:
+    """Return the columns that describe a row: all but its label and refal's, which may hold a prediction."""
+    label = table.sheet.find(table.label_column)
+    return [i for i in range(len(table.sheet.header)) if i != label and not table.sheet.is_ours(i)]
+
+
+def match_rows(table: Dataset, work: Sheet) -> list[int]:
+    """Return where each row of FILE is in WORK, which may have been sorted and given more columns."""
+    sheet = table.sheet
+
+    def mismatch(difference: str) -> InputError:
+        remedy = f"give --output another name or, to go on from {work.name} as it is, give that as FILE"
+        return InputError(f"{work.name} is not the work on {sheet.name}: {difference}; {remedy}")
+
+    columns_by_name = _positions(map(normalize_text, work.header))
+    in_file, in_work = [], []
+    for column in shown_columns(table):
+        if not (same_name := columns_by_name[normalize_text(sheet.header[column])]):
+            raise mismatch(f"it lacks the column {sheet.title(column)!r}")
+        in_file.append(sheet.cells(column))
+        in_work.append(work.cells(same_name.popleft()))
+    if work.find(table.label_column) is None:
+        raise mismatch(f"it lacks the column {table.label_column!r}")
+    if len(work.lines) != len(sheet.lines):
+        raise mismatch(f"it has {len(work.lines):,} rows, not {len(sheet.lines):,}")
+    numbers = row_numbers(sheet)
+    is_numbered = work.find(ROW_COLUMN) is not None
+    has_feature_file = table.width is not None  # Then a row's number ties it to its features.
+    places: dict[int, int] = {}
+    if is_numbered:
+        _pair_rows([*in_file, numbers], [*in_work, work.cells_or_blanks(ROW_COLUMN)], places)
+    elif has_feature_file and len(set(_rows(in_file, label_key))) < len(sheet.lines):
+        raise InputError(
+            f"{work.name} lacks the column {ROW_COLUMN}, without which rows that look alike cannot be "
+            f"matched to their features; restore it, with each row's number in {sheet.name} from 1"
+        )
+    if not (is_numbered and has_feature_file):  # FILE too may have been sorted.
+        _pair_rows(in_file, in_work, places)
+    for row, line in enumerate(sheet.lines):
+        if row not in places:
+            numbered = f", with {numbers[row]} as its {ROW_COLUMN}" if has_feature_file else ""
+            raise mismatch(f"it lacks the row on line {line}{numbered}")
+    return [places[row] for row in range(len(sheet.lines))]
+
+
+def _pair_rows(in_file: list[list[str]], in_work: list[list[str]], places: dict[int, int]) -> None:
+    """Add to `places` the rows that agree in these columns: first in spelling, and then in value."""
+    for read in (unescape_cell, label_key):  # A spreadsheet saves 18.0 as 18.
+        if len(places) == len(in_file[0]):
+            return
+        taken = set(places.values())
+        free = _positions(None if i in taken else cells for i, cells in enumerate(_rows(in_work, read)))
+        for row, cells in enumerate(_rows(in_file, read)):
+            if row not in places and free[cells]:
+                places[row] = free[cells].popleft()
+
+
+def _rows(columns: list[list[str]], read: Callable[[str], Hashable]) -> Iterator[Hashable]:
+    return zip(*(map(read, cells) for cells in columns), strict=True)
+
+
+def _positions(items: Iterable[Hashable]) -> dict[Hashable, deque[int]]:
+    positions: dict[Hashable, deque[int]] = defaultdict(deque)
+    for position, item in enumerate(items):
+        positions[item].append(position)
+    return positions

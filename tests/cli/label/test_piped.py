@@ -129,7 +129,7 @@ def test_more_classes_than_the_reader_expects_resume_and_are_listed(piped):
 @pytest.mark.parametrize(
     ("line", "options", "words"),
     [
-        (b"hihg", "", "slip for 'high'"),
+        (b"hihg", "", "typo for 'high'"),
         (b"mid", "--classes low,high", "not among --classes"),
         (b"mid", "--strategy alhs-svm", "third class"),
         (b"a\x1bb", "", "control character"),
