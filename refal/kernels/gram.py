@@ -8,38 +8,31 @@ import numpy as np
 import scipy
 
 from .._numerics.arrays import Array, Indices, Mask, Matrix, product, stored_width, symmetric_product, tiles
+from .._numerics.rows import row_keys
 from ..certificates import GramMatrix
 from ..hintsvm import Submatrix
 from .functions import Kernel, Linear, Precomputed
 
+CACHE_BYTES = 200 * 2**20  # For the rows of one K, as in scikit-learn's SVC.
+TRANSFORMED_ENTRIES = 2**25  # Up to here, which is 270 MB, the points are held whole.
+DENSE_ROWS = 400  # Up to here the whole matrix is worth making, and solving at once.
+
 
 class EqualRows(NamedTuple):
-    """An order of the rows, where in it each group starts, and each row's group."""
+    """Groups of equal rows: the first row of each group, and each row's group."""
 
-    order: Indices
-    starts: Indices
+    firsts: Indices
     of_row: Indices
 
     def sums(self, values: Array) -> Array:
         """Return the sum of `values` over each group."""
-        return np.add.reduceat(values[self.order], self.starts)
+        return np.bincount(self.of_row, values)
 
 
 def equal_rows(X: Array, tags: Array) -> EqualRows:
-    """Group rows that are equal and have the same tag. On rare occasions equal rows stay apart."""
-    keys = np.einsum("ij,j->i", X, np.sin(np.arange(1.0, 1 + X.shape[1]))) + tags
-    order = keys.argsort()
-    alike = (np.diff(keys[order]) == 0).nonzero()[0]
-    earlier, later = order[alike], order[alike + 1]
-    is_first, of_row = np.ones(len(X), bool), np.empty_like(order)
-    is_first[alike + 1] = (X[earlier] != X[later]).any(axis=1) | (tags[earlier] != tags[later])
-    of_row[order] = is_first.cumsum() - 1
-    return EqualRows(order, is_first.nonzero()[0], of_row)
-
-
-CACHE_BYTES = 200 * 2**20
-TRANSFORMED_ENTRIES = 2**25
-DENSE_ROWS = 400  # Up to here the whole matrix is worth making, and solving at once.
+    """Group the rows that are equal and have the same tag, by their 64-bit hashes."""
+    keys = row_keys(X) ^ tags.astype(np.float64).view(np.uint64)
+    return EqualRows(*np.unique(keys, return_index=True, return_inverse=True)[1:])
 
 
 class TransformedOnDemand:
@@ -186,7 +179,7 @@ class CachedGram(Gram):
 
     def merge(self, groups: EqualRows) -> Gram:
         """Return K on one row of each group. From now on `@` goes through it, and so shares its cache."""
-        self._merged = self.on(groups.order[groups.starts]).dense_if_small(), groups
+        self._merged = self.on(groups.firsts).dense_if_small(), groups
         return self._merged[0]
 
     def whole(self) -> DenseGram:

@@ -62,7 +62,12 @@ ENCODER = Record(
 
 SCALING = Record(
     RobustScaling,
-    {"kept": Dense("kept", "<i8"), "middle": Dense("kept"), "spread": Dense("kept"), "factor": Dense("kept")},
+    {
+        "kept": Dense("kept", "<i8"),
+        "middle": Field(Dense("kept"), attribute="median"),
+        "spread": Dense("kept"),
+        "factor": Dense("kept"),
+    },
 )
 ANCHORS = DictOf(
     {
@@ -77,10 +82,10 @@ NUMBERS = Record(
     Numbers,
     {
         "scaling": SCALING,
-        "unit": FLOAT,
+        "unit": Field(FLOAT, attribute="factor"),
         "mean": Dense("columns"),
         "variance": Dense("columns"),
-        "by_axes": BOOL,
+        "by_axes": Field(BOOL, attribute="uses_l1"),
         "radius": Dense("2"),
         "axes": Dense("columns components"),
         "leading": Dense("components"),
@@ -99,9 +104,17 @@ WORDS = Record(
         "graph": Nullable(Record(Graph, {"vectors": Dense("text_anchors text_eigenvectors")})),
     },
 )
-VIEWS = Record(Views, {"plain": INT, "numbers": Nullable(NUMBERS), "words": Nullable(WORDS)})
+VIEWS = Record(
+    Views,
+    {"plain": Field(INT, attribute="first_word"), "numbers": Nullable(NUMBERS), "words": Nullable(WORDS)},
+)
 RELEVANCE = Record(
-    Relevance, {"columns": Dense("relevant", "<i8"), "shares": Dense("relevant"), "foremost": INT}
+    Relevance,
+    {
+        "columns": Dense("relevant", "<i8"),
+        "shares": Dense("relevant"),
+        "foremost": Field(INT, attribute="l1_columns"),
+    },
 )
 BLEND = Record(
     Blend, {"views": VIEWS, "weights": DictOf(FLOAT), "constant": FLOAT, "relevance": Nullable(RELEVANCE)}

@@ -167,10 +167,10 @@ def merging_duplicates(problem: Dual, solve: Callable[[Dual], Solution]) -> Warm
     if not isinstance(K.points, np.ndarray) or K.points.ndim != 2:
         return None
     groups = equal_rows(K.points, t)
-    if len(groups.starts) >= (1 - thresholds.DUPLICATE_SHARE) * len(t):
+    if len(groups.firsts) >= (1 - thresholds.DUPLICATE_SHARE) * len(t):
         return None
     low, high = groups.sums(lo), groups.sums(hi)
-    merged = solve(Dual(K.merge(groups), t[groups.order[groups.starts]], low, high))
+    merged = solve(Dual(K.merge(groups), t[groups.firsts], low, high))
     # Each row goes the same share of the way to its bound as its group does.
     reach = np.where(merged.beta > 0, high, -low)
     share = np.divide(merged.beta, reach, out=np.zeros(len(reach)), where=reach > 0)[groups.of_row]

@@ -13,6 +13,7 @@ import scipy
 
 from .._base.messages import setting
 from .._numerics.arrays import Array, Indices, Matrix, product, stored_width, tiles
+from .._numerics.rows import squared_distances
 from ..certificates import UNIT_ROUNDOFF, Certificate, Check
 from ..inputs import check_choice, check_count, check_number
 from ..kernel_settings import KernelSettings
@@ -22,7 +23,7 @@ from ..klr import probabilities
 from ..labels import one_against_rest
 from .models import Model
 from .pool import Pool
-from .represent import kmeans, squared_distances
+from .represent import kmeans
 from .rules import Query, RowByRow, Scored
 
 EM_STEPS, NEWTON_STEPS = 100, 300

@@ -9,7 +9,8 @@ from typing import Any, cast
 import numpy as np
 import scipy
 
-from .._numerics.arrays import Array, Indices, Matrix, dense, product, squared_norms, tiles
+from .._numerics.arrays import Array, Indices, Matrix, dense, product, tiles
+from .._numerics.rows import squared_distances
 from ..inputs import check_count, check_number
 from ..kernels.scaling import Scaling, centre
 from ..ties import TIE, lowest_first
@@ -75,14 +76,6 @@ def _representatives(pool: Pool, rows: Indices, clusters: int) -> tuple[Indices,
         central[cluster] = own[lowest_first(squared_distances(points[own], centres[[cluster]])[:, 0], 1)[0]]
     order = np.lexsort((central, -sizes))
     return central[order], sizes[order]
-
-
-def squared_distances(points: Matrix, centres: Array) -> Array:
-    """Return ‖x − c‖² for each point and centre, and 0 where that is only rounding."""
-    sizes = squared_norms(points)[:, None] + squared_norms(centres)
-    distances = sizes - 2 * product(points, centres.T)
-    distances[distances <= 1e-13 * sizes] = 0.0
-    return distances
 
 
 def kmeans(points: Matrix, clusters: int, random: np.random.Generator) -> tuple[Array, Indices]:

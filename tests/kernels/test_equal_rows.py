@@ -16,9 +16,9 @@ def test_rows_share_a_group_if_they_and_their_tags_are_equal():
     close(groups.sums(X[:, 0]), np.bincount(groups.of_row, X[:, 0]))
 
 
-def test_rows_whose_keys_round_alike_stay_apart():
+def test_a_huge_column_hides_no_difference_in_another():
     table = np.array([[1e20, 0.0], [1e20, 1.0], [2e20, 0.0], [2e20, 0.0]])
-    assert len(equal_rows(table, np.array([1.0, 1.0, 1.0, -1.0])).starts) == 4
+    assert len(equal_rows(table, np.array([1.0, 1.0, 1.0, -1.0])).firsts) == 4
 
 
 def test_a_product_through_the_merged_rows_is_that_of_all_the_rows():

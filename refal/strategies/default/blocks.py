@@ -1,4 +1,4 @@
-"""Rows as the default strategy sees them, and the recipes of its kernels."""
+"""Named blocks of features, and kernels as weighted sums of named parts."""
 
 from collections.abc import Container, Iterable, Iterator
 from typing import NamedTuple, TypeAlias
@@ -6,13 +6,14 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 import scipy
 
-from ..._numerics.arrays import Array, Indices, Matrix, product, tiles
+from ..._numerics.arrays import Array, Indices, Matrix, tiles
 
 Weights: TypeAlias = dict[str, float]  # Of a kernel's parts, by name.
+TINY = 1e-12  # A floor under a squared size that is usually about 1, to keep its logarithm or inverse finite.
 
 
 class FeatureBlocks(dict[str, Matrix]):
-    """Blocks of columns by name, on the same rows. A linear part of the kernel is its block's dot product."""
+    """Blocks of columns on the same rows. A kernel's part that has a block's name is its dot product."""
 
     @property
     def size(self) -> int:
@@ -22,7 +23,7 @@ class FeatureBlocks(dict[str, Matrix]):
         return FeatureBlocks({name: block for name, block in self.items() if name in names})
 
     def tiles(self, width: int) -> Iterator[slice]:
-        """Cut the rows for products with so many others. A sparse product takes long to set up."""
+        """Cut the rows for products with `width` others. Sparse tiles are taller, to repay their set-up."""
         return tiles(max(1, self.size), width, 256 if any(map(scipy.sparse.issparse, self.values())) else 128)
 
     def rows(self, rows: Indices | slice) -> "FeatureBlocks":
@@ -32,24 +33,23 @@ class FeatureBlocks(dict[str, Matrix]):
 
 
 class BaseKernel(NamedTuple):
-    """A kernel whose diagonal averages 1, and its log prior."""
+    """One of the kernels that `fisher` blends. Its diagonal averages about 1."""
 
     weights: Weights
     log_prior: float = 0.0
-    fits_labels: bool = False  # Whether it was shaped by the labels that it will be judged on.
+    fits_labels: bool = False  # Whether its metric is fitted to the labels, which inflates its evidence.
 
 
 class FixedKernel(NamedTuple):
-    """The kernel and the ridge by which `find` sees one view."""
+    """The kernel and the ridge that `find` uses for one view."""
 
     weights: Weights
     ridge: float
 
 
-def recipe(log_prior: float = 0.0, fits_labels: bool = False, **weights: float) -> BaseKernel:
-    return BaseKernel(
-        {name: weight / sum(weights.values()) for name, weight in weights.items()}, log_prior, fits_labels
-    )
+def normalised(**weights: float) -> Weights:
+    """Scale the weights to a sum of 1."""
+    return {name: weight / sum(weights.values()) for name, weight in weights.items()}
 
 
 def weighted_sum(terms: Iterable[tuple[float, Array]]) -> Array:
@@ -59,47 +59,3 @@ def weighted_sum(terms: Iterable[tuple[float, Array]]) -> Array:
     for weight, matrix in others if total.size else ():  # BLAS refuses an empty vector.
         scipy.linalg.blas.daxpy(matrix.ravel(), total.ravel(), a=weight)
     return total
-
-
-FEW_ROWS = 32  # So few sparse rows are up to four times as quick as dense ones, against many others.
-
-
-def dots(A: Matrix, B: Matrix) -> Array:
-    """Return A·Bᵀ. Of sparse rows, the columns that many pairs share are quicker as dense ones."""
-    if not isinstance(A, np.ndarray) and B.shape[0] <= min(FEW_ROWS, 8 * A.nnz / A.shape[1]):
-        return product(A, B.T.toarray(order="C"))
-    if isinstance(A, np.ndarray) or A.nnz * B.shape[0] < 2**22:
-        return product(A, B.T)
-    pairs = np.bincount(A.indices, minlength=A.shape[1]) * np.bincount(B.indices, minlength=B.shape[1])
-    is_shared = pairs > A.shape[0] * B.shape[0] / 200
-    shared, rare = np.flatnonzero(is_shared), np.flatnonzero(~is_shared & (pairs > 0))
-    total = product(A[:, rare], B[:, rare].T)
-    total += product(A[:, shared].toarray(), B[:, shared].toarray().T)
-    return total
-
-
-def squared_distances(A: Matrix, B: Matrix, a_squares: Array, b_squares: Array) -> Array:
-    """Return ‖a − b‖², given each row's squared length. Rounding may leave it just below 0."""
-    squared = dots(-2 * A, B)
-    squared += a_squares[:, None]
-    squared += b_squares
-    return squared
-
-
-def cityblock(A: Array, B: Array) -> Array:
-    """Return ‖a − b‖₁."""
-    return np.asarray(scipy.spatial.distance.cdist(A, B, "cityblock"))
-
-
-def smooth_root(squared: Array) -> Array:
-    """Return the root, smoothed at 0, where it would magnify rounding."""
-    root = squared + 1e-4
-    np.sqrt(root, out=root)
-    root -= 0.01
-    return root
-
-
-def decay(distances: Array, rate: float) -> Array:
-    """Return exp(−rate·distances), in place."""
-    distances *= -rate
-    return np.exp(distances, out=distances)

@@ -13,12 +13,15 @@ from ..._numerics.arrays import Array, squared_norms
 from ..._numerics.linear import ridged_cholesky
 from ...certificates import MAX_ROUNDING, UNIT_ROUNDOFF, Certificate, Check, worst
 
+SLACK = 32  # Times the estimate of rounding, which leaves out the constant of Cholesky's error bound.
+
 
 class LeastSquares:
     """The certified fit. K must be exactly symmetric, and is overwritten: the factor takes one triangle."""
 
     def __init__(self, K: Array, targets: Array, ridge: Array | float) -> None:
-        self.targets, diagonal = targets, K.diagonal().copy()
+        self.targets = targets
+        diagonal = K.diagonal().copy()
         self.factor = ridged_cholesky(K, ridge)
         self.coef = np.ascontiguousarray(scipy.linalg.lapack.dpotrs(self.factor, targets, lower=True)[0])
         # The other triangle still holds K, but for its diagonal.
@@ -41,7 +44,7 @@ def certificate(
     rounding = UNIT_ROUNDOFF * (1 + float(lengths.max() * (lengths @ np.abs(coef)).max()))
     sigma = np.reshape(ridge, (-1, 1))
     residual = np.abs(targets - fitted - sigma * coef).max(axis=1)
-    checks = Check("rounding", rounding, MAX_ROUNDING), worst("optimality", residual, 32 * rounding)
+    checks = Check("rounding", rounding, MAX_ROUNDING), worst("optimality", residual, SLACK * rounding)
     half_norm = float((coef * fitted).sum()) / 2
     primal = float(((targets - fitted) ** 2 / sigma).sum()) / 2 + half_norm
     return Certificate(checks, primal, float((coef * (targets - sigma * coef / 2)).sum()) - half_norm)

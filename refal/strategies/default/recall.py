@@ -15,16 +15,16 @@ import numpy as np
 
 from ..._numerics.arrays import Indices, Mask
 
-RISK = 0.05
+RISK = 0.05  # The most probability that the bound is ever wrong.
 GOAL = 0.9  # The recall for which the draws still needed are counted.
-THETAS = np.array([[0.03], [0.2], [0.6]])
-FIRST_STAKES = np.array([0.5, 0.4, 0.1])
+THETAS = np.array([[0.03], [0.2], [0.6]])  # Small for draws that all miss, large to outlast hits.
+FIRST_STAKES = np.array([0.5, 0.4, 0.1])  # On each θ. Any with a sum of 1 are valid.
 
 
 class Evidence:
     """For each draw in order: the rows that it was drawn from, the targets outside them, and if it hit.
 
-    `draws` is as in `draws.py`. `is_target` and `is_unknown` are masks of the whole table.
+    `draws` is as in `find.py`. `is_target` and `is_unknown` are masks of the whole table.
     """
 
     def __init__(self, draws: Mapping[int, int], is_target: Mask, is_unknown: Mask) -> None:

@@ -1,44 +1,40 @@
-"""The view of a table's text."""
+"""The view of a table's text: the TF-IDF of words and of runs of characters, which is never scaled.
+
+Every part is a block's dot product: the cosine of the words and of the runs; the cosines of the leading
+principal components, which stand for topics; and a graph on those topics. The weights were tuned on
+benchmark texts.
+"""
 
 from collections.abc import Container
 
 import numpy as np
 
 from ..._numerics.arrays import Array, Indices, Matrix, product
-from .blocks import FeatureBlocks, FixedKernel, recipe
+from .blocks import BaseKernel, FeatureBlocks, FixedKernel, normalised
 from .graph import ANCHORS, Graph, between_directions, by_columns, principal_axes, unit_rows
 
-TOPICS, MAIN_TOPICS = 100, 20
+TOPICS = 100  # Principal components, as is usual in latent semantic analysis.
+MAIN_TOPICS = 20  # The first of them, which fewer labels suffice to learn.
 
 
 class Words:
-    """The TF-IDF of words and of runs of characters, which is never scaled.
-
-    Every part is linear: each block's cosine; the cosines of the leading 100 and 20 principal components,
-    which stand for topics; and a graph on those topics.
-    """
+    """The map from rows to this view's blocks, learnt from a sample. The runs begin at column `first_run`."""
 
     base_kernels = {  # noqa: RUF012
-        "terms": recipe(words=1, runs=1),
-        "topics": recipe(words=1, runs=1, topics=2),
-        "main topics": recipe(words=1, runs=1, main_topics=2),
-        "text graph": recipe(words=0.25, runs=0.25, topics=0.2, text_graph=0.6),
+        "terms": BaseKernel(normalised(words=1, runs=1)),
+        "topics": BaseKernel(normalised(words=1, runs=1, topics=2)),
+        "main topics": BaseKernel(normalised(words=1, runs=1, main_topics=2)),
+        "text graph": BaseKernel(normalised(words=0.25, runs=0.25, topics=0.2, text_graph=0.6)),
     }
     likeness = FixedKernel({"words": 0.5, "runs": 0.5, "topics": 0.1}, ridge=2.0)
 
-    first_run: int
-    axes: Array  # Over the words alone, or over all terms.
-    centre: Array  # Along the axes.
-    anchors: Array
-    graph: Graph | None
-
     def __init__(self, sample: Matrix, distinct: Indices, first_run: int, wanted: Container[str]) -> None:
+        """With "word_topics" in `wanted`, the topics leave out the runs."""
         self.first_run = first_run
         if "word_topics" in wanted:
             sample = sample[:, :first_run]
         self.axes = principal_axes(sample, TOPICS)[0]
-        mean = np.asarray(sample.sum(axis=0)) / sample.shape[0]
-        self.centre = product(self.axes.T, mean)
+        self.centre = product(self.axes.T, np.asarray(sample.sum(axis=0)) / sample.shape[0])
         anchors = sample[distinct[: ANCHORS if "text_graph" in wanted else 0]]
         self.anchors = unit_rows(self._components(anchors))
         self.graph = Graph(between_directions(self.anchors, self.anchors)) if len(self.anchors) else None

@@ -9,9 +9,9 @@ from scipy.special import expit, softmax
 from scipy.stats import multivariate_normal, norm
 
 import refal
+from refal._numerics.rows import row_keys
 from refal.strategies.default import least_squares, model, numbers, rule
 from refal.strategies.default.blocks import BaseKernel
-from refal.strategies.default.features import row_keys
 from refal.strategies.default.graph import Graph, principal_axes, seeded_basis
 from refal.strategies.default.least_squares import LeastSquares
 from refal.strategies.default.numbers import RobustScaling
@@ -129,9 +129,9 @@ def literal_blend(X, y, *limits):
 def test_the_model_is_least_squares_under_the_blend_that_the_labels_favour(
     container, few, stands_out, narrow, weighed_rows, monkeypatch
 ):
-    monkeypatch.setattr(numbers, "FEW", few)
+    monkeypatch.setattr(numbers, "MAX_L1_COLUMNS", few)
     monkeypatch.setattr(numbers, "STANDS_OUT", stands_out)
-    monkeypatch.setattr(numbers, "NARROW", narrow)
+    monkeypatch.setattr(numbers, "MAX_DENSE_COLUMNS", narrow)
     monkeypatch.setattr(model, "WEIGHED_ROWS", weighed_rows)
     monkeypatch.setattr("refal._numerics.arrays.TILE_ENTRIES", 1)
     X, y = table(1, rows=90)
@@ -310,14 +310,19 @@ def test_each_pick_lowers_the_weighted_variance_most(seed):
     rng = np.random.default_rng(seed)
     Z, omega = rng.normal(size=(9, 4)), rng.random(9)
     assert_greedy(
-        Z @ Z.T, np.zeros(9), 0.3, omega, range(9), *reduce_variance(Z @ Z.T, 0.3, omega, np.zeros(9), 5)
+        Z @ Z.T,
+        np.zeros(9),
+        0.3,
+        omega,
+        range(9),
+        *reduce_variance(Z @ Z.T, 0.3, omega, np.zeros(9, bool), 5, (), []),
     )
 
 
 def test_a_long_batch_among_equal_rows_has_the_closed_form():
     """With Σ = s·11ᵀ, the variance after j picks is 1/(1/s + j/noise), and every row ties."""
     n, s = 200, 240.0
-    picks, gains = reduce_variance(np.full((n, n), s), 4.0, np.ones(n), np.zeros(n), n)
+    picks, gains = reduce_variance(np.full((n, n), s), 4.0, np.ones(n), np.zeros(n, bool), n, (), [])
     assert picks.tolist() == list(range(n))
     assert gains == pytest.approx(-n * np.diff(1 / (1 / s + np.arange(n + 1) / 4)), rel=1e-9)
 
@@ -378,13 +383,13 @@ def test_the_shortlist_is_the_one_from_scoring_every_row(seed, spread):
     rng = np.random.default_rng(seed)
     w, v = np.exp(-spread * rng.random(500)), np.sort(1 - rng.random(500))
     listed, ranked = rule.shortlist(w.__getitem__, v, 20), np.argsort(-w / v)
-    assert (listed.positions.tolist(), listed.threshold) == (ranked[:20].tolist(), (w / v)[ranked[20]])
+    assert (listed[0].tolist(), listed[2]) == (ranked[:20].tolist(), (w / v)[ranked[20]])
 
 
 @pytest.mark.parametrize(("last_draw", "wants_more"), [(0.4, True), (0.6, False)])
 def test_the_shortlist_wants_more_rows_only_if_one_could_enter(last_draw, wants_more):
     listed = rule.shortlist(np.array([1, 0.4, 0.1]).__getitem__, np.array([0.1, 0.2, last_draw]), 1)
-    assert (listed.threshold, listed.wants_more) == (2, wants_more)
+    assert (listed[2], listed[3]) == (2, wants_more)
 
 
 def test_the_order_of_telling_does_not_matter():

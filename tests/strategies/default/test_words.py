@@ -6,8 +6,8 @@ import pytest
 from scipy import sparse
 
 import refal
+from refal._numerics.rows import dots
 from refal.strategies.default import features, likeness
-from refal.strategies.default.blocks import dots
 from tests.reference import close
 from tests.strategies.default.test_default import literal_graph
 
