@@ -84,9 +84,8 @@ def f1(truth: ArrayLike, predicted: ArrayLike, positive: object = None) -> float
 def _label_pair(truth: ArrayLike, predicted: ArrayLike) -> tuple[Labels, Labels]:
     true, guessed = np.asarray(truth), np.asarray(predicted)
     if true.ndim != 1 or true.shape != guessed.shape or not true.size:
-        raise InputError(
-            f"truth and predicted need one label a row, not the shapes {true.shape} and {guessed.shape}"
-        )
+        shapes = f"{true.shape} and {guessed.shape}"
+        raise InputError(f"truth and predicted need one label a row, not the shapes {shapes}")
     return true, guessed
 
 
@@ -158,48 +157,15 @@ class Protocol:
         check_number(self.test_fraction, "test_fraction", zero=True, at_most=1)
 
     def start_size(self, classes: int) -> int:
-        """Return the number of starting labels.
-
-        Parameters
-        ----------
-        classes : int
-            How many classes the table has.
-
-        Examples
-        --------
-        >>> Protocol(budget=5).start_size(3)
-        3
-        """
+        """Return the number of starting labels for so many classes."""
         return classes if self.start == "per-class" else self.start
 
     def test_size(self, rows: int) -> int:
-        """Return the number of rows held out.
-
-        Parameters
-        ----------
-        rows : int
-            How many rows the table has.
-
-        Examples
-        --------
-        >>> Protocol(budget=5).test_size(101)
-        50
-        """
+        """Return how many of so many rows are held out."""
         return int(round(self.test_fraction * rows, 6))  # Rounded first, as 0.29 * 100 falls short of 29.
 
     def largest_budget(self, rows: int, classes: int) -> int:
-        """Return the most labels that can be asked for while a row is left to score.
-
-        Parameters
-        ----------
-        rows, classes : int
-            How many of each the table has.
-
-        Examples
-        --------
-        >>> Protocol(budget=5).largest_budget(100, 2)
-        48
-        """
+        """Return the most labels that can be asked for while a row is left to score."""
         return rows - max(self.test_size(rows), 1) - self.start_size(classes)
 
     def split(self, codes: Indices, seed: int, repeat: int) -> Split:
@@ -375,9 +341,8 @@ def run(
     _check_table(classes, codes, titled.values(), protocol)
 
     given = table.given if any(chosen.learner.reads_table for chosen in titled.values()) else None
-    run_one = partial(
-        _run_one, Encoded(table.X, table.encoder, given=given), classes, codes, protocol, metric, seed
-    )
+    encoded = Encoded(table.X, table.encoder, given=given)
+    run_one = partial(_run_one, encoded, classes, codes, protocol, metric, seed)
     jobs = [(chosen, repeat) for repeat in range(repeats) for chosen in titled.values()]
     report = progress or (lambda done, total: None)
     report(0, len(jobs))
@@ -411,23 +376,17 @@ def _check_table(classes: Labels, codes: Indices, strategies: Iterable[Strategy]
         raise InputError(f"an experiment needs two classes or more, but the labels are: {found}")
     for chosen in strategies:
         if len(classes) > 2 and not chosen.multiclass:
-            raise InputError(
-                f"{chosen.name} is for two classes, but the labels are: {found}. Merge or drop some"
-            )
+            raise InputError(f"{chosen.name} is for two classes; merge or drop some of the labels: {found}")
     share, left_over = divmod(protocol.start_size(len(classes)), len(classes))
     if left_over or share > np.bincount(codes).min():
         raise InputError(f"start={protocol.start} cannot be shared equally among the labels: {found}")
     if protocol.test_fraction and not protocol.test_size(len(codes)):
-        raise InputError(
-            f"test_fraction={protocol.test_fraction} holds out none of {len(codes)} rows; raise it"
-        )
+        raise InputError(f"test_fraction={protocol.test_fraction} holds out none of the rows; raise it")
     largest = protocol.largest_budget(len(codes), len(classes))
     if protocol.budget > largest:
         remedy = f"lower it to {largest} or less" if largest > 0 else "use a larger table"
-        raise InputError(
-            f"budget={protocol.budget} is more than {len(codes)} rows allow, once the rows to score and the "
-            f"starting labels are set aside; {remedy}"
-        )
+        reason = "once the rows to score and the starting labels are set aside"
+        raise InputError(f"budget={protocol.budget} is more than {len(codes)} rows allow, {reason}; {remedy}")
 
 
 def _run_one(
@@ -439,35 +398,28 @@ def _run_one(
     seed: int,
     job: tuple[Strategy, int],
 ) -> tuple[list[float], int]:
-    """One strategy's learning curve in one repeat, and the number of fits that it took."""
-    (chosen, repeat), X = job, table.X
+    """Return one strategy's learning curve in one repeat, and the number of fits that it took."""
+    chosen, repeat = job
     split = protocol.split(codes, seed, repeat)
-    if chosen.settings.get("kernel") == "precomputed":
-        X = X[:, split.pool]
+    X = table.X[:, split.pool] if chosen.settings.get("kernel") == "precomputed" else table.X
     given = table.given if chosen.learner.reads_table else None
     pool = replace(table, X=X[split.pool], given=None if given is None else rows_of(given, split.pool))
     learner = ActiveLearner(pool, strategy=chosen, scale=protocol.scale, seed=split.learner_seed)
-    labelled = np.zeros(len(split.pool), dtype=bool)
     # A strategy's settings may name a label. Fractions are told as codes, since a learner would refuse them.
     are_fractions = classes.dtype.kind == "f" and (classes % 1).any()
     told = np.arange(len(classes)) if are_fractions else classes
 
-    def reveal(rows: Indices) -> None:
-        learner.tell(rows, told[codes[split.pool[rows]]].tolist())
-        labelled[rows] = True
-
-    def score() -> float:
-        rows = split.test if split.test.size else split.pool[~labelled]
+    curve = []
+    learner.tell(split.start, told[codes[split.pool[split.start]]].tolist())
+    for size in np.diff(protocol.checkpoints(), prepend=0):
+        if size:
+            asked = learner.ask(int(size)).rows
+            learner.tell(asked, told[codes[split.pool[asked]]].tolist())
+        labelled = list(learner.labels)
+        rows = split.test if split.test.size else np.delete(split.pool, labelled)
         try:
             predicted = np.searchsorted(told, learner.predict(rows_of(X if given is None else given, rows)))
         except NotFittedError:
             predicted = np.full(len(rows), np.bincount(codes[split.pool[labelled]]).argmax())
-        return metric(classes[codes[rows]], classes[predicted])
-
-    reveal(split.start)
-    curve = []
-    for size in np.diff(protocol.checkpoints(), prepend=0):
-        if size:
-            reveal(learner.ask(int(size)).rows)
-        curve.append(score())
+        curve.append(metric(classes[codes[rows]], classes[predicted]))
     return curve, learner.fits

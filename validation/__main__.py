@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Sequence
 
-from refal.cli.dispatch import dispatch
+from refal.cli import dispatch
 
 COMMANDS = {
     "reproduce": "rerun the papers' experiments and set the results beside the printed ones",

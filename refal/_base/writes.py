@@ -10,6 +10,8 @@ from contextvars import ContextVar
 from functools import partial
 from pathlib import Path
 
+from ..errors import InputError
+
 OWNER, GROUP, OTHERS = 0o600, 0o060, 0o006
 _inputs: ContextVar[list[os.stat_result] | None] = ContextVar("inputs", default=None)
 
@@ -39,6 +41,14 @@ def new_file_mode(folder: Path) -> int:
     inherits_group = sys.platform != "linux" or status.st_mode & stat.S_ISGID
     group = status.st_gid if inherits_group else os.getegid()
     return OWNER | GROUP if groups == {group} else OWNER
+
+
+def check_free_path(path: Path) -> None:
+    """Refuse a name for a new file if it is taken, or if its directory does not exist."""
+    if os.path.lexists(path):
+        raise InputError(f"{path} exists, and is never overwritten; give another name")
+    if not path.parent.is_dir():
+        raise InputError(f"cannot write {path}: there is no directory {path.parent}; create it first")
 
 
 def atomic_write(path: Path, data: bytes, *, replace: bool = False) -> None:

@@ -4,6 +4,7 @@ import argparse
 from dataclasses import replace
 from pathlib import Path
 
+from .._base.writes import check_free_path
 from ..errors import InputError
 from ..files import Dataset, Sheet, read_like
 from ..files.dataset import Layout
@@ -21,10 +22,7 @@ def check_new_model_path(path: Path) -> None:
     """Refuse, before any work is done, a name that the model could not take."""
     if path.suffix.lower() != ".npz":  # So it is not the name of --output either.
         raise InputError(f"cannot write the model to {path}; give --save-model a name that ends in .npz")
-    if path.exists() or path.is_symlink():
-        raise InputError(f"{path} exists, and is never overwritten; give --save-model another name")
-    if not path.parent.is_dir():
-        raise InputError(f"cannot write {path}: there is no directory {path.parent}; create it first")
+    check_free_path(path)
 
 
 def contents_of(learner: ActiveLearner, table: Dataset) -> Contents:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from .._base.writes import atomic_write
+from .._base.writes import atomic_write, check_free_path
 from ..errors import InputError
 from ..tables.cells import as_text
 from ..tables.sheet import Sheet
@@ -23,10 +23,8 @@ Added = dict[str, list[str]]  # Our columns' cells, by name.
 
 def check_new_path(path: Path) -> None:
     """Refuse, before any work is done, an output that could not be written."""
-    if str(path) != "-" and (path.exists() or path.is_symlink()):
-        raise InputError(f"{path} exists, and is never overwritten; give another name")
-    if not path.parent.is_dir():
-        raise InputError(f"cannot write {path}: there is no directory {path.parent}; create it first")
+    if str(path) != "-":
+        check_free_path(path)
     suffix = path.suffix.lower()
     if suffix in _NOT_WRITTEN:
         raise InputError(f"cannot write {path}; give a name that ends in .csv, .tsv, .xlsx or .parquet")

@@ -76,6 +76,25 @@ class LabelSession:
         if keys != self.keys:
             self._save(0, {}, keys)
 
+    def _read_answers(self, work: Sheet) -> None:
+        labels = self._read_labels(work)
+        search = read_search(work, labels, self.target) if self.target else Search({}, {}, {}, False)
+        order, skipped = work.cells_or_blanks(ORDER), work.cells_or_blanks(SKIPPED)
+        self._file.set_columns({SKIPPED: skipped, KEYS: [""] * len(skipped), **search.columns})
+        self.draws: dict[int, int] = {}
+        numbered = []
+        for row, place in enumerate(self._places):
+            if place in search.draws:
+                self.draws[row] = search.draws[place]
+            if (label := labels[place]) is not None or skipped[place].strip():
+                answer = Answer(row, None if label == self.skip else label, search.rounds.get(place))
+                numbered.append((_answer_number(work, place, order[place]), answer))
+        self.answers = [answer for number, answer in sorted(numbered) if number]
+        self.earlier = [answer for number, answer in numbered if not number]
+        self._last_number = max((number for number, _ in numbered), default=0)
+        self._last_round = max((answer.round or 0 for _, answer in numbered), default=0)
+        self.counts = Counter(answer.label for _, answer in numbered)
+
     @property
     def names(self) -> list[str]:
         """The classes, in the order in which they got their keys."""
@@ -171,25 +190,6 @@ class LabelSession:
         changes = {(self._places[row], name): cell for name, cell in cells.items()}
         self._file.save(changes | {(0, KEYS): json.dumps(keys)})
         self.keys = keys
-
-    def _read_answers(self, work: Sheet) -> None:
-        labels = self._read_labels(work)
-        search = read_search(work, labels, self.target) if self.target else Search({}, {}, {}, False)
-        order, skipped = work.cells_or_blanks(ORDER), work.cells_or_blanks(SKIPPED)
-        self._file.set_columns({SKIPPED: skipped, KEYS: [""] * len(skipped), **search.columns})
-        self.draws: dict[int, int] = {}
-        numbered = []
-        for row, place in enumerate(self._places):
-            if place in search.draws:
-                self.draws[row] = search.draws[place]
-            if (label := labels[place]) is not None or skipped[place].strip():
-                answer = Answer(row, None if label == self.skip else label, search.rounds.get(place))
-                numbered.append((_answer_number(work, place, order[place]), answer))
-        self.answers = [answer for number, answer in sorted(numbered) if number]
-        self.earlier = [answer for number, answer in numbered if not number]
-        self._last_number = max((number for number, _ in numbered), default=0)
-        self._last_round = max((answer.round or 0 for _, answer in numbered), default=0)
-        self.counts = Counter(answer.label for _, answer in numbered)
 
     def _read_labels(self, work: Sheet) -> list[str | None]:
         """Return WORK's labels. Its classes were confirmed when typed, so none is taken for a typo."""
