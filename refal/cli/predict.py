@@ -14,7 +14,6 @@ from ..files import Dataset, check_new_path, read_like
 from ..labels import Label, winners
 from ..learner.confusion import CLASSES_SHOWN, Confusion, class_table, format_label
 from ..learner.held_out import as_logits
-from ..multiclass import row_parts
 from ..strategies import DEFAULT
 from ..strategies.default.predictor import probabilities
 from .labelling import (
@@ -82,11 +81,9 @@ def _from_model(args: argparse.Namespace) -> tuple[Dataset, Columns]:
     say(f"Rows to predict: {len(table.labels)}, in {table.name}.", *table.notes)
     with progress_line("Predicting"):
         classes = list(model.classes)
-        parts = row_parts(len(table.labels), len(classes))
         unfamiliar = model.check(table.encoded)
-        scores = (model.log_odds(table.X[part], unfamiliar.rows[part]) for part in parts)
-        found = _predictions(table, classes, scores, probabilities)
-    say(*unfamiliar.notices(is_hedged=True))
+        found = _predictions(table, classes, model.log_odds(unfamiliar), probabilities)
+    say(*unfamiliar.notices())
     return table, _columns(model.reading.spellings, found) | _against_labels(table, classes, found)
 
 
@@ -115,16 +112,11 @@ def _from_labels(args: argparse.Namespace) -> tuple[Dataset, Columns]:
         say(f"Rows to predict: {len(target.labels)}, in {target.name}.")
         say(*(note for note in target.notes if note not in table.notes))
     with progress_line("Predicting"):
-        parts = row_parts(len(target.labels), len(classes))
-        is_whole_pool = len(parts) == 1 and not args.on  # The learner has that prepared.
         unfamiliar = learner._check(target.encoded)
-        scores = (
-            learner._scores(None if is_whole_pool else target.X[part], unfamiliar.rows[part])
-            for part in parts
-        )
+        scores = learner._scores(target.X if args.on else None, unfamiliar)
         found = _predictions(target, classes, scores, learner.strategy.learner.probabilities)
         columns = _columns([table.spellings[label] for label in classes], found)
-    say(model_report(learner), *unfamiliar.notices(learner._is_hedged))
+    say(model_report(learner), *unfamiliar.notices())
     if args.on:
         columns |= _against_labels(target, classes, found)
     else:

@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,7 +12,7 @@ import scipy
 from numpy.typing import NDArray
 
 from .._base.messages import setting
-from .._numerics.arrays import Array, Mask, Matrix
+from .._numerics.arrays import Array
 from ..errors import InputError
 from ..labels import Label, sorted_classes, winners
 from ..multiclass import row_parts
@@ -23,7 +24,7 @@ from ..tables.columns import TEXT
 from ..tables.dataframes import encode_like
 from ..tables.encoder import Encoded, Encoder
 from . import archive
-from .familiar import Familiar, Unfamiliar, class_shares, hedged
+from .familiar import STAND_INS, Familiar, Unfamiliar, class_shares
 from .model_format import MODEL_KEYS, Reading
 from .schema import Record, Store
 
@@ -61,11 +62,14 @@ class Contents:
         )
 
     def check(self, table: Encoded) -> Unfamiliar:
-        return self.familiar.check(table) if self.familiar else Unfamiliar(np.zeros(table.X.shape[0], bool))
+        if self.familiar is None or self.shares is None:
+            return Unfamiliar(table.X)
+        return self.familiar.check(table, self.predictor, lambda: self.shares)
 
-    def log_odds(self, X: Matrix, is_unfamiliar: Mask) -> Array:
-        log_odds = self.predictor(X)
-        return log_odds if self.shares is None else hedged(log_odds, is_unfamiliar, self.shares)
+    def log_odds(self, rows: Unfamiliar) -> Iterator[Array]:
+        """Yield those of a checked table, a part at a time."""
+        parts = row_parts(rows.X.shape[0], len(self.classes))
+        return rows.hedged_parts(self.predictor(rows.X[part]) for part in parts)
 
     @property
     def table(self) -> Encoded:
@@ -95,10 +99,12 @@ class Contents:
         try:
             row = scipy.sparse.csr_array((1, self.width))
             with np.errstate(invalid="raise", divide="raise"):
-                self.check(Encoded(row, encoder))
-                tried = probabilities(self.log_odds(row, np.ones(1, bool)))
+                (log_odds,) = self.log_odds(self.check(Encoded(row, encoder)))
+                tried = probabilities(log_odds)
             return (
                 tried.shape == (1, len(classes))
+                and (self.shares is None or bool(self.shares.min() > 0))
+                and (self.familiar is None or self.familiar.stand_ins.shape == (STAND_INS, self.width))
                 and classes == sorted_classes(classes)
                 and (encoder is None or _makes(encoder, self.width))
             )
@@ -156,7 +162,7 @@ class ExportedModel:
         ndarray of shape (n,), or (n, classes) for more than two
             With two classes, they are the odds of `classes[1]`.
         """
-        return self._contents.log_odds(*self._checked(Z))
+        return np.concatenate(list(self._log_odds(Z)))
 
     def predict(self, Z: Any) -> NDArray[Any]:
         """Return the likeliest labels.
@@ -171,10 +177,7 @@ class ExportedModel:
         ndarray of shape (n,)
             One of `classes` for each row.
         """
-        X, is_unfamiliar = self._checked(Z)
-        parts = row_parts(X.shape[0], len(self.classes))
-        codes = [winners(self._contents.log_odds(X[part], is_unfamiliar[part])) for part in parts]
-        return self.classes[np.concatenate(codes)]
+        return self.classes[np.concatenate(list(map(winners, self._log_odds(Z))))]
 
     def predict_proba(self, Z: Any) -> Array:
         """Return the probability of each class.
@@ -189,14 +192,12 @@ class ExportedModel:
         ndarray of shape (n, classes)
             The columns are in the order of `classes`, and each row sums to 1.
         """
-        return probabilities(self._contents.log_odds(*self._checked(Z)))
+        return np.concatenate(list(map(probabilities, self._log_odds(Z))))
 
-    def _checked(self, Z: Any) -> tuple[Matrix, Mask]:
-        """Return the features of rows, and which of them are unfamiliar."""
-        table = encode_like(self._contents.table, Z)
-        unfamiliar = self._contents.check(table)
-        unfamiliar.warn(is_hedged=True, stacklevel=3)
-        return table.X, unfamiliar.rows
+    def _log_odds(self, Z: Any) -> Iterator[Array]:
+        unfamiliar = self._contents.check(encode_like(self._contents.table, Z))
+        unfamiliar.warn(stacklevel=3)
+        return self._contents.log_odds(unfamiliar)
 
     def __repr__(self) -> str:
         return f"<ExportedModel {self._contents.strategy}: {len(self._contents.classes)} classes>"

@@ -7,19 +7,19 @@ rows in this way, and `Familiar` sets new rows against the pool.
 
 import math
 import warnings
-from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 import scipy
 
-from .._numerics.arrays import Array, Indices, Mask, Matrix
+from .._numerics.arrays import Array, Indices, Mask, Matrix, tiles
 from ..errors import RefalWarning
 from ..inputs import dense
 from ..kernels.scaling import TextBlocks
 from ..strategies.default.features import columns_of, sample_of
-from ..strategies.default.predictor import probabilities
+from ..strategies.default.predictor import Predictor, probabilities
+from ..strategies.default.words import Words
 from ..strategies.models import Model
 from ..strategies.pool import Pool
 from ..tables.columns import CATEGORIES, NUMBERS, TEXT, Feature
@@ -33,6 +33,7 @@ SLACK = 0.1  # Of a column's range. By so much it may drift, as a date does.
 FAR, FAR_PER_VALUE = 0.3, 10.0  # Of its range on the scale asinh, where long tails are short.
 FEWEST_LABELS = 3  # Of rows with no known term, for the model to know such rows.
 COLUMNS_NAMED = 3
+STAND_INS = 16  # Quantiles of a column, which take the place of an unfamiliar cell in turn.
 
 
 def beyond_chance(count: Indices | int, rows: int, known_count: int, known: int, tests: int) -> Mask:
@@ -75,40 +76,76 @@ def shifted(labelled: Matrix, others: Matrix) -> float:
     return excess if excess > by_chance else 0.0
 
 
-class Unfamiliar(NamedTuple):
-    """The rows of a table that a model cannot be sure of, and what the user should hear of them."""
+@dataclass(frozen=True)
+class Unfamiliar:
+    """What a model cannot be sure of in a table. With a predictor it hedges, and else it only tells."""
 
-    rows: Mask
-    findings: tuple[str, ...] = ()
+    X: Matrix
+    cells: Sequence[tuple[Mask, range]] = ()  # Rows, and the columns of X in which they are unknown.
+    is_wordless: Mask | None = None
+    findings: Sequence[str] = ()
+    stand_ins: Matrix = None
+    predictor: Predictor | None = None
+    shares: Callable[[], Array | None] = lambda: None  # Of the classes. They are seldom needed.
 
-    def notices(self, is_hedged: bool) -> list[str]:
+    def notices(self) -> list[str]:
         """Return the findings and what follows from them, or nothing."""
         if not self.findings:
             return []
         findings = list(self.findings[:COLUMNS_NAMED])
         if len(self.findings) > COLUMNS_NAMED:
             findings.append(f"Other columns that have changed: {len(self.findings) - COLUMNS_NAMED}.")
-        effect = "get the classes' shares as their probabilities" if is_hedged else "may be predicted wrongly"
+        effect = "are predicted without those cells" if self.predictor else "may be predicted wrongly"
+        rows = np.any([rows for rows, _ in self.cells], axis=0) | np.asarray(self.is_wordless, bool)
         return [
-            f"{' '.join(findings)} Rows unlike those that the model knows {effect}: {self.rows.sum()} of "
-            f"{len(self.rows)}. Correct them, label some like them, or leave the column out of the model."
+            f"{' '.join(findings)} Rows unlike those that the model knows {effect}: {rows.sum()} of "
+            f"{len(rows)}. Correct them, label some like them, or leave the column out of the model."
         ]
 
-    def warn(self, is_hedged: bool, stacklevel: int) -> None:
-        for notice in self.notices(is_hedged):
+    def warn(self, stacklevel: int) -> None:
+        for notice in self.notices():
             warnings.warn(notice, RefalWarning, stacklevel=stacklevel + 1)
 
+    def hedged_parts(self, parts: Iterable[Array]) -> Iterator[Array]:
+        """As `hedged`, for the scores of successive rows."""
+        end = 0
+        for scores in parts:
+            end += len(scores)
+            yield self.hedged(scores, np.arange(end - len(scores), end))
 
-def hedged(log_odds: Array, rows: Mask, shares: Array) -> Array:
-    """Return the log-odds with those of the classes' shares in some rows."""
-    log_odds = log_odds.copy()
-    log_odds[rows] = log_odds_of(shares)
-    return log_odds
+    def hedged(self, scores: Array, rows: Indices) -> Array:
+        """Return the model's scores of some rows, less what their unfamiliar cells told it."""
+        if self.predictor is None:
+            return scores
+        scores = scores.copy()
+        if self.cells:
+            is_unknown = np.column_stack([mask[rows] for mask, _ in self.cells])
+            changed = np.flatnonzero(is_unknown.any(axis=1))
+            for tile in tiles(len(changed), sum(len(columns) for _, columns in self.cells)):
+                some = changed[tile]
+                scores[some] = _log_odds(self._averaged(self.predictor, rows[some], is_unknown[some]))
+        if self.is_wordless is not None and (wordless := self.is_wordless[rows]).any():
+            weights = self.predictor.scorer.blend.weights
+            parts = {part for recipe in Words.recipes.values() for part in recipe.weights}
+            of_text = sum(weights[part] for part in weights if part in parts) / sum(weights.values())
+            mixed = (1 - of_text) * probabilities(scores[wordless]) + of_text * np.asarray(self.shares())
+            scores[wordless] = _log_odds(mixed)
+        return scores
+
+    def _averaged(self, predictor: Predictor, rows: Indices, is_unknown: Mask) -> Array:
+        """Return the mean probabilities of rows, with each stand-in in their unknown cells."""
+        X = self.X[rows]
+        spans = [scipy.sparse.eye(len(span), X.shape[1], span.start, bool) for _, span in self.cells]
+        by_column = np.repeat(is_unknown, [span.shape[0] for span in spans], axis=1)
+        unknown = scipy.sparse.csr_array(by_column) @ scipy.sparse.vstack(spans)
+        known = X - unknown.multiply(X)
+        filled = (known + unknown.multiply(self.stand_ins[[turn]]) for turn in range(STAND_INS))
+        return np.asarray(sum(probabilities(predictor(Z)) for Z in filled) / STAND_INS)
 
 
-def log_odds_of(shares: Array) -> Array:
-    """Return the log-odds of one row that has these probabilities."""
-    return np.asarray(np.log(shares[None] if len(shares) > 2 else shares[1:] / shares[0]))
+def _log_odds(probabilities: Array) -> Array:
+    log_p = np.log(probabilities + 1e-300)
+    return np.asarray(log_p if log_p.shape[1] > 2 else log_p[:, 1] - log_p[:, 0])
 
 
 def class_shares(pool: Pool, model: Model) -> Array:
@@ -132,43 +169,51 @@ class Familiar:
     far: Array  # Limits that hardly a row like the pool's will pass.
     blank: Array  # For each feature, a bound on the share of the pool's rows in which it tells nothing.
     needs_terms: bool  # Whether the model has nothing to go by in a row with no known term.
+    stand_ins: Matrix  # Made-up rows, which have the quantiles of each column and no text.
 
     @classmethod
     def of(cls, pool: Pool, table: Encoded) -> "Familiar":
         return pool.fitted(_Learn(table.encoder.features if table.encoder else ()))
 
-    def check(self, table: Encoded) -> Unfamiliar:
-        """Return the unfamiliar rows of a table that was encoded as the pool was."""
-        rows, findings = np.zeros(table.X.shape[0], bool), []
-        if not len(rows):
-            return Unfamiliar(rows)
+    def check(
+        self, table: Encoded, predictor: Predictor | None, shares: Callable[[], Array | None]
+    ) -> Unfamiliar:
+        """Return what is unfamiliar in a table that was encoded as the pool was."""
+        if not table.X.shape[0]:
+            return Unfamiliar(table.X)
         plain = _plain(table.X, table.text)
-        for unfamiliar, finding in (*self._moved(table, plain), *self._emptied(table, plain)):
-            rows |= unfamiliar
-            if finding:
-                findings.append(f"In {unfamiliar.sum()} of {len(rows)} rows, {finding}.")
-        return Unfamiliar(rows, tuple(findings))
+        found = [*self._moved(table, plain), *self._emptied(table, plain)]
+        cells = [(rows, columns) for rows, columns, _ in found if rows.any()]
+        is_wordless, of_text = self._wordless(table)
+        told = [(rows, what) for rows, _, what in found] + [(is_wordless, of_text)]
+        findings = [f"In {rows.sum()} of {len(rows)} rows, {what}." for rows, what in told if what]
+        return Unfamiliar(table.X, cells, is_wordless, findings, self.stand_ins, predictor, shares)
 
-    def _moved(self, table: Encoded, plain: Matrix) -> Iterator[tuple[Mask, str]]:
-        """A row is unfamiliar if it is far out, or outside the pool's values together with many others."""
+    def _moved(self, table: Encoded, plain: Matrix) -> Iterator[tuple[Mask, range, str]]:
+        """A cell is unfamiliar if it is far out, or with many others outside the pool's values or near 0."""
         if not len(self.columns):
             return
         low, high = _ends(plain)[:, self.columns]
-        for position in np.flatnonzero((low < self.near[0]) | (high > self.near[1])):
+        sizes = np.abs(dense(self.stand_ins[:, self.columns]))
+        # At most 2/STAND_INS of the pool's cells lie between 0 and this, in either direction.
+        tiny = np.minimum(np.where(sizes > 0, sizes, np.inf).min(axis=0), np.median(sizes, axis=0)) / 2
+        may_have_shrunk = np.maximum(-low, high) < sizes.max(axis=0)
+        for position in np.flatnonzero((low < self.near[0]) | (high > self.near[1]) | may_have_shrunk):
             column, near, far = self.columns[position], self.near[:, position], self.far[:, position]
             cells = dense(plain[:, [column]]).ravel()
             is_outside, is_far = (cells < near[0]) | (cells > near[1]), (cells < far[0]) | (cells > far[1])
-            has_moved = self._are_many(is_outside, 0.0, NOTABLE)
-            rows = is_outside if has_moved else is_far
+            rows = is_outside if self._are_many(is_outside, 0.0, NOTABLE) else is_far
+            is_told = self._are_many(rows, 0.0, 0.0) or is_far.mean() > MOST
+            what = f"has moved outside {near[0]:g} to {near[1]:g}"
+            what += ", as with another unit or a code for missing values"
+            is_tiny = (cells != 0) & (np.abs(cells) < tiny[position])
+            if not rows.all() and self._are_many(is_tiny, 2 / STAND_INS, MOST):
+                rows, is_told, what = cells != 0, True, "has shrunk towards 0, as with another unit"
             name = table.encoder.source(column) if table.encoder else column.item()
-            finding = (
-                f"column {name!r} has moved outside {near[0]:g} to {near[1]:g}, "
-                "as with another unit or a code for missing values"
-            )
-            yield rows, finding if self._are_many(rows, 0.0, 0.0) or is_far.mean() > MOST else ""
+            yield rows, range(column, column + 1), f"column {name!r} {what}" if is_told else ""
 
-    def _emptied(self, table: Encoded, plain: Matrix) -> Iterator[tuple[Mask, str]]:
-        """A row is unfamiliar if a feature tells nothing in it, and in many more rows than it did."""
+    def _emptied(self, table: Encoded, plain: Matrix) -> Iterator[tuple[Mask, range, str]]:
+        """A cell is unfamiliar if it tells nothing, as in many more rows than it did."""
         features = table.encoder.features if table.encoder else ()
         for (feature, start), known in zip(_starts(features), self.blank, strict=True):
             if feature.kind == TEXT:
@@ -178,15 +223,18 @@ class Familiar:
             else:
                 rows, what = _have_no_level(plain, feature, start), "is empty or has a new category"
             if rows is not None and self._are_many(rows, known, MOST):
-                yield rows, f"column {feature.name!r} {what}"
-        if text := table.text:
-            known = self.blank[[feature.kind for feature in features].index(TEXT)]
+                yield rows, range(start, start + feature.width), f"column {feature.name!r} {what}"
+
+    def _wordless(self, table: Encoded) -> tuple[Mask, str]:
+        if table.encoder and (text := table.text):
+            known = self.blank[[feature.kind for feature in table.encoder.features].index(TEXT)]
             rows, finding = _are_empty(table.X, text.words), "the text has no known word"
             if self._are_many(rows, known, NOTABLE):
-                yield rows, finding
-            elif self.needs_terms and rows.any():
+                return rows, finding
+            if self.needs_terms and rows.any():
                 rows = _are_empty(table.X)  # Runs of characters may still tell.
-                yield rows, finding if rows.mean() > MOST or self._are_many(rows, known, 0.0) else ""
+                return rows, finding if rows.mean() > MOST or self._are_many(rows, known, 0.0) else ""
+        return np.zeros(table.X.shape[0], bool), ""
 
     def _are_many(self, rows: Mask, known: float, least: float) -> bool:
         """Whether their share passes the pool's, by more than chance and by `least` of the rest."""
@@ -229,8 +277,26 @@ class _Learn:
     def fit(self, pool: Pool, previous: Familiar | None) -> Familiar:
         is_text_alone = pool.text is not None and pool.text.words.start == 0
         needs_terms = is_text_alone and bool(_are_empty(pool.X[pool.labelled]).sum() < FEWEST_LABELS)
-        blank = previous.blank if previous else self._blank_shares(pool)
-        return Familiar(pool.size, *pool.once(_limits), blank, needs_terms)
+        if previous:
+            return replace(previous, needs_terms=needs_terms)
+        return Familiar(
+            pool.size, *pool.once(_limits), self._blank_shares(pool), needs_terms, self._stand_ins(pool)
+        )
+
+    def _stand_ins(self, pool: Pool) -> Matrix:
+        """Each column's quantiles come in an order of their own, as in a Latin hypercube."""
+        sample, random = pool.X[pool.once(sample_of).rows[:SAMPLED_ROWS]], np.random.default_rng(0)
+        ranks = ((np.arange(STAND_INS) + 0.5) * sample.shape[0] / STAND_INS).astype(int)
+        spans = [
+            slice(start, start + feature.width) for feature, start in _starts(self.features) if feature.width
+        ]
+        stand_ins = scipy.sparse.lil_array((STAND_INS, sample.shape[1]))
+        for span in (
+            spans if self.features else [slice(column, column + 1) for column in pool.once(_limits)[0]]
+        ):
+            cells = dense(sample[:, span])
+            stand_ins[:, span] = cells[np.lexsort(cells.T)[random.permutation(ranks)]]
+        return stand_ins.tocsr()
 
     def _blank_shares(self, pool: Pool) -> Array:
         plain, shares = _plain(pool.X, pool.text), []

@@ -3,7 +3,7 @@
 import functools
 import os
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, TypeVar
@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from .. import strategies
 from .._base.checks import check_rows
-from .._numerics.arrays import Array, Indices, Mask
+from .._numerics.arrays import Array, Indices
 from ..errors import InputError, NotFittedError
 from ..inputs import check_count
 from ..labels import Label, as_labels, refuse_continuous, sorted_classes, winners
@@ -29,7 +29,7 @@ from .assessment import Assessment
 from .doubts import Doubts, doubts
 from .estimate import assess
 from .exported import Contents
-from .familiar import Familiar, Unfamiliar, class_shares, hedged, log_odds_of
+from .familiar import Familiar, Unfamiliar, class_shares
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
@@ -370,7 +370,7 @@ class ActiveLearner:
         >>> ActiveLearner([[-1], [1]], ["a", "b"], linear).decision_function([[-3], [2]]).round(6).tolist()
         [-3.0, 2.0]
         """
-        return self._scores(*self._checked(Z))
+        return np.concatenate(list(self._scores(*self._checked(Z))))
 
     @_in_turn
     def predict(self, Z: Any = None) -> NDArray[Any]:
@@ -391,15 +391,7 @@ class ActiveLearner:
         >>> ActiveLearner([[0], [1], [8], [9]], ["a", None, None, "b"]).predict().tolist()
         ['a', 'a', 'b', 'b']
         """
-
-        def codes(pool: Pool, Z: Any) -> NDArray[Any]:
-            return np.concatenate([winners(f) for f in self.strategy.learner.scores_in_parts(pool, Z)])
-
-        Z, is_unfamiliar = self._checked(Z)
-        predicted: Indices = np.asarray(self._apply(codes, Z))
-        if (shares := self._shares_for(is_unfamiliar)) is not None:
-            predicted[is_unfamiliar] = winners(log_odds_of(shares))
-        return self.classes[predicted]
+        return self.classes[np.concatenate(list(map(winners, self._scores(*self._checked(Z)))))]
 
     @_in_turn
     def predict_proba(self, Z: Any = None) -> Array:
@@ -420,15 +412,16 @@ class ActiveLearner:
         >>> ActiveLearner([[-1], [1]], ["a", "b"], "klr-al").predict_proba([[0]]).round(6).tolist()
         [[0.5, 0.5]]
         """
-        Z, is_unfamiliar = self._checked(Z)
-        probabilities = self._apply(self.strategy.learner.predict_proba, Z)
+        model, (Z, unfamiliar) = self.strategy.learner, self._checked(Z)
+        if unfamiliar.predictor:
+            probabilities = model.probabilities(np.concatenate(list(self._scores(Z, unfamiliar))))
+        else:
+            probabilities = self._apply(model.predict_proba, Z)
         if probabilities is None:
             raise InputError(
                 f"strategy {self.strategy.name!r} predicts with {self.strategy.model}, which gives no "
                 "probabilities. Use decision_function, or a logistic strategy such as 'klr-al'."
             )
-        if (shares := self._shares_for(is_unfamiliar)) is not None:
-            probabilities[is_unfamiliar] = shares
         return probabilities
 
     @_in_turn
@@ -611,43 +604,35 @@ class ActiveLearner:
             check_kept(pool)
         vars(self).update(_pool=pool, _table=replace(table, X=pool.X))  # No interrupt can part these two.
 
-    @property
-    def _is_hedged(self) -> bool:
-        """Whether unfamiliar rows get the classes' shares. Any other model's f stays as its source has it."""
-        return isinstance(self.strategy.learner, BlendedLeastSquares)
-
     def _check(self, table: Encoded) -> Unfamiliar:
+        """Only the default's model is hedged. Any other's f stays as its source has it."""
+        pool, model = self._pool, self.strategy.learner
         if self.strategy.settings.get("kernel") == "precomputed":
-            return Unfamiliar(np.zeros(table.X.shape[0], bool))
-        return Familiar.of(self._pool, self._table).check(table)
+            return Unfamiliar(table.X)
+        predictor = pool.fitted(model).predictor if isinstance(model, BlendedLeastSquares) else None
+        return Familiar.of(pool, self._table).check(table, predictor, lambda: class_shares(pool, model))
 
-    def _checked(self, Z: Any) -> tuple[Any, Mask]:
-        """Return rows as the learning model takes them, or None for the pool, and which are unfamiliar."""
+    def _checked(self, Z: Any) -> tuple[Any, Unfamiliar]:
+        """Return rows as the learning model takes them, or None for the pool, and what is unfamiliar."""
         self._require_model()
         if Z is None:  # Only its text can be unfamiliar.
-            return None, self._check(self._table).rows if self._pool.text else np.zeros(self._pool.size, bool)
+            return None, self._check(self._table) if self._pool.text else Unfamiliar(self._pool.X)
         if self.strategy.learner.reads_table and self._table.given is not None:
-            return Z, np.zeros(row_count(Z), bool)
-        table = encode_like(self._table, Z)
-        unfamiliar = self._check(table)
-        unfamiliar.warn(self._is_hedged, stacklevel=4)
-        return table.X, unfamiliar.rows
+            return Z, Unfamiliar(Z)
+        unfamiliar = self._check(encode_like(self._table, Z))
+        unfamiliar.warn(stacklevel=4)
+        return unfamiliar.X, unfamiliar
 
-    def _scores(self, Z: Any, is_unfamiliar: Mask) -> Array:
-        """Return f on rows as `_checked` gives them."""
-        scores = np.asarray(self._apply(self.strategy.learner.decision_function, Z))
-        shares = self._shares_for(is_unfamiliar)
-        return scores if shares is None else hedged(scores, is_unfamiliar, shares)
+    def _scores(self, Z: Any, unfamiliar: Unfamiliar) -> Iterator[Array]:
+        """Yield f a part at a time, on rows as `_checked` gives them."""
+        if Z is not None and not row_count(Z):
+            return iter([np.asarray(self._apply(self.strategy.learner.decision_function, Z))])
+        return unfamiliar.hedged_parts(self.strategy.learner.scores_in_parts(self._pool, Z))
 
     def _predict_rows(self, rows: Indices) -> NDArray[Any]:
         """As `predict()[rows]`. As a table of their own, rows that were chosen could seem unfamiliar."""
-        is_unfamiliar = self._checked(None)[1][rows]
-        return self.classes[winners(self._scores(self._pool.X[rows], is_unfamiliar))]
-
-    def _shares_for(self, is_unfamiliar: Mask) -> Array | None:
-        """Return the classes' shares, if any row is to get them."""
-        is_needed = self._is_hedged and is_unfamiliar.any()
-        return class_shares(self._pool, self.strategy.learner) if is_needed else None
+        scores = np.asarray(self._apply(self.strategy.learner.decision_function, self._pool.X[rows]))
+        return self.classes[winners(self._checked(None)[1].hedged(scores, rows))]
 
     def _apply(self, method: Callable[[Pool, Any], Array | None], Z: Any) -> Array | None:
         """Call a method of the learning model on the pool, or on the rows of Z, which may be none."""

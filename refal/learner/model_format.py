@@ -165,6 +165,7 @@ FAMILIAR = Record(
         "far": Dense("2 ranged"),
         "blank": Dense("features"),
         "needs_terms": BOOL,
+        "stand_ins": DenseOrSparse("stand_ins width"),
     },
 )
 

@@ -11,7 +11,7 @@ import scipy
 from refal import ActiveLearner, RefalWarning, load_model
 from refal.cli import main
 from refal.learner.confusion import Confusion
-from refal.learner.familiar import FALSE_ALARMS, beyond_chance, shifted, uncovered
+from refal.learner.familiar import FALSE_ALARMS, STAND_INS, beyond_chance, shifted, uncovered
 
 
 def people(rows, seed):
@@ -117,10 +117,9 @@ def test_ordinary_rows_raise_no_warning_though_a_column_has_a_long_tail(model, r
         ("height", lambda cells: cells / 2.54, 300, "has moved"),
         ("height", lambda cells: cells.mask(cells.index < 9, -999), 9, "has moved"),
         ("height", lambda cells: cells * np.nan, 300, "is empty"),
-        ("city", lambda cells: "", 300, "is empty or has a new category"),
     ],
 )
-def test_a_changed_column_is_named_and_its_rows_get_the_shares(model, column, change, rows, finding):
+def test_a_changed_decisive_column_is_named_and_its_rows_get_the_shares(model, column, change, rows, finding):
     table = people(300, 1)[0]
     changed = table.assign(**{column: change(table[column])})
     with pytest.warns(RefalWarning, match=f"In {rows} of 300 rows, column '{column}' {finding}") as caught:
@@ -131,6 +130,29 @@ def test_a_changed_column_is_named_and_its_rows_get_the_shares(model, column, ch
     assert set(labels[:rows]) == {"short"}
     assert scipy.special.expit(log_odds) == pytest.approx(probabilities[:, 1])
     assert probabilities[rows:] == pytest.approx(model.predict_proba(table)[rows:])
+
+
+@pytest.mark.parametrize(("column", "value"), [("city", ""), ("city", "Lima"), ("income", -5e9)])
+def test_a_changed_column_that_tells_nothing_is_named_and_costs_nothing(model, column, value):
+    table, truth = people(300, 1)
+    with pytest.warns(RefalWarning, match=f"In 300 of 300 rows, column '{column}'"):
+        predicted = model.predict(table.assign(**{column: value}))
+    assert np.mean(predicted == truth) >= np.mean(model.predict(table) == truth) - 0.02
+
+
+def test_a_column_that_has_shrunk_within_its_range_is_named():
+    X = np.random.default_rng(0).normal(size=(400, 2))
+    with pytest.warns(RefalWarning, match="column 0 has shrunk"):
+        probabilities = ActiveLearner(X, X[:, 0] > 0).predict_proba(X / [100, 1])
+    assert probabilities == pytest.approx(0.5, abs=0.15)
+
+
+def test_a_useless_text_with_no_known_word_leaves_the_numbers_to_decide():
+    table, truth = people(400, 0)
+    words = np.random.default_rng(1).choice(["red", "fox", "hen", "runs", "sits", "blue"], (400, 5))
+    learner = ActiveLearner(table.assign(note=list(map(" ".join, words))), truth, text="note")
+    with pytest.warns(RefalWarning, match="no known word"):
+        assert np.mean(learner.predict(table.assign(note="привет мир")) == truth) > 0.95
 
 
 def test_one_row_in_another_unit_is_enough(model):
@@ -182,8 +204,8 @@ def test_the_command_gives_one_notice_from_labels_and_from_a_model(tmp_path, mon
         out, err = capsys.readouterr()
         assert err.count("In 50 of 50 rows, column 'height' has moved") == 1
         assert "In 50 of 50 rows, column 'income' is empty" in err
-        (probability,) = {row.rsplit(",", 1)[1] for row in out.splitlines()[1:]}
-        assert float(probability) == pytest.approx(np.mean(truth == "short"), abs=0.01)
+        stated = [float(row.rsplit(",", 1)[1]) for row in out.splitlines()[1:]]
+        assert stated == pytest.approx([np.mean(truth == "short")] * 50, abs=1 / STAND_INS)
     assert main(["predict", "new.csv", "--model", "model.npz"]) == 0
     assert "unlike" not in capsys.readouterr().err
 
