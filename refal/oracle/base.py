@@ -1,4 +1,4 @@
-"""What an operation is, how exact a port must be, and what is said of a reply."""
+"""The oracle's types (profiles, verdicts, cases, operations), and the cuts that shrink a request."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
@@ -8,9 +8,9 @@ import numpy as np
 
 from .._numerics.arrays import Array, Matrix
 from ..certificates import UNIT_ROUNDOFF, Check
-from .protocol import Message, message
+from .protocol import BadReply, Fields, Message, ReplyFields, message
 
-MAX_DOUBT = 0.02  # A limit above this share of what it bounds would let real bugs through.
+MAX_DOUBT = 0.02  # A limit above this share of the quantity that it bounds is too wide to prove a pass.
 
 
 class Profile(NamedTuple):
@@ -36,7 +36,7 @@ class Verdict(NamedTuple):
     status : {"pass", "fail", "inconclusive"}
         Inconclusive if the profile's rounding could hide a bug.
     equation : str
-        What the reply was held to.
+        The equation that the reply was checked against.
     checks : tuple of Check
         Those that failed, the most basic first.
     note : str
@@ -64,7 +64,7 @@ class Verdict(NamedTuple):
         return self.status == "pass"
 
     def __bool__(self) -> bool:
-        return self.ok  # Or `assert verdict` could never fail.
+        return self.ok  # A tuple would always be true, and `assert verdict` could not fail.
 
     def __str__(self) -> str:
         head = ": ".join(part for part in (self.status, self.equation, self.note) if part)
@@ -94,26 +94,32 @@ class Case(NamedTuple):
     large: bool = False
 
 
-class Operation(ABC):
-    """One thing that a port may do. Requests and replies are plain JSON values: make them with `message`.
+def case_table(keys: str, table: Iterable[tuple[Any, ...]]) -> list[Case]:
+    """Return a case for each row of `table`: its name, the bug that it seeks, and the values of `keys`."""
+    names = keys.split()
+    return [Case(name, seeks, message(**dict(zip(names, row, strict=True)))) for name, seeks, *row in table]
 
-    They are read through `Fields`, whose errors the callers turn into an error line or a failed verdict.
+
+class Operation(ABC):
+    """A computation that a port may offer, with its cases, refal's answer and the judge of a reply.
+
+    Requests and replies are plain JSON values, made with `message` and read through `Fields`.
     """
 
     name: str
-    fields: str  # The names of those of a request and of refal's reply.
-    shapes: tuple[tuple[int, int], ...]  # Of the large tables: just past 8, 16, 64 or 256, and odd.
+    fields: str  # The keys of a request and of refal's reply, separated by spaces.
+    shapes: tuple[tuple[int, int], ...]  # Of the large cases' tables: odd, and just past 8, 16, 64 or 256.
 
     @abstractmethod
-    def read(self, request: Message) -> Any:
-        """Return the checked problem."""
+    def read(self, fields: Fields) -> Any:
+        """Validate a request, and return its problem in the form that `solve` and `verify` take."""
 
     @abstractmethod
     def solve(self, problem: Any) -> Message:
         """Return refal's own reply, in which arrays may remain."""
 
     @abstractmethod
-    def verify(self, problem: Any, reply: Message, profile: Profile) -> Verdict:
+    def verify(self, problem: Any, reply: Fields, profile: Profile) -> Verdict:
         """Return the verdict on a port's reply."""
 
     @abstractmethod
@@ -134,25 +140,60 @@ class Operation(ABC):
 
     @abstractmethod
     def smaller(self, request: Message) -> Iterator[Message]:
-        """Yield strictly smaller requests, boldest first. Those that `answer` refuses are passed over."""
+        """Yield strictly smaller requests, the largest cuts first. The caller skips invalid ones."""
 
     def answer(self, request: Message) -> Message:
         """Return refal's own reply to a request."""
-        return message(**self.solve(self.read(request)))
+        return message(**self.solve(self.read(Fields(request))))
 
     def judge(self, request: Message, reply: Message, profile: Profile) -> Verdict:
-        """Return the verdict on a port's reply to a request."""
-        return self.verify(self.read(request), reply, profile)
+        """Return the verdict on a port's reply to a request. A reply that cannot be read fails."""
+        if reply.get("error"):
+            return Verdict("fail", note=f"the port gave up: {str(reply['error'])[:300]}")
+        try:
+            with np.errstate(all="ignore"):  # A very wrong reply may overflow, and then fails its checks.
+                return self.verify(self.read(Fields(request)), ReplyFields(reply), profile)
+        except BadReply as error:
+            return Verdict("fail", note=str(error))
+
+
+def row_count(request: Message) -> int:
+    """Return the rows of a request's Gram matrix or table."""
+    table = next(request[key] for key in "KXZ" if key in request)
+    return len(table["indptr"]) - 1 if isinstance(table, dict) else len(table)
 
 
 def subsets(count: int, at_least: int = 1) -> Iterator[list[int]]:
     """Yield the rows left when a block is dropped, from half or more of `count` rows down to one.
 
     The blocks are powers of 2, so that related requests of nearly one size lose the same rows. Of many
-    rows only a few blocks of each width are tried: what fails there is mostly the size itself.
+    rows only a few blocks of each width are tried: such a case mostly fails because of its size.
     """
     width = 2 ** count.bit_length()
     while width := width // 2:
         for first in range(0, count, width)[: 4 if count > 64 else None]:
             if len(rows := [*range(first), *range(first + width, count)]) >= at_least:
                 yield rows
+
+
+def take(request: Message, positions: list[int], *keys: str) -> Message:
+    """Return the request with the lists under `keys` cut to those of `positions` that they have."""
+    lists = {key: request[key] for key in keys if key in request}
+    return request | {key: [each[i] for i in positions if i < len(each)] for key, each in lists.items()}
+
+
+def take_columns(request: Message, columns: list[int], *keys: str) -> Message:
+    """Return the request with the tables under `keys` cut to `columns`."""
+    return request | {key: [[row[j] for j in columns] for row in request[key]] for key in keys}
+
+
+def on_rows(request: Message, rows: list[int]) -> Message:
+    """Return the request with "K" or "X" cut to `rows`. "y" and "weights" cover the first rows."""
+    if "K" in request:
+        return take_columns(take(request, rows, "K", "y", "weights"), rows, "K")
+    if not isinstance(X := request["X"], dict):
+        return take(request, rows, "X", "y", "weights")
+    spans = [range(*X["indptr"][i : i + 2]) for i in rows]
+    X = take(X, [entry for span in spans for entry in span], "indices", "data")
+    X["indptr"] = np.cumsum([0, *map(len, spans)]).tolist()
+    return take(request, rows, "y", "weights") | {"X": X}

@@ -1,6 +1,12 @@
-"""Which cases a run has: small ones, ones of real size, and ones from the port author's own table."""
+"""The cases of a run, and the files that store them.
+
+A run has small cases, cases of real size, and optionally cases on the port author's own table. A file holds
+either all cases, for ports that run without Python, or one failure, for replay. The first kind also has
+traces: every step of textbook SMO and of label switching, on inputs where no choice is near a tie.
+"""
 
 import itertools
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -16,11 +22,22 @@ from ..solver import Resuming
 from .base import PROFILES, Case
 from .operations import OPERATIONS
 from .problems import gram, noisy_table, two_clouds
-from .protocol import VERSION, Message, decode, encode, message
+from .protocol import VERSION, Fields, Message, ReplyFields, decode, encode, message
 from .report import Attempt
 
-FRESH_CASES = 12
+FRESH_CASES = 12  # Random cases of each operation in a run.
+FRESH_STORED = 3  # And in a file.
+FORMAT = "refal-cases"
+LARGEST_FILE = 200_000_000  # Bytes of a file to replay, with room for an editor's indentation.
+TRACE_TOLERANCE = 1e-3
+
 Table = tuple[Matrix, Array]
+
+
+def all_cases(name: str, seed: int, quick: bool, table: Table | None, fresh: int = FRESH_CASES) -> list[Case]:
+    """Return an operation's small cases, its large ones unless `quick`, and those on `table` if given."""
+    cases = cases_for(name, seed, fresh) + ([] if quick else large_cases(name, seed))
+    return cases if table is None else cases + data_cases(name, seed, table)
 
 
 def cases_for(name: str, seed: int, fresh: int = FRESH_CASES) -> list[Case]:
@@ -46,7 +63,8 @@ def large_cases(name: str, seed: int) -> list[Case]:
 
 def data_cases(name: str, seed: int, table: Table) -> list[Case]:
     """Return cases on samples of a table, of the operation's three largest sizes."""
-    (X, y), operation, cases = table, OPERATIONS[name], []
+    X, y = table
+    operation, cases = OPERATIONS[name], []
     random = np.random.default_rng([seed, 2, *name.encode()])
     for size in sorted({min(rows, len(y)) for rows, _ in operation.shapes})[-3:]:
         rows = random.permutation(len(y))
@@ -65,10 +83,8 @@ def prepared_table(data: Any) -> Table:
     classes, codes = multiclass.encode(data[1], X.shape[0], "data's y")
     X, codes = X[codes >= 0], codes[codes >= 0]
     if len(classes) < 2 or len(codes) < 8:
-        raise InputError(
-            f"the data's labels are {multiclass.count_labels(classes, codes) or 'all missing'}. "
-            "Give at least 8 labelled rows, of two classes or more."
-        )
+        found = multiclass.count_labels(classes, codes) or "all missing"
+        raise InputError(f"the data's labels are {found}. Give 8 labelled rows or more, of several classes.")
     y = np.where(codes == np.bincount(codes).argmax(), 1.0, -1.0)
     if isinstance(X, np.ndarray):
         return np.round(fit_scaling(X, "standard")(X), 6), y
@@ -76,18 +92,13 @@ def prepared_table(data: Any) -> Table:
     return Scaling(np.zeros(len(largest)), 1 / np.where(largest > 0, largest, 1))(X), y
 
 
-FORMAT = "refal-cases"
-FRESH_STORED = 3
-LARGEST_FILE = 200_000_000  # To replay. An editor may have indented it.
-
-
 def _entry(name: str, case: Case) -> Message:
     operation = OPERATIONS[name]
-    problem = operation.read(case.request)
+    problem = operation.read(Fields(case.request))
     reply = message(**operation.solve(problem))
     tolerances: Message = {}
     for profile in PROFILES.values():
-        verdict = operation.verify(problem, reply, profile)
+        verdict = operation.verify(problem, ReplyFields(reply), profile)
         widest = {check.name: check.limit for check in sorted(verdict.made, key=lambda check: check.limit)}
         tolerances[profile.name] = widest if verdict.ok else None
     return {"op": name, **case._asdict(), "reply": reply, "tolerances": tolerances}
@@ -100,11 +111,7 @@ def _document(entries: list[Message]) -> Message:
 
 def stored_cases(seed: int = 0, quick: bool = False) -> Message:
     """Return every operation's cases, with answers, tolerances and traces. `quick` leaves out the large."""
-    entries = [
-        _entry(name, case)
-        for name in OPERATIONS
-        for case in cases_for(name, seed, FRESH_STORED) + ([] if quick else large_cases(name, seed))
-    ]
+    entries = [_entry(op, c) for op in OPERATIONS for c in all_cases(op, seed, quick, None, FRESH_STORED)]
     return _document(entries) | {"traces": traces()}
 
 
@@ -121,11 +128,9 @@ def save_failure(folder: Path, name: str, failure: Attempt) -> Path:
     numbers = itertools.count(1)
     while True:
         path = folder / f"refal-{name}-{next(numbers)}.json"
-        try:
+        with suppress(FileExistsError):
             write_new(path, document)
-        except FileExistsError:
-            continue
-        return path
+            return path
 
 
 def load_cases(path: Path) -> dict[str, list[Case]]:
@@ -151,12 +156,9 @@ def load_cases(path: Path) -> dict[str, list[Case]]:
             OPERATIONS[name].answer(entry["request"])
         except RefalError as error:
             raise InputError(f"{path}, case {number}: {error}") from None
-        case = Case(str(entry.get("name", number)), str(entry.get("seeks", "any bug")), entry["request"])
-        cases.setdefault(name, []).append(case._replace(large=entry.get("large") is True))
+        title, seeks = str(entry.get("name", number)), str(entry.get("seeks", "any bug"))
+        cases.setdefault(name, []).append(Case(title, seeks, entry["request"], entry.get("large") is True))
     return cases
-
-
-TOLERANCE = 1e-3
 
 
 def traces() -> Message:
@@ -177,9 +179,9 @@ def _smo_trace(seed: int, labelled: int, hints: int) -> Message:
     start = np.append([0.3, -0.3], np.zeros(len(K) - 2))  # At β = 0, all positive rows would tie.
     problem = smo.dual(K, signs, linear, costs)
     steps: list[smo.Step] = []
-    solution = smo.solve(problem, TOLERANCE, start, callback=steps.append)
+    solution = smo.solve(problem, TRACE_TOLERANCE, start, callback=steps.append)
     return message(
-        input=problem._asdict() | {"start": start, "tolerance": TOLERANCE},
+        input=problem._asdict() | {"start": start, "tolerance": TRACE_TOLERANCE},
         steps=[step._asdict() for step in steps],
         bias_interval=solution.bias_interval,
     )
@@ -187,7 +189,8 @@ def _smo_trace(seed: int, labelled: int, hints: int) -> Message:
 
 def _switching_trace(seed: int, switches: int | None) -> Message:
     X, y = two_clouds(np.random.default_rng(seed), 32, apart=0.5)
-    K, y, C, unlabeled_cost, positives = gram(X, 0.1), y[:4], 5.0, 2.0, 10
+    K, y = gram(X, 0.1), y[:4]
+    C, unlabeled_cost, positives = 5.0, 2.0, 10
     steps: list[Message] = []
 
     def record(step: tsvm.Step, labels: Array, model: smo.Solution) -> None:

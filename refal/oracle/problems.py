@@ -1,12 +1,10 @@
-"""Tables and Gram matrices, from which the operations make their cases."""
+"""The tables, Gram matrices and settings from which the operations make their cases."""
 
 import numpy as np
 import scipy
 
-from .._numerics.arrays import Array, Matrix, product, squared_norms
-from ..inputs import dense
+from .._numerics.arrays import Array, Matrix, dense, product, squared_norms
 from ..kernels.scaling import moments
-from .protocol import Message
 
 
 def two_clouds(random: np.random.Generator, rows: int, apart: float = 1.0) -> tuple[Array, Array]:
@@ -81,25 +79,3 @@ def table_field(X: Matrix) -> Matrix:
         return X
     X = X.sorted_indices()
     return {"columns": X.shape[1], "indptr": X.indptr, "indices": X.indices, "data": X.data}
-
-
-def row_count(request: Message) -> int:
-    """Return the rows of a request's Gram matrix or table."""
-    table = next(request[key] for key in "KXZ" if key in request)
-    return len(table["indptr"]) - 1 if isinstance(table, dict) else len(table)
-
-
-def on_rows(request: Message, rows: list[int]) -> Message:
-    """Return the request with "K" or "X" cut to `rows`. "y" and "weights" cover the first rows."""
-    cut = {
-        key: [request[key][i] for i in rows if i < len(request[key])]
-        for key in ("y", "weights")
-        if key in request
-    }
-    if "K" in request:
-        return request | cut | {"K": [[request["K"][i][j] for j in rows] for i in rows]}
-    if not isinstance(X := request["X"], dict):
-        return request | cut | {"X": [X[i] for i in rows]}
-    spans = [range(*X["indptr"][i : i + 2]) for i in rows]
-    entries = {key: [X[key][entry] for span in spans for entry in span] for key in ("indices", "data")}
-    return request | cut | {"X": X | entries | {"indptr": np.cumsum([0, *map(len, spans)]).tolist()}}

@@ -1,4 +1,4 @@
-"""What a run found, as text and as JSON."""
+"""The report of a run, as text and as JSON."""
 
 import math
 import textwrap
@@ -6,17 +6,24 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from .._base.messages import align, escape_controls
+from ..certificates import Check
 from .base import Case, Verdict
 from .protocol import Message, encode
 
 LONGEST_SHOWN = 600  # Characters of a request or a reply in the text of a report.
 
-Asked = tuple[str, Case]  # With its operation.
+Asked = tuple[str, Case]  # An operation's name, and a case of it.
+
+
+def _check_json(check: Check) -> Message:
+    """Return a check's fields, with None for a number that is not finite."""
+    fields = check._asdict().items()
+    return {key: None if isinstance(x, float) and not math.isfinite(x) else x for key, x in fields}
 
 
 @dataclass
 class Attempt:
-    """What came of putting a case to a port. `reply` is None if there was none to read.
+    """The outcome of sending one case to a port. `reply` is None if there was none to read.
 
     `earlier` are the requests that a fresh port must first be sent, for it to fail this one.
     """
@@ -44,16 +51,12 @@ class Attempt:
         return escape_controls("\n".join(lines))
 
     def as_json(self) -> Message:
-        checks = [
-            {key: None if isinstance(x, float) and not math.isfinite(x) else x for key, x in fields.items()}
-            for fields in (check._asdict() for check in self.verdict.checks)
-        ]
         return {
             "case": self.case.name,
             "seeks": self.case.seeks,
             "equation": self.verdict.equation,
             "note": self.verdict.note,
-            "checks": checks,
+            "checks": [_check_json(check) for check in self.verdict.checks],
             "request": self.case.request,
             "reply": self.reply,
             "earlier": [{"op": name, "request": case.request} for name, case in self.earlier],
@@ -64,7 +67,7 @@ class Attempt:
 
 
 class Timing(NamedTuple):
-    """The seconds summed over the cases of up to so many rows. The port's are net of those to pass them."""
+    """Seconds summed over the cases of up to `rows` rows. The port's exclude the time to send them."""
 
     rows: int
     cases: int
@@ -84,9 +87,14 @@ class Result:
 
     passed: int = 0
     inconclusive: int = 0
-    failure: Attempt | None = None
     unjudged: int = 0  # Large cases that timed out.
     timings: list[Timing] = field(default_factory=list)
+    failure: Attempt | None = None
+
+    def as_json(self) -> Message:
+        timings = [timing._asdict() for timing in self.timings]
+        failure = self.failure and self.failure.as_json()
+        return {"status": self.status, **vars(self), "timings": timings, "failure": failure}
 
     @property
     def status(self) -> str:
@@ -102,7 +110,7 @@ class Report:
     Attributes
     ----------
     profile : str
-        The one that the port was held to.
+        The profile that the port was judged by.
     seed : int or None
         Repeats the fresh cases. None for a replay.
     results : dict from operation to Result
@@ -198,21 +206,12 @@ class Report:
         >>> check({"kernel": OPERATIONS["kernel"].answer}, seed=0, quick=True).as_json()["status"]
         'pass'
         """
-        operations = {
-            name: {
-                "status": result.status,
-                "passed": result.passed,
-                "inconclusive": result.inconclusive,
-                "unjudged": result.unjudged,
-                "timings": [timing._asdict() for timing in result.timings],
-                "failure": result.failure.as_json() if result.failure else None,
-            }
-            for name, result in self.results.items()
-        }
-        head = {"status": self.status, "profile": self.profile, "seed": self.seed}
-        return head | {
+        return {
+            "status": self.status,
+            "profile": self.profile,
+            "seed": self.seed,
             "quick": self.quick,
             "unjudged": self.unjudged,
-            "operations": operations,
+            "operations": {name: result.as_json() for name, result in self.results.items()},
             "notes": self.notes,
         }

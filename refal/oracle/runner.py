@@ -1,11 +1,9 @@
-"""The ways to call the oracle: on functions, on a command, or on one answer."""
+"""Run cases against a port: judge and time its replies, and shrink a failure to a small case."""
 
-import copy
 import itertools
 import reprlib
 import secrets
 import time
-import traceback
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
@@ -13,65 +11,30 @@ from typing import Any
 import numpy as np
 
 from .._base.checks import check_matrix
+from .._numerics.arrays import Array
 from ..errors import InputError, RefalError
 from ..inputs import check_choice, check_count, check_number
-from .base import PROFILES, Case, Operation, Profile, Verdict
-from .cases import cases_for, data_cases, large_cases, prepared_table
+from .base import PROFILES, Case, Operation, Profile, Verdict, row_count
+from .cases import all_cases, prepared_table
 from .operations import OPERATIONS
-from .problems import row_count, table_field
-from .protocol import STDERR_KEPT, BadReply, Message, NoReply, Process, decode, encode, message
+from .problems import table_field
+from .protocol import BadReply, Fields, Functions, Message, NoReply, Process, message
 from .report import Asked, Attempt, Report, Result, Timing
 
 SHRINK_SECONDS = 5.0
 SIZES = (30, 100, 300, 1000, 3000, 10_000)  # Times are summed over the cases of up to so many rows.
 
 
-class Functions:
-    """A port in this process, which cannot be restarted. The traceback of an exception is its stderr."""
-
-    def __init__(self, functions: Mapping[str, Callable[[Message], Any]]) -> None:
-        self.functions, self.stderr, self.seconds, self.running = functions, "", 0.0, True
-
-    def ask(self, operation: str, request: Message) -> Message:
-        self.stderr, request = "", copy.deepcopy(request)
-        try:
-            began = time.perf_counter()
-            reply = self.functions[operation](request)
-            self.seconds = time.perf_counter() - began
-        except Exception as error:
-            self.stderr = traceback.format_exc()[-STDERR_KEPT:]
-            raise BadReply(f"the port raised {type(error).__name__}") from None
-        try:
-            return decode(encode(message(**reply)).encode())
-        except (TypeError, ValueError):
-            raise BadReply(f"the reply must be a dict of finite numbers: {reprlib.repr(reply)}") from None
-
-    def seconds_to_pass(self, request: Message) -> float | None:
-        return 0.0
-
-    def stop(self) -> None:
-        """There is nothing to stop."""
-
-
-def judge(operation: Operation, request: Message, reply: Message, profile: Profile) -> Verdict:
-    """Return the operation's verdict. A reply that cannot be read fails."""
-    if reply.get("error"):
-        return Verdict("fail", note=f"the port gave up: {str(reply['error'])[:300]}")
-    try:
-        with np.errstate(all="ignore"):  # A wild reply may overflow, and then fails its checks.
-            return operation.judge(request, reply, profile)
-    except BadReply as error:
-        return Verdict("fail", note=str(error))
-
-
 class Session:
     """One port, and all that it has been asked since it last started."""
 
     def __init__(self, port: Functions | Process, profile: Profile, shrink: bool) -> None:
-        self.port, self.profile, self.shrink = port, profile, shrink
+        self.port = port
+        self.profile = profile
+        self.shrink = shrink
         self._history: list[Asked] = []
 
-    def run(self, name: str, cases: Iterable[Case], done: Callable[[], object]) -> Result:
+    def run(self, name: str, cases: Iterable[Case], done: Callable[[], object] = lambda: None) -> Result:
         """Judge an operation's cases up to the first failure. `done` is called after each."""
         result, answered = Result(), []
         for case in cases:
@@ -79,8 +42,9 @@ class Session:
             done()
             if attempt.timed_out and case.large:
                 result.unjudged += 1
-            elif attempt.verdict.status == "fail" and not self._is_excused(OPERATIONS[name], attempt):
-                result.failure = self._explain(name, attempt) if self.shrink else attempt
+            elif attempt.verdict.status == "fail" and not self._is_beyond_profile(OPERATIONS[name], attempt):
+                shrink = self.shrink and not attempt.timed_out
+                result.failure = self._minimize(name, attempt) if shrink else attempt
                 return result
             else:
                 result.passed += attempt.verdict.ok
@@ -98,22 +62,21 @@ class Session:
         except BadReply as error:
             verdict = Verdict("fail", note=str(error))
             return Attempt(case, None, verdict, self.port.stderr, isinstance(error, NoReply))
-        return Attempt(
-            case, reply, judge(OPERATIONS[name], case.request, reply, self.profile), self.port.stderr
-        )
+        verdict = OPERATIONS[name].judge(case.request, reply, self.profile)
+        return Attempt(case, reply, verdict, self.port.stderr)
 
-    def _is_excused(self, operation: Operation, failed: Attempt) -> bool:
+    def _is_beyond_profile(self, operation: Operation, failed: Attempt) -> bool:
         """Return whether the port gave no answer to a large case that is beyond its profile's arithmetic."""
         request = failed.case.request
         if not failed.case.large or failed.verdict.checks:
             return False
-        return judge(operation, request, operation.answer(request), self.profile).status == "inconclusive"
+        return operation.judge(request, operation.answer(request), self.profile).status == "inconclusive"
 
     def _timings(self, operation: Operation, answered: Sequence[tuple[Message, float]]) -> list[Timing]:
-        """Time refal on the same requests. This follows the cases, so that it interrupts no run."""
-        totals: dict[int, Any] = {}
+        """Time refal on the same requests. This comes last, so that no hello splits a run of cases."""
+        totals: dict[int, Array] = {}
         for request, seconds in answered:
-            problem = operation.read(request)
+            problem = operation.read(Fields(request))
             if not totals:
                 operation.solve(problem)  # The first call may load part of scipy.
             began = time.perf_counter()
@@ -122,15 +85,11 @@ class Session:
             passing = self.port.seconds_to_pass(request)
             rows = next((size for size in SIZES if size >= row_count(request)), row_count(request))
             totals[rows] = totals.get(rows, 0) + np.array([1, seconds, passing or 0.0, own])
-        return [
-            Timing(rows, int(cases), max(seconds - passing, 0.0), own, passing)
-            for rows, (cases, seconds, passing, own) in sorted((k, v.tolist()) for k, v in totals.items())
-        ]
+        sums = sorted((rows, *total.tolist()) for rows, total in totals.items())
+        return [Timing(rows, int(n), max(port - sent, 0.0), own, sent) for rows, n, port, sent, own in sums]
 
-    def _explain(self, name: str, failed: Attempt) -> Attempt:
-        """Return the failure with the fewest earlier requests that bring it about, and then shrunk."""
-        if failed.timed_out:
-            return failed
+    def _minimize(self, name: str, failed: Attempt) -> Attempt:
+        """Return the failure with the fewest earlier requests that cause it, and then with the fewest rows."""
         *history, last = self._history
         count = 0
         while not (found := self._fails_again([*history[len(history) - count :], last], failed)):
@@ -145,12 +104,10 @@ class Session:
                 others = [other for other in found.earlier if other is not asked]
                 found = self._fails_again([*others, last], failed) or found
         shrunk = self._shrink(name, found, deadline)
-        # Its trials shared one process, so it may owe its failure to one of them.
-        return (
-            found
-            if shrunk is found
-            else self._fails_again([*shrunk.earlier, (name, shrunk.case)], failed) or found
-        )
+        if shrunk is found:
+            return found
+        # The trials shared one process, so confirm the shrunk failure in a fresh one.
+        return self._fails_again([*shrunk.earlier, (name, shrunk.case)], failed) or found
 
     def _shrink(self, name: str, failed: Attempt, deadline: float) -> Attempt:
         """Take smaller requests while the port fails them. The earlier ones lose the same rows."""
@@ -159,10 +116,8 @@ class Session:
             for requests in zip(*(OPERATIONS[op].smaller(case.request) for op, case in run), strict=False):
                 if time.monotonic() > deadline:
                     return failed
-                with suppress(RefalError):  # Such as a request that is left with one class
-                    cut = [
-                        (op, case._replace(request=r)) for (op, case), r in zip(run, requests, strict=True)
-                    ]
+                cut = [(op, case._replace(request=r)) for (op, case), r in zip(run, requests, strict=True)]
+                with suppress(RefalError):  # Skip an invalid request, such as one with one class.
                     for op, case in cut:
                         OPERATIONS[op].answer(case.request)
                     if again := self._fails_again(cut, failed, restart=len(cut) > 1):
@@ -175,14 +130,14 @@ class Session:
         """Return the last attempt if it fails in the same way: by a check, or with no answer."""
         if restart:
             self.port.stop()
-        again = [self._attempt(*asked) for asked in run][-1]
+        *_, again = (self._attempt(*asked) for asked in run)
         again.earlier = run[:-1]
         alike = bool(again.verdict.checks) == bool(failed.verdict.checks) and not again.timed_out
         return again if again.verdict.status == "fail" and alike else None
 
 
 TIMEOUT = 10.0
-LEFT_OUT = (
+QUICK_NOTE = (
     "This quick run left out the cases of real size. Only those show bugs in shrinking, row caches, tiles,\n"
     "narrow indices, caps on steps, warm starts, wide or sparse rows, and lazy greedy."
 )
@@ -191,11 +146,7 @@ LEFT_OUT = (
 def _plan(seed: int, quick: bool, data: Any) -> Callable[[str], list[Case]]:
     """Return the function that gives an operation's cases."""
     table = None if data is None else prepared_table(data)
-    return lambda name: [
-        *cases_for(name, seed),
-        *([] if quick else large_cases(name, seed)),
-        *([] if table is None else data_cases(name, seed, table)),
-    ]
+    return lambda name: all_cases(name, seed, quick, table)
 
 
 def _profile(name: str) -> Profile:
@@ -207,7 +158,7 @@ def _seed(seed: int | None) -> int:
     return secrets.randbelow(10**9) if seed is None else check_count(seed, "seed", minimum=0)
 
 
-def _known(names: Collection[str]) -> list[str]:
+def _operation_names(names: Collection[str]) -> list[str]:
     for name in names:
         check_choice(name, "operation", OPERATIONS)
     return [name for name in OPERATIONS if name in names]
@@ -249,10 +200,11 @@ def check(
     """
     if not isinstance(port, Mapping) or not all(map(callable, port.values())):
         raise InputError('port must map operations to functions, such as {"svm": my_svm}.')
-    session, seed = Session(Functions(port), _profile(profile), shrink=True), _seed(seed)
+    session = Session(Functions(port), _profile(profile), shrink=True)
+    seed = _seed(seed)
     cases = _plan(seed, quick, data)
-    results = {name: session.run(name, cases(name), lambda: None) for name in _known(port)}
-    return Report(profile, seed, results, [LEFT_OUT] if quick else [], quick)
+    results = {name: session.run(name, cases(name)) for name in _operation_names(port)}
+    return Report(profile, seed, results, [QUICK_NOTE] if quick else [], quick)
 
 
 def check_model(operation: str, /, *, profile: str = "float64", **fields: Any) -> Verdict:
@@ -276,7 +228,7 @@ def check_model(operation: str, /, *, profile: str = "float64", **fields: Any) -
     >>> check_model("svm", K=[[1, -1], [-1, 1]], y=[1, -1], C=1, coef=[0.5, -0.5], bias=0).status
     'pass'
     """
-    _known([operation])
+    _operation_names([operation])
     known = OPERATIONS[operation].fields.split()
     for name in sorted(fields.keys() - {*known, "id", "op"}):
         weighted = f' "fit_{operation}" takes X and weights.' if f"fit_{operation}" in OPERATIONS else ""
@@ -290,7 +242,7 @@ def check_model(operation: str, /, *, profile: str = "float64", **fields: Any) -
         both = message(**fields)
     except TypeError as error:
         raise InputError(f"{error}. Give numbers, lists or dense arrays.") from None
-    return judge(OPERATIONS[operation], both, both, _profile(profile))
+    return OPERATIONS[operation].judge(both, both, _profile(profile))
 
 
 def check_command(
@@ -342,35 +294,31 @@ def check_command(
     if isinstance(command, str) or not command:
         raise InputError("give the port's command and its arguments, as in: refal check -- node port.js")
     limits, seed = _profile(profile), _seed(seed)
-    names = [
-        name for name in _known(OPERATIONS if only is None else only) if replay is None or name in replay
-    ]
-    report = Report(profile, seed if replay is None else None, {name: Result() for name in names})
-    if replay is not None and (quick or data is not None):
-        raise InputError("a replay runs the cases in its file and no others; leave out quick and data")
-    report.quick, report.notes = quick, [LEFT_OUT] if quick else []
+    names = _operation_names(OPERATIONS if only is None else only)
+    report = Report(profile, seed, notes=[QUICK_NOTE] if quick else [], quick=quick)
+    if replay is not None:
+        if quick or data is not None:
+            raise InputError("a replay runs the cases in its file and no others; leave out quick and data")
+        names = [name for name in names if name in replay]
+        report.seed = None
     cases_of = _plan(seed, quick, data) if replay is None else replay.__getitem__
     port = Process(command, check_number(timeout, "timeout"))
     try:
-        try:
-            offered = port.start()
-        except BadReply as error:
-            port.stop()
-            case = Case("hello", "a port that does not follow the protocol", {})
-            failure = Attempt(case, None, Verdict("fail", note=str(error)), port.stderr)
-            report.results = {"hello": Result(failure=failure)}
-            return report
+        offered = port.start()
         if unknown := [name for name in offered if name not in OPERATIONS]:
             report.notes.append(f"The port offers operations that refal lacks: {reprlib.repr(unknown)}")
-        cases = {name: cases_of(name) for name in names if name in offered}
-        session, total = Session(port, limits, shrink and replay is None), sum(map(len, cases.values()))
-        done = itertools.count(1)
-        for name in cases:
+        cases = {name: cases_of(name) if name in offered else [] for name in names}
+        session = Session(port, limits, shrink and replay is None)
+        done, total = itertools.count(1), sum(map(len, cases.values()))
+        for name in names:
             report.results[name] = session.run(name, cases[name], lambda: progress(next(done), total))
-        if not port.greets_again:
-            report.notes.append(
-                "The port did not answer a second hello, so its times include reading the requests."
-            )
+    except BadReply as error:  # From the first hello. The session catches all later ones.
+        port.stop()
+        case = Case("hello", "a port that does not follow the protocol", {})
+        failure = Attempt(case, None, Verdict("fail", note=str(error)), port.stderr)
+        report.results = {"hello": Result(failure=failure)}
     finally:
         port.stop()
+    if not port.repeats_hello:
+        report.notes.append("The port answered no second hello, so its times include reading the requests.")
     return report

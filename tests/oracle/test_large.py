@@ -14,9 +14,9 @@ from scipy import sparse
 from refal import InputError, oracle, smo
 from refal.cli import main
 from refal.oracle import OPERATIONS, check_model, runner
-from refal.oracle.base import PROFILES, Case
+from refal.oracle.base import PROFILES, Case, row_count
 from refal.oracle.cases import cases_for, data_cases, large_cases, load_cases, prepared_table
-from refal.oracle.problems import row_count
+from refal.oracle.protocol import Functions
 from tests.reference import blobs, three_classes
 
 ROOT = Path(__file__).parents[2]
@@ -196,7 +196,7 @@ def test_every_operation_has_cases_on_a_table_of_ones_own(name, container):
     cases, operation = data_cases(name, 0, table), OPERATIONS[name]
     assert row_count(cases[-1].request) == 39
     for case in cases:
-        assert runner.judge(operation, case.request, operation.answer(case.request), PROFILES["float64"])
+        assert operation.judge(case.request, operation.answer(case.request), PROFILES["float64"])
 
 
 @pytest.mark.parametrize("data", [blobs(0, 20)[0], blobs(0, 7), (blobs(0, 20)[0], ["a"] * 20)])
@@ -232,8 +232,6 @@ def test_a_replayed_file_past_the_limit_is_refused(tmp_path, monkeypatch):
 @pytest.mark.parametrize(("profile", "status"), [("float32", "inconclusive"), ("float64", "fail")])
 def test_giving_up_is_excused_only_on_a_large_case_beyond_the_profile(profile, status):
     (case,) = [case for case in OPERATIONS["klr"].designed_cases() if case.name == "far-apart"]
-    port = runner.Session(
-        runner.Functions({"klr": lambda _: {"error": "singular"}}), PROFILES[profile], False
-    )
+    port = runner.Session(Functions({"klr": lambda _: {"error": "singular"}}), PROFILES[profile], False)
     assert port.run("klr", [case._replace(large=True)], lambda: None).status == status
     assert port.run("klr", [case], lambda: None).status == "fail"

@@ -1,4 +1,7 @@
-"""Judge a fitted model in one step: scikit-learn's SVC, a LIBSVM model file, or one of refal's estimators."""
+"""`certify`: judge a fitted model afresh, from its parameters, its public attributes and its training data.
+
+The first half reads refal's own estimators, and the second scikit-learn's SVC.
+"""
 
 from typing import Any
 
@@ -16,17 +19,20 @@ from ...kernels.gram import CachedGram
 from ...labels import one_against_rest
 from ...tsvm import count_positives
 from ..base import PROFILES, Profile, Verdict, decide
+from ..operations.klr import KLROperation
 from ..operations.svm import HINTSVM_EQUATION, SVM_EQUATION, Problem
-from .pairs import Given, Pairs, class_codes, formula
+from ..operations.tsvm import HintTSVMOperation, TSVMOperation
+from .pairs import CustomKernel, OneVsOne, class_codes, libsvm_kernel
 
 __all__ = ["certify"]
 
-FURTHER_TABLES = {
-    SVM: (),
-    KLR: (),
-    HintSVM: ("hints",),
-    TSVM: ("unlabeled",),
-    HintTSVM: ("unlabeled", "hints"),
+# Each of refal's estimators, the equation that it solves, and the tables that it takes besides X.
+ESTIMATORS = {
+    KLR: (KLROperation.equation, ()),
+    TSVM: (TSVMOperation.equation, ("unlabeled",)),
+    HintTSVM: (HintTSVMOperation.equation, ("unlabeled", "hints")),
+    HintSVM: (HINTSVM_EQUATION, ("hints",)),
+    SVM: (SVM_EQUATION, ()),
 }
 
 
@@ -71,53 +77,40 @@ def certify(
     """
     check_choice(profile, "profile", PROFILES)
     name = type(model).__name__
-    takes = next((tables for kind, tables in FURTHER_TABLES.items() if isinstance(model, kind)), None)
-    if takes is None:
+    equation, takes = next((row for kind, row in ESTIMATORS.items() if isinstance(model, kind)), ("", ()))
+    if not equation:
         _require_svc(model)
     if not hasattr(model, "dual_coef_"):
         raise NotFittedError(f"This {name} is not fitted yet. Call fit first.")
-    given = {"unlabeled": unlabeled, "hints": hints}
-    for keyword, table in given.items():
-        if table is not None and keyword not in (takes or ()):
+    further = {"unlabeled": unlabeled, "hints": hints}
+    for keyword, table in further.items():
+        if table is not None and keyword not in takes:
             raise InputError(f"{name} is not fitted with {keyword}. Leave that argument out.")
-    if takes is None:
+    if not equation:
         return judge_svc(model, X, y, sample_weight, PROFILES[profile])
-    return judge_estimator(model, X, y, sample_weight, given, PROFILES[profile])
+    return judge_estimator(model, X, y, sample_weight, further, equation, PROFILES[profile])
 
 
 def _require_svc(model: Any) -> None:
+    is_svc = getattr(model, "_impl", "c_svc") == "c_svc" and hasattr(model, "C") and hasattr(model, "kernel")
     if hasattr(model, "steps"):
-        remedy = (
-            "Give its last step and the rows that reach it: certify(model[-1], model[:-1].transform(X), y)."
-        )
+        remedy = "Give its last step and that step's rows: certify(model[-1], model[:-1].transform(X), y)."
     elif hasattr(model, "best_estimator_"):
         remedy = "Give its best_estimator_."
     elif getattr(model, "nu", 0):
         remedy = "A model with nu solves another problem, in which C is not given. Fit an SVC."
     elif hasattr(model, "intercept_scaling"):
         remedy = "A linear model such as LinearSVC solves another problem. Fit SVC(kernel='linear')."
-    elif getattr(model, "_impl", "c_svc") != "c_svc" or not (
-        hasattr(model, "C") and hasattr(model, "kernel")
-    ):
-        remedy = "For any other solver's coefficients, use check_model."
-    else:
+    elif is_svc:
         return
-    raise InputTypeError(
-        f"model must be scikit-learn's SVC or one of refal's estimators, not {type(model).__name__}. {remedy}"
-    )
-
-
-EQUATIONS = {
-    KLR: "(13)–(16) of Hoi et al. 2006",
-    TSVM: "(4.1) of Li et al. 2015",
-    HintTSVM: "(4.2) of Li et al. 2015",
-    HintSVM: HINTSVM_EQUATION,
-    object: SVM_EQUATION,
-}
+    else:
+        remedy = "For any other solver's coefficients, use check_model."
+    name = type(model).__name__
+    raise InputTypeError(f"model must be scikit-learn's SVC or a refal estimator, not {name}. {remedy}")
 
 
 def judge_estimator(
-    model: Any, X: Any, y: Any, sample_weight: Any, further: dict[str, Any], profile: Profile
+    model: Any, X: Any, y: Any, sample_weight: Any, further: dict[str, Any], equation: str, profile: Profile
 ) -> Verdict:
     """Return the verdict on a fitted estimator. `further` has its unlabelled rows and hints, or None."""
     for name, table in {"X": X, **further}.items():
@@ -126,54 +119,39 @@ def judge_estimator(
     n, classes = X.shape[0], model.classes_.tolist()
     codes, counts = class_codes(y, classes, n), check_weights(sample_weight, n)
     weights = counts * class_factors(model.class_weight, classes, codes)
-    weighty = weights > 0
-    if len(set(codes[weighty])) < 2:
-        raise InputError(
-            "Fewer than two classes have weight. Give the sample_weight and class_weight of the fit."
-        )
+    used = weights > 0
+    if len(set(codes[used])) < 2:
+        raise InputError("Fewer than two classes have weight. Give the fit's sample_weight and class_weight.")
     rows = _all_rows(model, X, further)
     kept = np.append(np.flatnonzero(weights), np.arange(n, rows.shape[0]))
     kernel = _kernel(model, X, rows, weights)
     points = kernel.transform(rows)
     K = CachedGram(kernel, points[kept], cache_bytes=0)
-    equation = next(text for kind, text in EQUATIONS.items() if isinstance(model, kind))
 
     predicted = model.decision_function(rows).reshape(rows.shape[0], -1).T
     models = zip(np.atleast_2d(model.dual_coef_), np.atleast_1d(model.intercept_), predicted, strict=True)
     verdicts = []
-    for signs, (coef, bias, f) in zip(one_against_rest(codes[weighty], len(classes)), models, strict=True):
+    for signs, (coef, bias, f) in zip(one_against_rest(codes[used], len(classes)), models, strict=True):
         if signs.max() < 0 or bias == -np.inf:
-            verdicts.append(decide(equation, _weightless_checks(signs, coef, bias)))
+            # A class has no weight exactly if it has no model, which is w = 0 and b = −∞.
+            agrees = Check("class without weight", float((signs.max() < 0) != (bias == -np.inf)), 0.0)
+            zeros = worst("coefficient without weight", np.abs(coef), 0.0)
+            verdicts.append(decide(equation, [agrees, zeros]))
             continue
         if isinstance(kernel, Linear):  # It is centred on c, and wᵀz + b = wᵀ(z − c) + (b + wᵀc).
             bias = bias + (points.T @ coef) @ kernel.scaling.shift
-        certificate = _certificate(
-            model, K, signs, weights[weighty], counts[weighty], coef[kept], float(bias)
-        )
-        limit = profile.tolerance + certificate.resolution
-        checks = [
-            worst("coefficient without weight", np.abs(coef[:n]) * (weights == 0), 0.0),
-            *(_loosened(check, profile, kept) for check in certificate.checks if check.name != "rounding"),
-            _loosened(
-                worst("decision_function", np.abs(K @ coef[kept] + bias - f[kept]), certificate.resolution),
-                profile,
-                kept,
-            ),
-        ]
-        verdicts.append(decide(equation, checks, doubt=limit))
+        certificate = _certificate(model, K, signs, weights[used], counts[used], coef[kept], float(bias))
+        checks = [check for check in certificate.checks if check.name != "rounding"]
+        errors = np.abs(K @ coef[kept] + bias - f[kept])
+        checks.append(worst("decision_function", errors, certificate.resolution))
+        zeros = worst("coefficient without weight", np.abs(coef[:n]) * (weights == 0), 0.0)
+        checks = [zeros, *(_with_tolerance(check, profile, kept) for check in checks)]
+        verdicts.append(decide(equation, checks, doubt=profile.tolerance + certificate.resolution))
     code = min(range(len(verdicts)), key=lambda code: (verdicts[code].status != "fail", verdicts[code].ok))
     verdict = verdicts[code]
     if verdict.status == "fail" and len(classes) > 2:
         return verdict._replace(note=f"class {classes[code]!r} against the rest")
     return verdict
-
-
-def _weightless_checks(signs: Array, coef: Array, bias: float) -> list[Check]:
-    """Return the checks that a class has no weight exactly if it has no model, which is w = 0 and b = −∞."""
-    return [
-        Check("class without weight", float((signs.max() < 0) != (bias == -np.inf)), 0.0, None),
-        worst("coefficient without weight", np.abs(coef), 0.0),
-    ]
 
 
 def _all_rows(model: Any, X: Matrix, further: dict[str, Any]) -> Matrix:
@@ -182,17 +160,13 @@ def _all_rows(model: Any, X: Matrix, further: dict[str, Any]) -> Matrix:
         name: X[:0] if table is None else check_matrix(table, name, X.shape[1], empty=True)
         for name, table in further.items()
     }
-    unlabelled, guessed = tables["unlabeled"].shape[0], len(getattr(model, "transduction_", ()))
-    if unlabelled != guessed:
-        raise InputError(
-            f"unlabeled has {unlabelled} rows, but the model was fitted on {guessed}. Give those."
-        )
+    count, guessed = tables["unlabeled"].shape[0], len(getattr(model, "transduction_", ()))
+    if count != guessed:
+        raise InputError(f"unlabeled has {count} rows, but the model was fitted on {guessed}. Give those.")
     rows, fitted = stack_rows([X, *tables.values()]), model.dual_coef_.shape[-1]
     if rows.shape[0] != fitted:
-        raise InputError(
-            f"{rows.shape[0]} rows were given, but the model was fitted on {fitted}. Give the X, and any "
-            "hints, that were given to fit."
-        )
+        problem = f"{rows.shape[0]} rows were given, but the model was fitted on {fitted}"
+        raise InputError(f"{problem}. Give the X, and any hints, that were given to fit.")
     return rows
 
 
@@ -212,9 +186,8 @@ def _certificate(
     if isinstance(model, TSVM | HintTSVM):
         labels = np.where(model.transduction_ == model.classes_[1], 1.0, -1.0)
         Cu = model.C if model.unlabeled_cost is None else model.unlabeled_cost
-        positives = count_positives(
-            len(labels), model.positive_fraction or counts[y > 0].sum() / counts.sum()
-        )
+        fraction = model.positive_fraction or counts[y > 0].sum() / counts.sum()
+        positives = count_positives(len(labels), fraction)
         local = y, costs, Cu, positives, labels
         y, costs = np.append(y, labels), np.append(costs, np.full(len(labels), Cu))
         if len(y) == len(K):
@@ -229,7 +202,7 @@ def _certificate(
     return certificate._replace(checks=(*switching, *certificate.checks))
 
 
-def _loosened(check: Check, profile: Profile, kept: Indices) -> Check:
+def _with_tolerance(check: Check, profile: Profile, kept: Indices) -> Check:
     """Return the check with its row among all the rows, and with the tolerance if it is measured in f."""
     in_f = check.name.endswith(("optimality", "pair to switch", "decision_function"))
     row = None if check.row is None else int(kept[check.row])
@@ -251,42 +224,40 @@ def judge_svc(model: Any, X: Any, y: Any, sample_weight: Any, profile: Profile) 
         raise InputError("This SVC lost a class, whose rows all had weight 0. Drop them, and fit again.")
     support = np.asarray(model.support_, dtype=np.intp)
     # SVC drops the rows without weight, and then numbers the rest.
-    weighty = np.flatnonzero(weights)
-    renumbered = weighty[support] if support.max(initial=0) < len(weighty) else support
+    used = np.flatnonzero(weights)
+    renumbered = used[support] if support.max(initial=0) < len(used) else support
 
     kernel: Kernel
     if callable(model.kernel) or model.kernel == "precomputed":
-        kernel, points = _given(model.kernel, X), np.arange(rows)
+        kernel, points = _custom_kernel(model.kernel, X), np.arange(rows)
         kernel.require_semidefinite(support)
         advice = MISNUMBERED if (renumbered != support).any() else ""
     else:
-        stray = _stray_vector(model, X, renumbered)
-        if stray is None:
+        mismatch = _check_vectors_are_rows(model, X, renumbered)
+        if mismatch is None:
             support = renumbered
-        elif _stray_vector(model, X, support) is not None:
+        elif _check_vectors_are_rows(model, X, support) is not None:
             note = "the model's support vectors are not these rows. Give the X and sample_weight of its fit"
-            return Verdict("fail", SVM_EQUATION, (stray,), note)
+            return Verdict("fail", SVM_EQUATION, (mismatch,), note)
         stated = 0.0 if model.kernel == "linear" else _gamma(model.gamma, X)
         gamma = float(getattr(model, "_gamma", stated))  # It predicts with this one.
         if model.kernel != "linear" and not abs(gamma - stated) <= 1e-6 * stated:
             note = f"the model uses gamma={gamma:.7g}, but gamma={model.gamma!r} on this X is {stated:.7g}"
             return Verdict("fail", SVM_EQUATION, note=note)
-        kernel, points = formula(model.kernel, X, gamma, int(model.degree), float(model.coef0))
+        kernel, points = libsvm_kernel(model.kernel, X, gamma, int(model.degree), float(model.coef0))
         advice = ""
 
     mislabelled = support[codes[support] != np.repeat(np.arange(len(classes)), model.n_support_)]
     if len(mislabelled):
         check = Check("labels of support vectors", len(mislabelled), 0.0, int(mislabelled[0]))
-        return Verdict(
-            "fail", SVM_EQUATION, (check,), advice or "the model has this row in another class than y"
-        )
+        note = advice or "the model has this row in another class than y"
+        return Verdict("fail", SVM_EQUATION, (check,), note)
     costs = np.zeros(rows)
-    costs[weighty] = (float(model.C) * _class_weights(model, classes, codes))[codes[weighty]] * weights[
-        weighty
-    ]
+    class_costs = float(model.C) * _class_weights(model, classes, codes)
+    costs[used] = class_costs[codes[used]] * weights[used]
     sign = -1.0 if len(classes) == 2 else 1.0  # With two classes, SVC makes the later one positive.
     dual_coef, intercepts = sign * dense(model.dual_coef_), sign * np.asarray(model.intercept_)
-    verdict = Pairs(kernel, points, classes, codes, costs, support, dual_coef, intercepts).judge(profile)
+    verdict = OneVsOne(kernel, points, classes, codes, costs, support, dual_coef, intercepts).judge(profile)
     return verdict._replace(note=advice) if advice and verdict.status == "fail" else verdict
 
 
@@ -304,13 +275,11 @@ def _table(model: Any, X: Any) -> Any:
         X = dense(as_numbers(X, "X")) if model.kernel == "precomputed" else check_matrix(X, "X")
     shape, fitted = _shape(X), tuple(model.shape_fit_)
     if shape[0] != fitted[0] or (shape != fitted and not callable(model.kernel)):
-        raise InputError(
-            f"X has shape {shape}, but the model was fitted on {fitted}. Give its training rows."
-        )
+        raise InputError(f"X has shape {shape}, but the model was fitted on {fitted}. Give those rows.")
     return X
 
 
-def _given(function: Any, X: Any) -> Given:
+def _custom_kernel(function: Any, X: Any) -> CustomKernel:
     def take(rows: Indices) -> Any:
         return getattr(X, "iloc", X)[rows] if hasattr(X, "shape") else [X[row] for row in rows]
 
@@ -318,16 +287,14 @@ def _given(function: Any, X: Any) -> Given:
         K = function(take(rows), take(columns))
         K = np.asarray(K.toarray() if hasattr(K, "toarray") else K)
         if K.shape != (len(rows), len(columns)):
-            raise InputError(
-                f"kernel(A, B) returned shape {K.shape} for {len(rows)} and {len(columns)} rows. It must "
-                "work on any rows of X, with an entry for each pair."
-            )
+            problem = f"kernel(A, B) returned shape {K.shape} for {len(rows)} and {len(columns)} rows"
+            raise InputError(f"{problem}. It must work on any rows of X, with an entry for each pair.")
         return K
 
-    return Given(called if callable(function) else lambda rows, columns: X[np.ix_(rows, columns)])
+    return CustomKernel(called if callable(function) else lambda rows, columns: X[np.ix_(rows, columns)])
 
 
-def _stray_vector(model: Any, X: Matrix, support: Indices) -> Check | None:
+def _check_vectors_are_rows(model: Any, X: Matrix, support: Indices) -> Check | None:
     """Return a failed check on the first support vector that is not its row of X, if there is one."""
     ours, theirs = X[support], model.support_vectors_
     if isinstance(ours, np.ndarray) or isinstance(theirs, np.ndarray):

@@ -1,8 +1,13 @@
-"""A LIBSVM model file, set beside its training data. The file holds neither row numbers nor costs."""
+"""Parse a LIBSVM model file, and judge it against its training data.
+
+The file has a header, the line "SV", and a line for each support vector. It holds neither row numbers nor
+costs, so its vectors are matched to the data's rows as `svm_save_model` would print them.
+"""
 
 import math
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from functools import lru_cache
 from typing import NamedTuple, TypeVar
 
@@ -14,23 +19,13 @@ from ...inputs import LARGEST
 from ...kernels.functions import Kernel
 from ..base import Profile, Verdict
 from ..operations.svm import SVM_EQUATION
-from .pairs import Given, Pairs, class_codes, formula
+from .pairs import CustomKernel, OneVsOne, class_codes, libsvm_kernel
 
 MOST_CLASSES = 1000
 MOST_DEGREE = 100
 KERNELS = {"polynomial": "poly"} | {name: name for name in ("linear", "rbf", "sigmoid", "precomputed")}
-KEYS = (
-    "svm_type",
-    "kernel_type",
-    "degree",
-    "gamma",
-    "coef0",
-    "nr_class",
-    "total_sv",
-    "rho",
-    "label",
-    "nr_sv",
-)
+SETTING_KEYS = ("svm_type", "kernel_type", "degree", "gamma", "coef0")
+MODEL_KEYS = ("nr_class", "total_sv", "rho", "label", "nr_sv")
 PROBABILITY_KEYS = ("probA", "probB", "prob_density_marks")  # They do not change f.
 REMEDY = "give the file as svm-train wrote it"
 
@@ -42,11 +37,12 @@ class Vector(NamedTuple):
 
     line: int
     code: int  # Its class's position in `labels`.
+    coef: list[float]
     entries: dict[int, float]
 
 
 class ModelFile(NamedTuple):
-    """A C-SVC model. Its layout and signs are those of `Pairs`, with −rho for the intercepts."""
+    """A C-SVC model. Its layout and signs are those of `OneVsOne`, with −rho for the intercepts."""
 
     name: str
     kernel: str
@@ -76,15 +72,11 @@ class _Header:
             if key == "SV" and not words:
                 return
             if key == "solver_type":
-                raise InputError(
-                    f"{name} is a LIBLINEAR model, of another problem; train with svm-train -t 0"
-                )
-            if key not in KEYS + PROBABILITY_KEYS or key in self.fields:
+                raise InputError(f"{name} is a LIBLINEAR model, not LIBSVM's; train with svm-train -t 0")
+            if key not in SETTING_KEYS + MODEL_KEYS + PROBABILITY_KEYS or key in self.fields:
                 remedy = REMEDY if self.fields else "give the model file first, and then the data"
-                raise InputError(
-                    f"{name}, line {line}: {text.strip()[:40]!r} does not belong in the header of a LIBSVM "
-                    f"model; {remedy}"
-                )
+                problem = f"{text.strip()[:40]!r} does not belong in the header of a LIBSVM model"
+                raise InputError(f"{name}, line {line}: {problem}; {remedy}")
             self.fields[key] = line, words
         raise InputError(f'{name} has no line "SV", so it is empty or cut short; {REMEDY}')
 
@@ -95,9 +87,12 @@ class _Header:
             values = [kind(word) for word in self.fields[key][1]]
         except (ValueError, KeyError):
             raise self.refuse(key, f"cannot be {' '.join(self.fields[key][1])[:40]!r}") from None
-        if len(values) != count:
-            raise self.refuse(key, f"has {len(values)} values, and needs {count}")
+        self.require(len(values) == count, key, f"has {len(values)} values, and needs {count}")
         return values
+
+    def require(self, holds: bool, key: str, problem: str, remedy: str = REMEDY) -> None:
+        if not holds:
+            raise self.refuse(key, problem, remedy)
 
     def refuse(self, key: str, problem: str, remedy: str = REMEDY) -> InputError:
         return InputError(f"{self.name}, line {self.fields[key][0]}: {key} {problem}; {remedy}")
@@ -113,44 +108,35 @@ def parse_model(name: str, text: str) -> ModelFile:
     [gamma] = header.read("gamma", _number) if kernel in ("poly", "rbf") else [0.0]
     [degree] = header.read("degree", int) if kernel == "poly" else [0]
     [coef0] = header.read("coef0", _number) if kernel == "poly" else [0.0]
-    if gamma < 0:
-        raise header.refuse("gamma", "is negative")
-    if not 0 <= degree <= MOST_DEGREE:
-        raise header.refuse("degree", f"must be from 0 to {MOST_DEGREE}", "train with a lower one")
+    header.require(gamma >= 0, "gamma", "is negative")
+    header.require(0 <= degree <= MOST_DEGREE, "degree", f"must be from 0 to {MOST_DEGREE}", "lower it")
     [classes] = header.read("nr_class", int)
     if not 2 <= classes <= MOST_CLASSES:
         raise header.refuse("nr_class", f"must be from 2 to {MOST_CLASSES:,}", "train on so many classes")
     labels, counts = header.read("label", int, classes), header.read("nr_sv", int, classes)
-    if len(set(labels)) < classes:
-        raise header.refuse("label", "names a class twice")
+    header.require(len(set(labels)) == classes, "label", "names a class twice")
     rho = np.array(header.read("rho", _number, math.comb(classes, 2)))
     [total], body = header.read("total_sv", int), lines[len(header.fields) + 1 :]
-    if total != len(body):
-        raise header.refuse("total_sv", f'is {total}, but {len(body)} lines follow "SV"')
-    if sum(counts) != total or min(counts) < 0:
-        raise header.refuse("nr_sv", f"must be counts that add up to {total}")
+    header.require(total == len(body), "total_sv", f'is {total}, but {len(body)} lines follow "SV"')
+    header.require(
+        sum(counts) == total and min(counts) >= 0, "nr_sv", f"must be counts that add up to {total}"
+    )
 
-    coefs, vectors = [], []
-    for (line, content), code in zip(body, np.repeat(np.arange(classes), counts).tolist(), strict=True):
-        try:
-            coef, entries = _vector(content.split(), classes - 1)
-        except ValueError:
-            raise InputError(
-                f"{name}, line {line}: {content.strip()[:60]!r} is not {classes - 1} coefficient(s) and then "
-                f"pairs such as 3:0.5; {REMEDY}"
-            ) from None
-        coefs.append(coef)
-        vectors.append(Vector(line, code, entries))
-    dual_coef = np.reshape(coefs, (total, classes - 1)).T
+    codes = np.repeat(np.arange(classes), counts).tolist()
+    vectors = [_vector(name, *line, code, classes - 1) for line, code in zip(body, codes, strict=True)]
+    dual_coef = np.reshape([vector.coef for vector in vectors], (total, classes - 1)).T
     return ModelFile(name, kernel, gamma, degree, coef0, labels, rho, dual_coef, vectors)
 
 
-def _vector(words: list[str], coefficients: int) -> tuple[list[float], dict[int, float]]:
-    pairs = (word.split(":") for word in words[coefficients:])
-    entries = {int(index): _number(value) for index, value in pairs}
-    if coefficients + len(entries) != len(words):
-        raise ValueError
-    return [_number(word) for word in words[:coefficients]], entries
+def _vector(name: str, line: int, text: str, code: int, coefficients: int) -> Vector:
+    words = text.split()
+    with suppress(ValueError):
+        pairs = (word.split(":") for word in words[coefficients:])
+        entries = {int(index): _number(value) for index, value in pairs}
+        if coefficients + len(entries) == len(words):
+            return Vector(line, code, [_number(word) for word in words[:coefficients]], entries)
+    wanted = f"{coefficients} coefficient(s) and then pairs such as 3:0.5"
+    raise InputError(f"{name}, line {line}: {text.strip()[:60]!r} is not {wanted}; {REMEDY}")
 
 
 SIX_DIGITS = 5e-6  # The relative error of %g, with which old versions print gamma, coef0 and rho.
@@ -172,7 +158,7 @@ def judge_file(model: ModelFile, data: Data, costs: Mapping[int, float], profile
         kernel, points = _precomputed(data), np.arange(len(codes))
         data = data._replace(X=data.X[:, :1])  # A vector is printed as its serial number alone.
     else:
-        kernel, points = formula(model.kernel, data.X, _gamma(model, data), model.degree, model.coef0)
+        kernel, points = libsvm_kernel(model.kernel, data.X, _gamma(model, data), model.degree, model.coef0)
     support = _match(model, data, codes)
     if (support < 0).any():
         vector = model.vectors[support.argmin()]
@@ -181,28 +167,28 @@ def judge_file(model: ModelFile, data: Data, costs: Mapping[int, float], profile
             f"{model.labels[vector.code]}. Give the data that svm-train read, scaled as it was then"
         )
         return Verdict("fail", SVM_EQUATION, note=note)
-    if isinstance(kernel, Given):
+    if isinstance(kernel, CustomKernel):
         kernel.require_semidefinite(support)
-    row_costs = np.array([costs[label] for label in model.labels])[codes]
-    error = SIX_DIGITS if _is_old(model) else 0.0
-    pairs = Pairs(kernel, points, model.labels, codes, row_costs, support, model.dual_coef, -model.rho, error)
-    return pairs.judge(profile)
+    by_row = np.array([costs[label] for label in model.labels])[codes]
+    error = SIX_DIGITS if _has_six_digits(model) else 0.0
+    svms = OneVsOne(kernel, points, model.labels, codes, by_row, support, model.dual_coef, -model.rho, error)
+    return svms.judge(profile)
 
 
-def _is_old(model: ModelFile) -> bool:
+def _has_six_digits(model: ModelFile) -> bool:
     return all(float(f"{value:g}") == value for value in (model.gamma, *model.rho))
 
 
 def _gamma(model: ModelFile, data: Data) -> float:
     """Return gamma, with its lost digits if it was the default or a power of two, as a grid search gives."""
-    if not (model.gamma and _is_old(model)):
+    if not (model.gamma and _has_six_digits(model)):
         return model.gamma
     last_index = max(data.X.shape[1] - 1 + data.first_index, 1)
     likely = (1 / last_index, 2.0 ** round(math.log2(model.gamma)))
     return float(next((gamma for gamma in likely if float(f"{gamma:g}") == model.gamma), model.gamma))
 
 
-def _precomputed(data: Data) -> Given:
+def _precomputed(data: Data) -> CustomKernel:
     """Each row is 0:serial, and then K against the row of each serial number."""
     serials = dense(data.X[:, :1]).ravel() * (data.first_index == 0)
     if (bad := (serials < 1) | (serials >= data.X.shape[1])).any():
@@ -210,7 +196,7 @@ def _precomputed(data: Data) -> Given:
             f"The model's kernel is precomputed, but row {bad.argmax()} (counted from 0) does not begin with "
             "0:N, where N is one of the indices that follow. Give the file that svm-train read."
         )
-    return Given(lambda rows, columns: dense(data.X[rows][:, serials[columns].astype(np.intp)]))
+    return CustomKernel(lambda rows, columns: dense(data.X[rows][:, serials[columns].astype(np.intp)]))
 
 
 @lru_cache(maxsize=4096)
@@ -218,7 +204,7 @@ def _printed(value: float) -> str:
     return f"{value:.8g}"  # As `svm_save_model` prints a feature.
 
 
-def _spelling(code: int, entries: Iterable[tuple[int, float]]) -> tuple[int, str]:
+def _row_key(code: int, entries: Iterable[tuple[int, float]]) -> tuple[int, str]:
     return code, " ".join([f"{index}:{_printed(value)}" for index, value in entries if value])
 
 
@@ -227,10 +213,10 @@ def _match(model: ModelFile, data: Data, codes: Indices) -> Indices:
 
     Equal rows of one class have the same f and the same cost, so it does not matter which of them is taken.
     """
-    wanted = [_spelling(vector.code, sorted(vector.entries.items())) for vector in model.vectors]
+    wanted = [_row_key(vector.code, sorted(vector.entries.items())) for vector in model.vectors]
     X, rows = data.X, defaultdict[tuple[int, str], deque[int]](deque)
     for row, code in enumerate(codes.tolist()):
         stored = slice(X.indptr[row], X.indptr[row + 1])
         entries = zip((X.indices[stored] + data.first_index).tolist(), X.data[stored].tolist(), strict=True)
-        rows[_spelling(code, entries)].append(row)
+        rows[_row_key(code, entries)].append(row)
     return np.array([rows[key].popleft() if rows[key] else -1 for key in wanted], dtype=np.intp)

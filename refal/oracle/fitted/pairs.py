@@ -21,9 +21,9 @@ import scipy
 from ..._numerics.arrays import Array, Indices, Matrix, product, spaced, tiles
 from ...certificates import UNIT_ROUNDOFF, Check, hinge_terms
 from ...errors import InputError
-from ...kernels.functions import RBF, Kernel, Linear, Polynomial
-from ...kernels.scaling import Scaling, centre
+from ...kernels.functions import Kernel
 from ..base import Profile, Verdict, decide
+from ..operations.kernel import make_kernel
 from ..operations.svm import SVM_EQUATION, in_float32
 
 
@@ -45,22 +45,18 @@ def class_codes(y: Any, classes: list[Any], rows: int) -> Indices:
         )
     counts = np.bincount(codes, minlength=len(classes))
     if not counts.all():
-        raise InputError(
-            f"No row has the model's class {classes[counts.argmin()]!r}. Give its training labels."
-        )
+        raise InputError(f"No row has the model's class {classes[counts.argmin()]!r}. Give its training y.")
     return codes
 
 
-NOT_CONVEX = (
-    "is not positive semidefinite, so the problem is not convex and no fit of it can be proved optimal"
-)
-SAMPLE_ROWS = 48
+NOT_CONVEX = "is not positive semidefinite, so the problem is not convex and no fit can be proved optimal"
+SAMPLE_ROWS = 48  # Rows on which a custom kernel is tested for negative eigenvalues.
 DENSE_SHARE = 0.1  # With this share of entries stored, dense products are quicker.
 
 
 @dataclass(frozen=True)
-class Given(Kernel):
-    """A kernel that is looked up or called. A point is a row number."""
+class CustomKernel(Kernel):
+    """A precomputed or callable kernel. A point is a row number."""
 
     block: Callable[[Indices, Indices], Array]
 
@@ -80,12 +76,10 @@ class Given(Kernel):
         if not np.isfinite(K).all():
             raise InputError("The kernel has entries that are not finite. Give the one that was trained on.")
         if len(K) and scipy.linalg.eigvalsh(K + K.T)[0] < -1e-4 * abs(K.trace()):
-            raise InputError(
-                f"The kernel {NOT_CONVEX}. Give similarities between the training rows, in order."
-            )
+            raise InputError(f"The kernel {NOT_CONVEX}. Give the training rows' similarities, in order.")
 
 
-def formula(name: str, X: Matrix, gamma: float, degree: int, coef0: float) -> tuple[Kernel, Matrix]:
+def libsvm_kernel(name: str, X: Matrix, gamma: float, degree: int, coef0: float) -> tuple[Kernel, Matrix]:
     """Return the kernel "linear", "poly" or "rbf", and the points of X's rows."""
     if name == "sigmoid":
         raise InputError(f"The sigmoid kernel {NOT_CONVEX}. Use the RBF kernel.")
@@ -96,15 +90,10 @@ def formula(name: str, X: Matrix, gamma: float, degree: int, coef0: float) -> tu
         X = scipy.sparse.csr_array((X.data, columns, X.indptr), shape=(X.shape[0], max(len(used), 1)))
         if X.nnz >= DENSE_SHARE * X.shape[0] * X.shape[1]:
             X = X.toarray()
-    unchanged = Scaling(np.zeros(X.shape[1]), 1.0)
-    kernel: Kernel
-    if name == "linear":
-        return Linear(unchanged), X.astype(np.float64, copy=False)
-    if name == "rbf":
-        kernel = RBF(Scaling(centre(X), 1.0), gamma)
-    else:
-        kernel = Polynomial(unchanged, gamma, degree, coef0) if degree else Polynomial(unchanged, 0.0, 1, 1.0)
-    return kernel, kernel.transform(X)
+    if name == "poly" and not degree:  # The constant kernel 1.
+        gamma, degree, coef0 = 0.0, 1, 1.0
+    kernel = make_kernel(X, name, gamma, degree, coef0)
+    return kernel, X.astype(np.float64, copy=False) if name == "linear" else kernel.transform(X)
 
 
 class Finding(NamedTuple):
@@ -118,7 +107,7 @@ class Finding(NamedTuple):
         return float(np.nan_to_num(self.check.residual - self.check.limit, nan=np.inf))
 
 
-class Pairs(NamedTuple):
+class OneVsOne(NamedTuple):
     """A model in LIBSVM's layout and signs, with its training rows.
 
     `dual_coef` has a column for each row in `support`, and a row for each class but that row's own. The pairs
@@ -137,7 +126,8 @@ class Pairs(NamedTuple):
 
     def judge(self, profile: Profile) -> Verdict:
         """Return the verdict on all the pairs. Its note names the pair of the first failed check."""
-        alpha, count = self._multipliers(), len(self.classes)
+        alpha = self._multipliers()
+        count = len(self.classes)
         bias = np.zeros((count, count))
         bias[~np.tri(count, dtype=bool)] = self.intercepts
         bias -= bias.T
@@ -155,10 +145,8 @@ class Pairs(NamedTuple):
         if verdict.status == "fail":
             return verdict._replace(note=self._name(next(f for f in findings if not f.check.ok)))
         if verdict.status == "inconclusive":
-            note = (
-                f"rounding leaves f off by up to {unrounded.excess:.2g} at row {unrounded.check.row}, "
-                f"{self._name(unrounded)}. Scale the columns, or lower C"
-            )
+            error = f"{unrounded.excess:.2g} at row {unrounded.check.row}, {self._name(unrounded)}"
+            note = f"rounding leaves f off by up to {error}. Scale the columns, or lower C"
             return verdict._replace(note=note)
         return verdict
 

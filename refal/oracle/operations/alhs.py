@@ -5,7 +5,7 @@ port's own model, and then checks its query against that model.
 """
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,8 +13,8 @@ from ..._numerics.arrays import Array, Matrix, product
 from ...certificates import Check
 from ...kernels.gram import DenseGram
 from ...ties import lowest_first
-from ..base import Case, Operation, Profile, Verdict, decide, subsets
-from ..problems import any_gram, gram, log_uniform, on_rows, short_gram, two_clouds, usual_gamma
+from ..base import Case, Operation, Profile, Verdict, decide, on_rows, subsets
+from ..problems import any_gram, gram, log_uniform, short_gram, two_clouds, usual_gamma
 from ..protocol import Fields, Message, ReplyFields, message
 from .svm import Problem
 
@@ -39,9 +39,8 @@ class Sampling(NamedTuple):
         rows = labelled + [row for row in self.hints[len(asked)] if row not in labelled]
         costs = np.full(len(labelled), self.C)
         hint_cost = self.hint_cost * self.hint_decay ** len(asked)  # Ch⁽ʳ⁾ = Ch⁽¹⁾·δ^(r−1)
-        problem = Problem(
-            DenseGram(self.K[np.ix_(rows, rows)]), self.y[labelled], costs, hint_cost, self.epsilon
-        )
+        K = DenseGram(self.K[np.ix_(rows, rows)])
+        problem = Problem(K, self.y[labelled], costs, hint_cost, self.epsilon)
         return problem, rows, [row for row in range(len(self.y)) if row not in labelled]
 
 
@@ -49,20 +48,16 @@ class ALHSOperation(Operation):
     name, fields = "alhs", "K y labelled hints C hint_cost hint_decay epsilon rounds"
     shapes = ((17, 3), (67, 3), (263, 5), (331, 5))
 
-    def read(self, request: Message) -> Sampling:
-        fields = Fields(request)
+    def read(self, fields: Fields) -> Sampling:
         K = fields.gram().array
-        y, labelled, hints = fields.signs("y", len(K)), fields.rows("labelled", len(K)), request.get("hints")
-        if len(set(y[labelled])) < 2:
-            raise fields.refuse("labelled", "rows of both classes")
-        if not isinstance(hints, list) or not 0 < len(hints) <= len(K) - len(labelled):
-            raise fields.refuse(
-                "hints", "a list of rows for each round, with no more rounds than unlabelled rows"
-            )
+        y, labelled = fields.signs("y", len(K)), fields.rows("labelled", len(K))
+        fields.require(len(set(y[labelled])) == 2, "labelled", "rows of both classes")
+        hints: Any = fields.fields.get("hints")
+        wanted = "a list of rows for each round, with no more rounds than unlabelled rows"
+        fields.require(isinstance(hints, list) and 0 < len(hints) <= len(K) - len(labelled), "hints", wanted)
         rounds = [Fields({"hints": rows}).rows("hints", len(K)).tolist() for rows in hints]
-        C, hint_cost, decay = map(fields.positive, ["C", "hint_cost", "hint_decay"])
-        if decay > 1:
-            raise fields.refuse("hint_decay", "at most 1")
+        C, hint_cost = fields.positive("C"), fields.positive("hint_cost")
+        decay = fields.positive("hint_decay", 1)
         return Sampling(K, y, labelled.tolist(), rounds, C, hint_cost, decay, fields.number("epsilon", 0))
 
     def on_table(self, random: np.random.Generator, X: Matrix, y: Array) -> Message:
@@ -70,10 +65,9 @@ class ALHSOperation(Operation):
         labelled = max(2, len(y) * 2 // 3)
         others, C = random.permutation(np.arange(labelled, len(y))), log_uniform(random, 2, 10)
         count = max(2, len(others) // 3)
-        hints = [np.roll(others, -turn * (count // 2))[:count] for turn in range(min(10, len(others)))]
-        pool = message(
-            K=short_gram(X, usual_gamma(random, X)), y=y, labelled=np.arange(labelled), hints=hints
-        )
+        hints = [np.roll(others, -i * (count // 2))[:count] for i in range(min(10, len(others)))]
+        K = short_gram(X, usual_gamma(random, X))
+        pool = message(K=K, y=y, labelled=np.arange(labelled), hints=hints)
         return pool | message(C=C, hint_cost=C / 2, hint_decay=0.75, epsilon=0.1)
 
     def named_cases(self) -> list[Case]:
@@ -118,11 +112,11 @@ class ALHSOperation(Operation):
             rounds.append({"coef": fit.coef, "bias": fit.bias, "query": asked[-1]})
         return {"rounds": rounds}
 
-    def verify(self, sampling: Sampling, reply: Message, profile: Profile) -> Verdict:
-        rounds = reply.get("rounds")
+    def verify(self, sampling: Sampling, reply: Fields, profile: Profile) -> Verdict:
+        rounds: Any = reply.fields.get("rounds")
         count = len(sampling.hints)
-        if not isinstance(rounds, list) or [type(entry) for entry in rounds] != [dict] * count:
-            raise ReplyFields(reply).refuse("rounds", f"a list of {count} objects")
+        is_valid = isinstance(rounds, list) and list(map(type, rounds)) == [dict] * count
+        reply.require(is_valid, "rounds", f"a list of {count} objects")
         asked: list[int] = []
         passed, doubt = [], 0.0
         for number, fields in enumerate(map(ReplyFields, rounds), 1):
@@ -132,12 +126,9 @@ class ALHSOperation(Operation):
             checks, limit = problem.checks(coef, bias, profile)
             checks = [check if check.row is None else check._replace(row=rows[check.row]) for check in checks]
             distance = np.abs(product(sampling.K[:, rows], coef) + bias)
-            checks += [
-                Check("query is unlabelled", float(query not in unlabelled), 0.0, query),
-                Check(
-                    "query has least |f|", float(distance[query] - distance[unlabelled].min()), limit, query
-                ),
-            ]
+            excess = float(distance[query] - distance[unlabelled].min())
+            checks.append(Check("query is unlabelled", float(query not in unlabelled), 0.0, query))
+            checks.append(Check("query has least |f|", excess, limit, query))
             verdict = decide(f"{ALGORITHM}, over (3.1)", checks)
             if verdict.status == "fail":
                 return verdict._replace(note=f"round {number}, where Ch = {problem.hint_cost:g}")
@@ -150,8 +141,7 @@ class ALHSOperation(Operation):
         hints = request["hints"]
         for count in range(1, len(hints)):
             yield request | {"hints": hints[:count]}
+        groups = [request["labelled"], *hints]
         for rows in subsets(len(request["y"]), 3):
-            labelled, *kept = (
-                [rows.index(row) for row in group if row in rows] for group in [request["labelled"], *hints]
-            )
+            labelled, *kept = ([rows.index(row) for row in group if row in rows] for group in groups)
             yield on_rows(request, rows) | {"labelled": labelled, "hints": kept}

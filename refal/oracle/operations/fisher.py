@@ -8,14 +8,13 @@ import numpy as np
 import scipy
 
 from ... import fisher
-from ..._numerics.arrays import Array, Indices, Matrix
+from ..._numerics.arrays import Array, Indices, Matrix, dense
 from ...certificates import Check
-from ...inputs import dense
 from ...solver import LAZY
 from ...ties import TIE
-from ..base import Case, Operation, Profile, Verdict, decide, subsets
+from ..base import Case, Operation, Profile, Verdict, decide, subsets, take, take_columns
 from ..problems import leading_columns, log_uniform, noisy_table, sparse_table
-from ..protocol import Fields, Message, ReplyFields, message
+from ..protocol import Fields, Message, message
 
 TRACE, SURROGATE = "(12) of Hoi et al. 2006", "f(S) of Hoi et al. 2006"
 THREE_ROWS = message(Z=[[1, 0], [0.8, 0.6], [0.6, 0.8]], w=[0.25, 0.16, 0.16], ridge=0.01)
@@ -62,12 +61,9 @@ class Pool(NamedTuple):
 
 
 def _read(fields: Fields) -> Pool:
-    Z = fields.array("Z", None, None)
-    if not Z.size:
-        raise fields.refuse("Z", "a table of one row and one column or more")
+    Z = fields.matrix("Z")
     w = fields.array("w", len(Z))
-    if (w < 0).any():
-        raise fields.refuse("w", "numbers of 0 or more")
+    fields.require((w >= 0).all(), "w", "numbers of 0 or more")
     return Pool(Z, w, fields.positive("ridge"))
 
 
@@ -101,33 +97,25 @@ class PoolOperation(Operation):
 
     def designed_cases(self) -> list[Case]:
         random = np.random.default_rng(16)
-        tables = [
-            (
-                "wide",
-                "a dropped tail in a dot product, or a narrow index",
-                noisy_table(random, 9, 263)[0] / 16,
-            ),
-            ("sparse", "indices ignored, or a tail skipped", dense(sparse_table(random, 13, 263)[0])),
-        ]
+        wide, sparse = noisy_table(random, 9, 263)[0] / 16, dense(sparse_table(random, 13, 263)[0])
+
+        def request(Z: Array) -> Message:
+            return message(Z=Z, w=np.linspace(0.1, 0.25, len(Z)), ridge=0.05) | self.settings(random, len(Z))
+
         return [
-            Case(
-                name,
-                seeks,
-                message(Z=Z, w=np.linspace(0.1, 0.25, len(Z)), ridge=0.05) | self.settings(random, len(Z)),
-            )
-            for name, seeks, Z in tables
+            Case("wide", "a dropped tail in a dot product, or a narrow index", request(wide)),
+            Case("sparse", "indices ignored, or a tail skipped", request(sparse)),
         ]
 
     def smaller(self, request: Message) -> Iterator[Message]:
         """Yield the request with fewer rows, and then with fewer columns."""
-        Z, w = request["Z"], request["w"]
-        for rows in subsets(len(Z)):
-            cut = request | {"Z": [Z[row] for row in rows], "w": [w[row] for row in rows]}
+        for rows in subsets(len(request["Z"])):
+            cut = take(request, rows, "Z", "w")
             if "batch" in request:
                 cut["batch"] = [rows.index(row) for row in request["batch"] if row in rows]
             yield cut
-        for columns in subsets(len(Z[0])):
-            yield request | {"Z": [[x[column] for column in columns] for x in Z]}
+        for columns in subsets(len(request["Z"][0])):
+            yield take_columns(request, columns, "Z")
 
 
 def _batch(random: np.random.Generator, rows: int) -> Indices:
@@ -135,9 +123,9 @@ def _batch(random: np.random.Generator, rows: int) -> Indices:
     return np.append(random.permutation(rows - 2)[: rows // 2], rows - 2)
 
 
-def _judge_value(equation: str, exact: Value, usual: float, reply: Message, profile: Profile) -> Verdict:
+def _judge_value(equation: str, exact: Value, usual: float, reply: Fields, profile: Profile) -> Verdict:
     limit = exact.limit(profile)
-    check = Check("value", abs(ReplyFields(reply).number("value") - exact.value), limit)
+    check = Check("value", abs(reply.number("value") - exact.value), limit)
     return decide(equation, [check], doubt=limit / usual if limit else 0.0)
 
 
@@ -147,8 +135,7 @@ class TraceOperation(PoolOperation):
     def settings(self, random: np.random.Generator, rows: int) -> Message:
         return message(batch=_batch(random, rows), k=rows // 2 + 1)
 
-    def read(self, request: Message) -> tuple[Pool, list[int], int]:
-        fields = Fields(request)
+    def read(self, fields: Fields) -> tuple[Pool, list[int], int]:
         pool = _read(fields)
         return pool, fields.rows("batch", len(pool.w)).tolist(), fields.integer("k", 1)
 
@@ -171,7 +158,7 @@ class TraceOperation(PoolOperation):
         (Z, w, ridge), batch, k = problem
         return {"value": fisher.trace_objective(Z, w, batch, ridge, k)}
 
-    def verify(self, problem: Any, reply: Message, profile: Profile) -> Verdict:
+    def verify(self, problem: Any, reply: Fields, profile: Profile) -> Verdict:
         pool, batch, k = problem
         exact = pool.trace(batch, k)
         return _judge_value(TRACE, exact, exact.value, reply, profile)
@@ -183,8 +170,7 @@ class SurrogateOperation(PoolOperation):
     def settings(self, random: np.random.Generator, rows: int) -> Message:
         return message(batch=_batch(random, rows))
 
-    def read(self, request: Message) -> tuple[Pool, list[int]]:
-        fields = Fields(request)
+    def read(self, fields: Fields) -> tuple[Pool, list[int]]:
         pool = _read(fields)
         return pool, fields.rows("batch", len(pool.w)).tolist()
 
@@ -206,7 +192,7 @@ class SurrogateOperation(PoolOperation):
         (Z, w, ridge), batch = problem
         return {"value": fisher.surrogate(Z, w, batch, ridge)}
 
-    def verify(self, problem: Any, reply: Message, profile: Profile) -> Verdict:
+    def verify(self, problem: Any, reply: Fields, profile: Profile) -> Verdict:
         pool, batch = problem
         exact = pool.surrogate(batch)
         usual = max(exact.value, float(pool.w.max()) / pool.ridge)  # f(∅) is 0, which is no measure.
@@ -216,10 +202,12 @@ class SurrogateOperation(PoolOperation):
 class GreedyOperation(PoolOperation):
     """Each pick must be the best after the port's own earlier picks, so ties may go either way."""
 
+    fields = "Z w ridge k rows gains"
+
     def __init__(self, objective: Literal["surrogate", "trace"]) -> None:
         self.name, self.objective = f"greedy_{objective}", objective
         self.equation = f"greedy on {TRACE if objective == 'trace' else SURROGATE}"
-        self.fields, self.most_columns = "Z w ridge k rows gains", 33 if objective == "trace" else 263
+        self.most_columns = 33 if objective == "trace" else 263
 
     def settings(self, random: np.random.Generator, rows: int) -> Message:
         return {"k": min(rows // 4, 9)}
@@ -235,26 +223,25 @@ class GreedyOperation(PoolOperation):
             cases.append(Case(name, seeks, message(Z=Z, w=w, ridge=0.01, k=7)))
         return cases
 
-    def worth(self, pool: Pool, batch: list[int], k: int) -> Value:
-        """Return what the picks are to raise."""
+    def objective_value(self, pool: Pool, batch: list[int], k: int) -> Value:
+        """Return the objective that the picks maximise: f(S), or the trace negated."""
         if self.objective == "surrogate":
             return pool.surrogate(batch)
         value, size = pool.trace(batch, k)
         return Value(-value, size)
 
-    def read(self, request: Message) -> tuple[Pool, int]:
-        fields = Fields(request)
+    def read(self, fields: Fields) -> tuple[Pool, int]:
         pool = _read(fields)
         return pool, fields.integer("k", 1, len(pool.w))
 
     def named_cases(self) -> list[Case]:
         random = np.random.default_rng(10)
         twins = message(Z=[[1, 0], [1, 0], [0, 1], [0, 1]], w=[0.25, 0.25, 0.1, 0.1], ridge=0.05)
-        idle = message(Z=[[1, 2], [0, 0], [2, -1], [1, 1]], w=[0.2, 0.25, 0.01, 0], ridge=0.1)
+        zeros = message(Z=[[1, 2], [0, 0], [2, -1], [1, 1]], w=[0.2, 0.25, 0.01, 0], ridge=0.1)
         table = [
             ("three-rows", "the gain as the slides print it, or another objective's", THREE_ROWS, 2),
             ("twins", "the k best first gains, with no update between picks", twins, 3),
-            ("every-row", "a row picked twice, or division by a zero weight or length", idle, 4),
+            ("every-row", "a row picked twice, or division by a zero weight or length", zeros, 4),
             ("long-batch", "stale gains, or 1/|S| for 1/k", _pool(random, 20, 3, 0.05, unit=True), 8),
             ("wide", "rows scaled to unit norm, or Iq taken to have full rank", _pool(random, 6, 8, 0.02), 3),
         ]
@@ -268,24 +255,23 @@ class GreedyOperation(PoolOperation):
         selection = fisher.greedy(Z, w, k, ridge, self.objective, using=LAZY)
         return {"rows": selection.rows, "gains": selection.gains}
 
-    def verify(self, problem: Any, reply: Message, profile: Profile) -> Verdict:
-        (pool, k), told = problem, ReplyFields(reply)
-        picks, gains = told.rows("rows", len(pool.w), k).tolist(), told.array("gains", k).tolist()
-        before, doubt = self.worth(pool, [], k), 0.0
+    def verify(self, problem: Any, reply: Fields, profile: Profile) -> Verdict:
+        pool, k = problem
+        picks, gains = reply.rows("rows", len(pool.w), k).tolist(), reply.array("gains", k).tolist()
+        before, doubt = self.objective_value(pool, [], k), 0.0
         checks: list[Check] = []
         for step, pick in enumerate(picks):
             batch = picks[:step]
-            after = {x: self.worth(pool, [*batch, x], k) for x in range(len(pool.w)) if x not in batch}
+            left = [x for x in range(len(pool.w)) if x not in batch]
+            after = {x: self.objective_value(pool, [*batch, x], k) for x in left}
             best = max(after, key=lambda x: after[x].value)
             largest, gain = (after[x].value - before.value for x in (best, pick))
             limit = sum(value.limit(profile) for value in (before, after[best], after[pick])) + TIE * largest
-            checks += [
-                Check(f"shortfall of pick {step}", largest - gain, limit, pick),
-                Check(f"gain of pick {step}", abs(gains[step] - gain), limit, pick),
-            ]
+            checks.append(Check(f"shortfall of pick {step}", largest - gain, limit, pick))
+            checks.append(Check(f"gain of pick {step}", abs(gains[step] - gain), limit, pick))
             if not all(check.ok for check in checks):
                 return decide(self.equation, checks)._replace(note=f"row {best} gains most at pick {step}")
-            if any(pool.w[x] and pool.Z[x].any() for x in after):  # Else no row is left that informs.
+            if any(pool.w[x] and pool.Z[x].any() for x in after):  # Else every gain left is 0.
                 doubt = max(doubt, limit / max(largest, limit))
             before = after[pick]
         return decide(self.equation, checks, doubt)

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator
-from typing import NamedTuple
 
 import numpy as np
 
@@ -10,22 +9,15 @@ from ..._numerics.arrays import Array, Matrix
 from ...certificates import Check
 from ...inputs import LARGEST
 from ...iwal import Stream, Stumps
-from ..base import Case, Operation, Profile, Verdict, decide, subsets
+from ..base import Case, Operation, Profile, Verdict, decide, subsets, take
 from ..problems import leading_columns, log_uniform, two_clouds
-from ..protocol import Fields, Message, ReplyFields, message
+from ..protocol import Fields, Message, message
 
 EQUATION = "IWAL of Beygelzimer et al. 2010"
 C1, C2 = 5 + 2 * math.sqrt(2), 5.0
 
 
-class Offers(NamedTuple):
-    """A stream with its labels and uniform draws, the stumps' cuts, and C0."""
-
-    X: Array
-    y: Array
-    draws: Array
-    cuts: Array
-    c0: float
+Problem = tuple[Array, Array, Array, Array, float]  # Rows, labels, uniform draws, the stumps' cuts, and C0.
 
 
 def probability_error(P: float, gap: float, k: int, c0: float) -> float:
@@ -40,10 +32,10 @@ def probability_error(P: float, gap: float, k: int, c0: float) -> float:
 
 def _stream(random: np.random.Generator, rows: int, c0: float, apart: float = 1.0) -> Message:
     X, y = two_clouds(random, rows, apart)
-    return _offers(random, X[:, :2], y, c0)
+    return _request(random, X[:, :2], y, c0)
 
 
-def _offers(random: np.random.Generator, X: Array, y: Array, c0: float) -> Message:
+def _request(random: np.random.Generator, X: Array, y: Array, c0: float) -> Message:
     """Return a request whose rows, cuts and draws are exact in float32, so that comparisons are too."""
     draws = random.integers(1, 1024, len(y)) / 1024
     return message(X=np.round(4 * X) / 4, y=y, draws=draws, cuts=[-0.375, 0.625, 1.375], c0=c0)
@@ -54,18 +46,14 @@ class IWALOperation(Operation):
     shapes = ((67, 9), (263, 17), (523, 3))
 
     def on_table(self, random: np.random.Generator, X: Matrix, y: Array) -> Message:
-        return _offers(random, leading_columns(X, 17), y, 0.05)
+        return _request(random, leading_columns(X, 17), y, 0.05)
 
-    def read(self, request: Message) -> Offers:
-        fields = Fields(request)
-        X, cuts = fields.array("X", None, None), fields.array("cuts", None)
-        for key, values in ("X", X), ("cuts", cuts):
-            if not values.size:
-                raise fields.refuse(key, "an array of one number or more")
+    def read(self, fields: Fields) -> Problem:
+        X, cuts = fields.matrix("X"), fields.array("cuts", None)
+        fields.require(cuts.size, "cuts", "an array of one number or more")
         draws = fields.array("draws", len(X))
-        if not ((draws >= 0) & (draws < 1)).all():
-            raise fields.refuse("draws", "numbers of at least 0 and below 1")
-        return Offers(X, fields.signs("y", len(X)), draws, cuts, fields.positive("c0"))
+        fields.require(((draws >= 0) & (draws < 1)).all(), "draws", "numbers of at least 0 and below 1")
+        return X, fields.signs("y", len(X)), draws, cuts, fields.positive("c0")
 
     def named_cases(self) -> list[Case]:
         random = np.random.default_rng(11)
@@ -82,7 +70,7 @@ class IWALOperation(Operation):
     def fresh(self, random: np.random.Generator) -> Message:
         return _stream(random, int(random.integers(30, 70)), log_uniform(random, 0.005, 0.3))
 
-    def solve(self, problem: Offers) -> Message:
+    def solve(self, problem: Problem) -> Message:
         X, y, draws, cuts, c0 = problem
         stream, decisions = Stream(Stumps(cuts), c0), []
         for x, label, draw in zip(X, y.tolist(), draws.tolist(), strict=True):
@@ -92,12 +80,12 @@ class IWALOperation(Operation):
         asks, probabilities, gaps, _ = zip(*decisions, strict=True)
         return {"gaps": gaps, "probabilities": probabilities, "asked": np.flatnonzero(asks)}
 
-    def verify(self, problem: Offers, reply: Message, profile: Profile) -> Verdict:
-        (X, y, draws, cuts, c0), told = problem, ReplyFields(reply)
-        gaps, probabilities = (told.array(key, len(y)).tolist() for key in ("gaps", "probabilities"))
-        if not all(1 / LARGEST <= P <= 1 for P in probabilities):
-            raise told.refuse("probabilities", f"numbers from {1 / LARGEST:g} to 1")
-        asked = set(told.rows("asked", len(y)).tolist())
+    def verify(self, problem: Problem, reply: Fields, profile: Profile) -> Verdict:
+        X, y, draws, cuts, c0 = problem
+        gaps, probabilities = (reply.array(key, len(y)).tolist() for key in ("gaps", "probabilities"))
+        is_valid = all(1 / LARGEST <= P <= 1 for P in probabilities)
+        reply.require(is_valid, "probabilities", f"numbers from {1 / LARGEST:g} to 1")
+        asked = set(reply.rows("asked", len(y)).tolist())
         above = (X[:, :, None] > cuts).reshape(len(y), -1)
         says_positive = np.hstack([above, ~above])  # One column per stump.
         mistakes, doubt = np.zeros(says_positive.shape[1]), 0.0
@@ -122,6 +110,6 @@ class IWALOperation(Operation):
 
     def smaller(self, request: Message) -> Iterator[Message]:
         for rows in subsets(len(request["y"])):
-            yield request | {key: [request[key][row] for row in rows] for key in ("X", "y", "draws")}
+            yield take(request, rows, "X", "y", "draws")
         for kept in subsets(len(request["cuts"])):
-            yield request | {"cuts": [request["cuts"][cut] for cut in kept]}
+            yield take(request, kept, "cuts")

@@ -4,7 +4,6 @@
 """
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 import scipy
@@ -14,44 +13,35 @@ from ...certificates import UNIT_ROUNDOFF, Check, rounding_scale, worst
 from ...kernels.gram import Gram
 from ...klr import klr, probabilities
 from ...solver.newton import NewtonSystems, prepared
-from ..base import Case, Profile, Verdict, decide
+from ..base import Case, Profile, Verdict, case_table, decide
 from ..problems import any_gram, gram, log_uniform, two_clouds
-from ..protocol import Fields, Message, ReplyFields, message
-from .models import ModelOperation, Pose, as_gram, two_classes
+from ..protocol import Fields, Message, message
+from .models import KernelFields, ModelOperation, as_gram, two_classes
 
-
-class Logistic(NamedTuple):
-    """The first arguments of `klr`."""
-
-    K: Gram
-    y: Array
-    weights: Array
-    penalty: float
-    fit_intercept: bool
+Problem = tuple[Gram, Array, Array, float, bool]  # K, y, the weights, λ and whether to fit an intercept.
 
 
 class KLROperation(ModelOperation):
     name, fields, cost = "klr", "K y penalty fit_intercept coef bias probabilities", "penalty"
+    equation = "(13)–(16) of Hoi et al. 2006"
     shapes = (*ModelOperation.shapes, (523, 9))
 
-    def problem(self, fields: Fields, K: Gram, weights: Array | float) -> Logistic:
+    def problem(self, fields: Fields, K: Gram, weights: Array | float) -> Problem:
         fit_intercept = fields.flag("fit_intercept")
         y = two_classes(fields, len(K)) if fit_intercept else fields.signs("y", len(K))
-        return Logistic(K, y, np.ones(len(y)) * weights, fields.positive("penalty"), fit_intercept)
+        return K, y, np.ones(len(y)) * weights, fields.positive("penalty"), fit_intercept
 
     def settings(self, random: np.random.Generator, y: Array) -> Message:
         return message(y=y, penalty=log_uniform(random, 1e-3, 1e-2), fit_intercept=random.random() < 0.7)
 
-    def designed_cases(self, pose: Pose = as_gram) -> list[Case]:
+    def designed_cases(self, kernel_fields: KernelFields = as_gram) -> list[Case]:
         """On separable rows, a Newton step adds about 1 to the margins, which must reach about −ln λ."""
         X, y = two_clouds(np.random.default_rng(14), 67, apart=5)
-        far = [pose(scale * X, None) | message(y=y, penalty=1e-7, fit_intercept=True) for scale in (1, 10)]
-        seeks = "a silent cap on Newton steps"
-        return [
-            *super().designed_cases(pose),
-            Case("separable", seeks, far[0]),
-            Case("far-apart", seeks, far[1]),
-        ]
+        cases = super().designed_cases(kernel_fields)
+        for name, scale in ("separable", 1), ("far-apart", 10):
+            request = kernel_fields(scale * X, None) | message(y=y, penalty=1e-7, fit_intercept=True)
+            cases.append(Case(name, "a silent cap on Newton steps", request))
+        return cases
 
     def named_cases(self) -> list[Case]:
         X, y = two_clouds(np.random.default_rng(7), 16, apart=0.6)
@@ -65,25 +55,23 @@ class KLROperation(ModelOperation):
             ("weak-penalty", "an early stop", K, y, 1e-4, True),
             ("far-point", "a logarithm of a rounded probability", gram(line), [-1, -1, 1, 1], 0.01, True),
         ]
-        return [
-            Case(name, seeks, message(K=K, y=y, penalty=penalty, fit_intercept=fit_intercept))
-            for name, seeks, K, y, penalty, fit_intercept in table
-        ]
+        return case_table("K y penalty fit_intercept", table)
 
     def fresh(self, random: np.random.Generator) -> Message:
         X, y = two_clouds(random, int(random.integers(6, 25)))
         K, penalty = any_gram(random, X), log_uniform(random, 0.003, 0.3)
         return message(K=K, y=y, penalty=penalty, fit_intercept=random.random() < 0.5)
 
-    def solve(self, problem: Logistic) -> Message:
-        K = prepared(problem.K)
+    def solve(self, problem: Problem) -> Message:
+        K = prepared(problem[0])
         coef, bias, _ = klr(K, *problem[1:], solve=NewtonSystems())
         return {"coef": coef, "bias": bias, "probabilities": probabilities(K @ coef + bias)[:, 1]}
 
-    def verify(self, problem: Logistic, reply: Message, profile: Profile) -> Verdict:
-        (K, y, weights, penalty, fit_intercept), told = problem, ReplyFields(reply)
-        coef, bias = told.array("coef", len(y)), told.number("bias")
-        f, lengths = K @ coef + bias, np.sqrt(np.abs(K.diagonal()))
+    def verify(self, problem: Problem, reply: Fields, profile: Profile) -> Verdict:
+        K, y, weights, penalty, fit_intercept = problem
+        coef, bias = reply.array("coef", len(y)), reply.number("bias")
+        f = K @ coef + bias
+        lengths = np.sqrt(np.abs(K.diagonal()))
         e = y * scipy.special.expit(-y * f) * weights / weights.sum()
         r = 2 * penalty * coef - e  # The gradient in w is Σ r_i·φ(x_i), and in b it is −Σ e.
         own_rounding = 8 * math.sqrt(UNIT_ROUNDOFF) * float(lengths @ np.abs(r))
@@ -91,18 +79,17 @@ class KLROperation(ModelOperation):
         rounding = 32 * profile.roundoff * (rounding_scale(K, coef) + abs(bias))  # In f.
         longest = max(float(lengths.max()), 1.0)
         limit = profile.tolerance / 2 + longest * rounding / 4  # σ′ ≤ ¼.
-        misses = np.abs(told.array("probabilities", len(y)) - scipy.special.expit(f))
+        misses = np.abs(reply.array("probabilities", len(y)) - scipy.special.expit(f))
+        bias_gradient = Check("gradient in the bias", abs(float(e.sum())), limit)
         checks = [
-            Check("gradient in the bias", abs(float(e.sum())), limit)
-            if fit_intercept
-            else Check("no intercept", abs(bias), 0.0),
+            bias_gradient if fit_intercept else Check("no intercept", abs(bias), 0.0),
             worst("gradient along a row", np.abs(K @ r) / longest, limit),
             Check("gradient norm", norm, limit),
             worst("probability", misses, profile.tolerance + rounding),
         ]
         # The penalty gives a curvature of 2λ, so a gradient at the limit can leave w this far off.
         doubt = max(limit / (2 * penalty) / (1 + _norm(K, coef)), rounding)
-        return decide("(13)–(16) of Hoi et al. 2006", checks, doubt)
+        return decide(self.equation, checks, doubt)
 
 
 def _norm(K: Gram, coef: Array) -> float:

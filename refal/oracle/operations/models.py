@@ -1,5 +1,6 @@
-"""What the operations that fit a model share: K, large tables, and runs of related requests."""
+"""What the operations that fit a model share, and their variants that take a table in place of K."""
 
+import itertools
 from abc import abstractmethod
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -8,21 +9,14 @@ import numpy as np
 
 from ..._numerics.arrays import Array, Matrix, squared_norms
 from ...kernels.gram import CachedGram, Gram
-from ..base import Case, Operation, Profile, Verdict, subsets
-from ..problems import (
-    gram,
-    noisy_table,
-    on_rows,
-    row_count,
-    short_gram,
-    sparse_table,
-    table_field,
-    usual_gamma,
-)
+from ..base import Case, Operation, Profile, Verdict, on_rows, row_count, subsets
+from ..problems import gram, noisy_table, short_gram, sparse_table, table_field, usual_gamma
 from ..protocol import Fields, Message, message
-from .kernel import read_kernel
+from .kernel import make_kernel, read_kernel
 
-Pose = Callable[[Array, float | None], Message]  # A request's fields for a table and γ. None is linear.
+MAX_ROWS = 5000  # Of the table in a request.
+
+KernelFields = Callable[[Array, float | None], Message]  # From a table and γ; None means linear.
 
 
 def as_gram(X: Array, gamma: float | None) -> Message:
@@ -30,12 +24,23 @@ def as_gram(X: Array, gamma: float | None) -> Message:
     return message(K=np.round(gram(X), 4) if gamma is None else short_gram(X, gamma))
 
 
+def as_table(X: Array, gamma: float | None) -> Message:
+    """Return "X" and the fields of its kernel."""
+    return message(X=X, kernel="linear") if gamma is None else message(X=X, kernel="rbf", gamma=gamma)
+
+
 def two_classes(fields: Fields, length: int | None = None) -> Array:
     """Return the labels "y". Without both classes the bias would have no bound."""
     y = fields.signs("y", length)
-    if len(set(y)) < 2:
-        raise fields.refuse("y", "labels of both classes")
+    fields.require(len(set(y)) == 2, "y", "labels of both classes")
     return y
+
+
+def labels_and_costs(fields: Fields, rows: int, weights: Array | float) -> tuple[Array, Array]:
+    """Return the labels of the first of `rows` rows, and the cost of each: "C" times its weight."""
+    y = two_classes(fields)
+    fields.require(len(y) <= rows, "y", f"no longer than the {rows} rows that can have a label")
+    return y, np.full(len(y), fields.positive("C")) * weights
 
 
 class ModelOperation(Operation):
@@ -46,14 +51,13 @@ class ModelOperation(Operation):
 
     @abstractmethod
     def problem(self, fields: Fields, K: Gram, weights: Array | float) -> Any:
-        """Return what `read` does, given K and the labelled rows' weights."""
+        """Return the problem of a request, given K and the labelled rows' weights."""
 
     @abstractmethod
     def settings(self, random: np.random.Generator, y: Array) -> Message:
-        """Return a request, but for its K, on rows with these labels."""
+        """Return the fields of a request other than K, for rows with these labels."""
 
-    def read(self, request: Message) -> Any:
-        fields = Fields(request)
+    def read(self, fields: Fields) -> Any:
         return self.problem(fields, fields.gram(), 1.0)
 
     def on_table(self, random: np.random.Generator, X: Matrix, y: Array) -> Message:
@@ -66,16 +70,15 @@ class ModelOperation(Operation):
         """Return the request on some of its rows."""
         return on_rows(request, rows)
 
-    def designed_cases(self, pose: Pose = as_gram) -> list[Case]:
+    def designed_cases(self, kernel_fields: KernelFields = as_gram) -> list[Case]:
         """Return a run in which each request differs from the last in one way, as warm starts expect."""
         random = np.random.default_rng(20)
         X, y = noisy_table(random, 73, 3)
-        whole = pose(X, 0.3) | self.settings(random, y)
+        whole = kernel_fields(X, 0.3) | self.settings(random, y)
         rows, labelled = list(range(len(y))), len(whole["y"])
         # Several labels join in turn, since a stale gradient is harmless on one that ends at its cost anyway.
-        growing = [
-            self.cut(whole, rows[:count] + rows[labelled:]) for count in range(labelled - 5, labelled + 1)
-        ]
+        counts = range(labelled - 5, labelled + 1)
+        growing = [self.cut(whole, rows[:count] + rows[labelled:]) for count in counts]
         dearer, cheaper = (whole | {self.cost: factor * whole[self.cost]} for factor in (4, 0.25))
         changed = cheaper | {"y": [*whole["y"][:2], -whole["y"][2], *whole["y"][3:]]}
         steps = [
@@ -85,39 +88,33 @@ class ModelOperation(Operation):
             ("the-same-again", dearer),
             ("smaller-cost", cheaper),
             ("changed-label", changed),
-            ("another-kernel", changed | pose(X, 1.0)),
-            ("one-row-fewer", self.cut(changed | pose(X, 1.0), rows[:-1])),
+            ("another-kernel", changed | kernel_fields(X, 1.0)),
+            ("one-row-fewer", self.cut(changed | kernel_fields(X, 1.0), rows[:-1])),
         ]
         return [Case(f"run-{name}", "a stale warm start or cache", request) for name, request in steps]
-
-
-MAX_ROWS = 5000
 
 
 class FitOperation(Operation):
     """Another operation, with "X", the kernel and "weights" in place of "K"."""
 
     def __init__(self, model: ModelOperation, most_rows: int) -> None:
-        self.model, self.name, self.shapes = (
-            model,
-            f"fit_{model.name}",
-            ((263, 17), (1031, 9), (most_rows, 5)),
-        )
+        self.model = model
+        self.name = f"fit_{model.name}"
+        self.shapes = ((263, 17), (1031, 9), (most_rows, 5))
         self.fields = model.fields.replace("K", "X kernel gamma degree coef0 weights")
 
-    def read(self, request: Message) -> Any:
-        fields = Fields(request)
+    def read(self, fields: Fields) -> Any:
         X, y = fields.table("X", MAX_ROWS), fields.signs("y")
         weights = fields.array("weights", len(y))
-        if (weights < 0).any() or not all(weights[y == label].any() for label in set(y)):
-            raise fields.refuse("weights", "numbers of 0 or more, with one above 0 in each class")
-        kernel = read_kernel(fields, X)
+        is_valid = (weights >= 0).all() and all(weights[y == label].any() for label in set(y))
+        fields.require(is_valid, "weights", "numbers of 0 or more, with one above 0 in each class")
+        kernel = make_kernel(X, *read_kernel(fields))
         return self.model.problem(fields, CachedGram(kernel, kernel.transform(X)), weights)
 
     def solve(self, problem: Any) -> Message:
         return self.model.solve(problem)
 
-    def verify(self, problem: Any, reply: Message, profile: Profile) -> Verdict:
+    def verify(self, problem: Any, reply: Fields, profile: Profile) -> Verdict:
         return self.model.verify(problem, reply, profile)
 
     def smaller(self, request: Message) -> Iterator[Message]:
@@ -136,11 +133,11 @@ class FitOperation(Operation):
     def named_cases(self) -> list[Case]:
         random = np.random.default_rng(12)
         full, sparse = noisy_table(random, 21, 3), sparse_table(random, 21, 40)
-        idle = self.on_table(random, *full)
-        idle["weights"][2::2] = [0.0] * len(idle["weights"][2::2])
+        unweighted = self.on_table(random, *full)
+        unweighted["weights"][2::2] = [0.0] * len(unweighted["weights"][2::2])
         return [
             Case("weights", "weights ignored, or scaled to sum to 1", self.on_table(random, *full)),
-            Case("zero-weights", "a row of no weight that counts, or bounds the bias", idle),
+            Case("zero-weights", "a row of no weight that counts, or bounds the bias", unweighted),
             Case("linear", "columns centred or scaled", self.on_table(random, *full, "linear")),
             Case("poly", "γ or coef0 left out", self.on_table(random, *full, "poly")),
             Case("sparse", "indices ignored, or an empty row", self.on_table(random, *sparse, "linear")),
@@ -153,24 +150,15 @@ class FitOperation(Operation):
         return self.on_table(random, X, y, str(random.choice(["rbf", "rbf", "linear", "poly"])))
 
     def designed_cases(self) -> list[Case]:
-        def as_table(X: Array, gamma: float | None) -> Message:
-            return message(X=X, kernel="linear") if gamma is None else message(X=X, kernel="rbf", gamma=gamma)
-
-        cases = [
-            case._replace(request=case.request | {"weights": [1] * len(case.request["y"])})
-            for case in self.model.designed_cases(as_table)
-        ]
+        cases = self.model.designed_cases(as_table)
+        for case in cases:
+            case.request["weights"] = [1] * len(case.request["y"])
         random = np.random.default_rng(13)
-        for name, seeks, (X, y) in [
-            ("wide", "a dropped tail in a dot product", noisy_table(random, 67, 263)),
-            (
-                "sparse",
-                "a sparse tail skipped, or a column's index in 16 bits",
-                sparse_table(random, 523, 70_001),
-            ),
-        ]:
-            cases += [
-                Case(f"{name}-{kind}-large", seeks, self.on_table(random, X, y, kind))
-                for kind in ("linear", "rbf")
-            ]
+        wide, sparse = noisy_table(random, 67, 263), sparse_table(random, 523, 70_001)
+        tables = [
+            ("wide", "a dropped tail in a dot product", wide),
+            ("sparse", "a sparse tail skipped, or a column's index in 16 bits", sparse),
+        ]
+        for (name, seeks, (X, y)), kind in itertools.product(tables, ("linear", "rbf")):
+            cases.append(Case(f"{name}-{kind}-large", seeks, self.on_table(random, X, y, kind)))
         return cases

@@ -1,4 +1,4 @@
-"""The SVM and HintSVM on a given Gram matrix, judged by the certificate of (3.1) of Li et al. 2015."""
+"""The SVM and HintSVM, judged by the certificate of (3.1) of Li et al. 2015 with a profile's limits."""
 
 from typing import NamedTuple
 
@@ -7,15 +7,16 @@ import numpy as np
 from ... import solver
 from ..._numerics.arrays import Array, product, tiles
 from ...certificates import UNIT_ROUNDOFF, Check, hintsvm_certificate, rounding_scale
-from ...hintsvm import Fit, hintsvm, svm
+from ...hintsvm import Fit, hintsvm
 from ...kernels.gram import Gram
-from ..base import MAX_DOUBT, Case, Profile, Verdict, decide
+from ..base import MAX_DOUBT, Case, Profile, Verdict, case_table, decide
 from ..problems import any_gram, gram, log_uniform, noisy_table, two_clouds
-from ..protocol import Fields, Message, ReplyFields, message
-from .models import ModelOperation, Pose, as_gram, two_classes
+from ..protocol import Fields, Message, message
+from .models import KernelFields, ModelOperation, as_gram, labels_and_costs, two_classes
 
 HINTSVM_EQUATION = "(3.1) of Li et al. 2015"
 SVM_EQUATION = f"{HINTSVM_EQUATION}, without hints"
+SHRINKING = "no last pass over the rows that were shrunk, or their gradient left stale"
 
 
 def in_float32(K: Array) -> Array:
@@ -39,8 +40,6 @@ class Problem(NamedTuple):
 
     def solve(self) -> Fit:
         K = self.K.dense_if_small()
-        if len(K) == len(self.y):
-            return svm(K, self.y, self.costs, solve=solver.solve)
         return hintsvm(K, self.y, self.costs, self.hint_costs, self.epsilon, solve=solver.solve)
 
     def checks(self, coef: Array, bias: float, profile: Profile) -> tuple[list[Check], float]:
@@ -67,17 +66,18 @@ class Problem(NamedTuple):
 
     def _checks(self, coef: Array, bias: float, profile: Profile) -> tuple[list[Check], float]:
         K, y, costs, _, epsilon = self
-        u, size = profile.roundoff, float(np.abs(coef).sum())
+        size = float(np.abs(coef).sum())
         bounds = np.append(costs, self.hint_costs)
-        # A port need not land exactly on a bound. What it takes to put it there widens the limits.
-        near = (16 * u + 1e-10) * bounds + 64 * UNIT_ROUNDOFF * min(size, bounds.sum())
+        # A port need not land exactly on a bound. Snap it there, and widen the limits by the move.
+        near = (16 * profile.roundoff + 1e-10) * bounds + 64 * UNIT_ROUNDOFF * min(size, bounds.sum())
         nearest = np.where(np.abs(coef) > bounds / 2, np.sign(coef) * bounds, 0.0)
         snapped = np.where(np.abs(coef - nearest) <= near, nearest, coef)
         moved = snapped - coef
+        u = profile.roundoff
         certificate = hintsvm_certificate(K, y, costs, snapped, bias, self.hint_costs, epsilon, roundoff=u)
         _, box, equality, optimality = certificate.checks
         limit = profile.tolerance + optimality.limit + rounding_scale(K, moved) - 1
-        # Thousands of steps each round Σ coef, and a textbook solver never puts that right.
+        # Thousands of steps each round Σ coef, and a textbook solver never corrects the drift.
         drift = equality.limit + 1e-11 * float(bounds.sum()) + float(np.abs(moved).sum())
         return [
             box,
@@ -85,9 +85,6 @@ class Problem(NamedTuple):
             optimality._replace(limit=limit),
             Check("duality gap", certificate.gap, limit * float(bounds.sum()) + drift * abs(bias)),
         ], limit
-
-
-SHRINKING = "no last pass over the rows that were shrunk, or their gradient left stale"
 
 
 class SVMOperation(ModelOperation):
@@ -109,12 +106,12 @@ class SVMOperation(ModelOperation):
     def settings(self, random: np.random.Generator, y: Array) -> Message:
         return message(y=y, C=log_uniform(random, 1, 10))
 
-    def designed_cases(self, pose: Pose = as_gram) -> list[Case]:
-        cases = super().designed_cases(pose)
+    def designed_cases(self, kernel_fields: KernelFields = as_gram) -> list[Case]:
+        cases = super().designed_cases(kernel_fields)
         for name, seeks, seed, shape, gamma, C in self.hard:
             random = np.random.default_rng(seed)
             X, y = noisy_table(random, *shape)
-            cases.append(Case(name, seeks, self.settings(random, y) | pose(X, gamma) | {"C": C}))
+            cases.append(Case(name, seeks, self.settings(random, y) | kernel_fields(X, gamma) | {"C": C}))
         return cases
 
     def named_cases(self) -> list[Case]:
@@ -131,7 +128,7 @@ class SVMOperation(ModelOperation):
             ("one-positive", "an assumption of balanced classes", gram(X[:9], 0.5), [1] + [-1] * 8, 0.5),
             ("zero-kernel", "a step that is not clipped to the box", np.zeros((3, 3)), [1, -1, -1], 1),
         ]
-        return [Case(name, seeks, message(K=K, y=y, C=C)) for name, seeks, K, y, C in table]
+        return case_table("K y C", table)
 
     def fresh(self, random: np.random.Generator) -> Message:
         X, y = two_clouds(random, int(random.integers(6, 31)))
@@ -141,9 +138,8 @@ class SVMOperation(ModelOperation):
         fit = problem.solve()
         return {"coef": fit.coef, "bias": fit.bias, "objective": fit.certificate.primal}
 
-    def verify(self, problem: Problem, reply: Message, profile: Profile) -> Verdict:
-        fields = ReplyFields(reply)
-        checks, limit = problem.checks(fields.array("coef", len(problem.K)), fields.number("bias"), profile)
+    def verify(self, problem: Problem, reply: Fields, profile: Profile) -> Verdict:
+        checks, limit = problem.checks(reply.array("coef", len(problem.K)), reply.number("bias"), profile)
         return decide(self.equation, checks, doubt=limit)
 
 
@@ -152,10 +148,7 @@ class HintSVMOperation(SVMOperation):
     equation = HINTSVM_EQUATION
 
     def problem(self, fields: Fields, K: Gram, weights: Array | float) -> Problem:
-        y = two_classes(fields)
-        if len(y) > len(K):
-            raise fields.refuse("y", f"no longer than the table, which has {len(K)} rows")
-        costs = np.full(len(y), fields.positive("C")) * weights
+        y, costs = labels_and_costs(fields, len(K), weights)
         return Problem(K, y, costs, fields.positive("hint_cost"), fields.number("epsilon", 0))
 
     def settings(self, random: np.random.Generator, y: Array) -> Message:
@@ -176,10 +169,7 @@ class HintSVMOperation(SVMOperation):
             ("no-hints", "an assumption that there are hints", K[:10, :10], y, 2, 1, 0.1),
             ("hint-on-label", "zero curvature", gram(X[[0, 1, 2, 0, 5, 5]], 1.0), y[:3], 3, 1, 0.2),
         ]
-        return [
-            Case(name, seeks, message(K=K, y=y, C=C, hint_cost=hint_cost, epsilon=epsilon))
-            for name, seeks, K, y, C, hint_cost, epsilon in table
-        ]
+        return case_table("K y C hint_cost epsilon", table)
 
     def fresh(self, random: np.random.Generator) -> Message:
         labelled, hints = random.integers(3, 16, size=2)

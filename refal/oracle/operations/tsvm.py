@@ -10,10 +10,10 @@ from ...certificates import Check, tsvm_certificate
 from ...kernels.gram import CACHE_BYTES, Gram
 from ...solver import Resuming
 from ...tsvm import hinttsvm, tsvm
-from ..base import Case, Profile, Verdict, decide
-from ..problems import any_gram, gram, log_uniform, on_rows, row_count, two_clouds
-from ..protocol import Fields, Message, ReplyFields, message
-from .models import ModelOperation, two_classes
+from ..base import Case, Profile, Verdict, case_table, decide, on_rows, row_count
+from ..problems import any_gram, gram, log_uniform, two_clouds
+from ..protocol import Fields, Message, message
+from .models import ModelOperation, labels_and_costs
 from .svm import Problem
 
 
@@ -26,31 +26,25 @@ class Transduction(NamedTuple):
     unlabeled_cost: float
     positives: int
 
-    @property
-    def unlabeled(self) -> int:
-        return len(self.K) - len(self.y)
-
-    def under(self, labels: Array) -> Problem:
-        """Return the SVM that takes the pseudo-labels for true."""
+    def with_labels(self, labels: Array) -> Problem:
+        """Return the SVM that treats the pseudo-labels as real ones."""
         costs = np.append(self.costs, np.full(len(labels), self.unlabeled_cost))
         return Problem(self.K, np.append(self.y, labels), costs)
 
     def checks(self, labels: Array, coef: Array, bias: float, profile: Profile) -> tuple[list[Check], float]:
         """Return the checks of a local optimum, and the limit on an error in f."""
-        optimal, limit = self.under(labels).checks(coef, bias, profile)
+        optimal, limit = self.with_labels(labels).checks(coef, bias, profile)
         _, balance, switch, *_ = tsvm_certificate(*self, labels, coef, bias).checks
         return [balance, *optimal, switch._replace(limit=2 * limit)], limit
 
 
 def _read(fields: Fields, K: Gram, weights: Array | float) -> Transduction:
-    y = two_classes(fields)
-    if len(y) > len(K):
-        raise fields.refuse("y", f"no longer than the {len(K)} rows that are not hints")
-    costs, positives = np.full(len(y), fields.positive("C")), fields.integer("positives", 0, len(K) - len(y))
-    return Transduction(K, y, costs * weights, fields.positive("unlabeled_cost"), positives)
+    y, costs = labels_and_costs(fields, len(K), weights)
+    positives = fields.integer("positives", 0, len(K) - len(y))
+    return Transduction(K, y, costs, fields.positive("unlabeled_cost"), positives)
 
 
-def _misled(seed: int) -> tuple[Array, Array]:
+def _few_labels(seed: int) -> tuple[Array, Array]:
     """Return K and four labels, too few to rank the other rows well."""
     X, y = two_clouds(np.random.default_rng(seed), 20, apart=0.7)
     return gram(X, 0.4), y[:4]
@@ -58,6 +52,7 @@ def _misled(seed: int) -> tuple[Array, Array]:
 
 class TSVMOperation(ModelOperation):
     name, fields = "tsvm", "K y C unlabeled_cost positives labels coef bias"
+    equation = "(4.1) of Li et al. 2015"
     shapes = ((9, 3), (17, 3), (67, 5), (263, 9))
 
     def problem(self, fields: Fields, K: Gram, weights: Array | float) -> Any:
@@ -74,50 +69,47 @@ class TSVMOperation(ModelOperation):
         return on_rows(request, rows) | {"positives": round(share * request["positives"])}
 
     def named_cases(self) -> list[Case]:
-        K, y = _misled(4)
+        K, y = _few_labels(4)
         line = np.array([[-1.0], [1.0], [0.5], [1.5], [2.0], [3.0]])
         table = [
             ("lopsided", "labels from the sign of f, which lose the balance", gram(line), [-1, 1], 5, 1, 1),
             ("misled", "no switching, or switching that stops early", K, y, 5, 2, 8),
-            ("few-positives", "C*₊ left below Cu at the end", *_misled(16), 4, 0.7, 3),
-            ("many-positives", "C*₋ left below Cu at the end", *_misled(5), 4, 0.7, 13),
+            ("few-positives", "C*₊ left below Cu at the end", *_few_labels(16), 4, 0.7, 3),
+            ("many-positives", "C*₋ left below Cu at the end", *_few_labels(5), 4, 0.7, 13),
             ("dear-guesses", "Cu capped at Cl, or swapped with it", K[:12, :12], y, 0.3, 2, 4),
             ("twins", "equal rows switched for ever", gram(line[[0, 1, 2, 2, 2]], 1.0), [-1, 1], 2, 1, 1),
             ("no-unlabeled", "an assumption that there are rows to guess", K[:4, :4], y, 2, 1, 0),
         ]
-        return [
-            Case(name, seeks, message(K=K, y=y, C=C, unlabeled_cost=cost, positives=positives))
-            for name, seeks, K, y, C, cost, positives in table
-        ]
+        return case_table("K y C unlabeled_cost positives", table)
 
-    def fresh(self, random: np.random.Generator) -> Message:
-        return _fresh(random, hints=0)
+    def fresh(self, random: np.random.Generator, hints: int = 0) -> Message:
+        labelled, unlabeled = int(random.integers(2, 7)), int(random.integers(6, 16))
+        X, y = two_clouds(random, labelled + unlabeled + hints)
+        C = log_uniform(random, 0.3, 10)
+        cost = C * float(random.choice([0.125, 0.25, 0.5, 2]))  # Never Cl, so that a swap shows.
+        positives = random.integers(1, unlabeled)
+        return message(K=any_gram(random, X), y=y[:labelled], C=C, unlabeled_cost=cost, positives=positives)
 
     def solve(self, problem: Any) -> Message:
         stage: Transduction = problem._replace(K=problem.K.dense_if_small(isqrt(CACHE_BYTES // 8)))
         fit = tsvm(*stage, solve=Resuming())
         return {"labels": fit.labels, "coef": fit.coef, "bias": fit.bias}
 
-    def verify(self, problem: Any, reply: Message, profile: Profile) -> Verdict:
-        told = ReplyFields(reply)
-        labels, coef = told.signs("labels", problem.unlabeled), told.array("coef", len(problem.K))
-        return decide("(4.1) of Li et al. 2015", *problem.checks(labels, coef, told.number("bias"), profile))
+    def verify(self, problem: Any, reply: Fields, profile: Profile) -> Verdict:
+        labels = reply.signs("labels", len(problem.K) - len(problem.y))
+        coef = reply.array("coef", len(problem.K))
+        return decide(self.equation, *problem.checks(labels, coef, reply.number("bias"), profile))
 
 
 class HintTSVMOperation(TSVMOperation):
     name, fields = "hinttsvm", f"{TSVMOperation.fields} hints hint_cost epsilon first_coef first_bias"
+    equation = "(4.2) of Li et al. 2015"
 
-    def problem(
-        self, fields: Fields, K: Gram, weights: Array | float
-    ) -> tuple[Transduction, Gram, float, float]:
+    def problem(self, fields: Fields, K: Gram, weights: Array | float) -> Any:
         """Return the first stage, the whole of K, Ch and ε."""
         rows = np.arange(len(K) - fields.integer("hints", 0, len(K)))
-        return (
-            _read(fields, K.on(rows), weights),
-            K,
-            fields.positive("hint_cost"),
-            fields.number("epsilon", 0),
-        )
+        stage = _read(fields, K.on(rows), weights)
+        return stage, K, fields.positive("hint_cost"), fields.number("epsilon", 0)
 
     def settings(self, random: np.random.Generator, y: Array) -> Message:
         hints = len(y) // 5
@@ -129,52 +121,35 @@ class HintTSVMOperation(TSVMOperation):
         return super().cut(request, rows) | {"hints": sum(row >= first_hint for row in rows)}
 
     def named_cases(self) -> list[Case]:
-        K, y = _misled(16)
+        K, y = _few_labels(16)
         table = [
-            ("cheap-hints", "Ch in place of Cu in the second stage", K, 2, 6, 5, 0.1, 0.1),
-            ("dear-hints", "labels switched again once the hints act", K, 0.5, 4, 6, 8, 0.05),
-            ("wide-tube", "ε dropped, or hints given guessed labels", K, 1.5, 7, 5, 0.6, 0.5),
-            ("no-hints", "an assumption that there are hints", K[:10, :10], 1, 2, 0, 2, 0.1),
+            ("cheap-hints", "Ch in place of Cu in the second stage", K, y, 4, 2, 6, 5, 0.1, 0.1),
+            ("dear-hints", "labels switched again once the hints act", K, y, 4, 0.5, 4, 6, 8, 0.05),
+            ("wide-tube", "ε dropped, or hints given guessed labels", K, y, 4, 1.5, 7, 5, 0.6, 0.5),
+            ("no-hints", "an assumption that there are hints", K[:10, :10], y, 4, 1, 2, 0, 2, 0.1),
         ]
-        return [
-            Case(
-                name,
-                seeks,
-                message(K=K, y=y, C=4, unlabeled_cost=cost, positives=positives)
-                | message(hints=hints, hint_cost=hint_cost, epsilon=epsilon),
-            )
-            for name, seeks, K, cost, positives, hints, hint_cost, epsilon in table
-        ]
+        return case_table("K y C unlabeled_cost positives hints hint_cost epsilon", table)
 
-    def fresh(self, random: np.random.Generator) -> Message:
-        hints = int(random.integers(2, 6))
-        request = _fresh(random, hints)
+    def fresh(self, random: np.random.Generator, hints: int = 0) -> Message:
+        hints = hints or int(random.integers(2, 6))
+        request = super().fresh(random, hints)
         hint_cost = request["C"] * float(random.choice([0.0625, 0.4, 3]))  # Neither Cl nor Cu.
         return request | message(hints=hints, hint_cost=hint_cost, epsilon=log_uniform(random, 0.03, 0.5))
 
     def solve(self, problem: tuple[Transduction, Gram, float, float]) -> Message:
         stage, K, hint_cost, epsilon = problem
         first = tsvm(*stage, solve=Resuming())
-        fit = hinttsvm(
-            *stage._replace(K=K), np.full(len(K) - len(stage.K), hint_cost), epsilon, solve=Resuming()
-        )
+        hint_costs = np.full(len(K) - len(stage.K), hint_cost)
+        fit = hinttsvm(*stage._replace(K=K), hint_costs, epsilon, solve=Resuming())
         first_stage = {"labels": fit.labels, "first_coef": first.coef, "first_bias": first.bias}
         return first_stage | {"coef": fit.coef, "bias": fit.bias}
 
-    def verify(self, problem: Any, reply: Message, profile: Profile) -> Verdict:
-        (stage, K, hint_cost, epsilon), told = problem, ReplyFields(reply)
-        labels, first_coef = told.signs("labels", stage.unlabeled), told.array("first_coef", len(stage.K))
-        first, first_limit = stage.checks(labels, first_coef, told.number("first_bias"), profile)
-        hinted = stage.under(labels)._replace(K=K, hint_cost=hint_cost, epsilon=epsilon)
-        second, limit = hinted.checks(told.array("coef", len(K)), told.number("bias"), profile)
+    def verify(self, problem: Any, reply: Fields, profile: Profile) -> Verdict:
+        stage, K, hint_cost, epsilon = problem
+        labels = reply.signs("labels", len(stage.K) - len(stage.y))
+        first_coef = reply.array("first_coef", len(stage.K))
+        first, first_limit = stage.checks(labels, first_coef, reply.number("first_bias"), profile)
+        hinted = stage.with_labels(labels)._replace(K=K, hint_cost=hint_cost, epsilon=epsilon)
+        second, limit = hinted.checks(reply.array("coef", len(K)), reply.number("bias"), profile)
         checks = [check._replace(name=f"stage 1 {check.name}") for check in first] + second
-        return decide("(4.2) of Li et al. 2015", checks, doubt=max(first_limit, limit))
-
-
-def _fresh(random: np.random.Generator, hints: int) -> Message:
-    labelled, unlabeled = int(random.integers(2, 7)), int(random.integers(6, 16))
-    X, y = two_clouds(random, labelled + unlabeled + hints)
-    C = log_uniform(random, 0.3, 10)
-    cost = C * float(random.choice([0.125, 0.25, 0.5, 2]))  # Never Cl, so that a swap shows.
-    positives = random.integers(1, unlabeled)
-    return message(K=any_gram(random, X), y=y[:labelled], C=C, unlabeled_cost=cost, positives=positives)
+        return decide(self.equation, checks, doubt=max(first_limit, limit))
