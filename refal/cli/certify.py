@@ -101,7 +101,7 @@ def _costs(model: ModelFile, cost: float, weights: list[list[float]]) -> dict[in
 
 
 def _compare_costs(model: ModelFile, costs: dict[int, float]) -> None:
-    """A forgotten -c or -w is the likeliest cause of a failure, and the coefficients betray it."""
+    """Print a hint if the coefficients suggest a forgotten -c or -w, the likeliest cause of a failure."""
     codes = np.array([vector.code for vector in model.vectors])
     for code, (label, cost) in enumerate(costs.items()):
         sizes = np.abs(model.dual_coef[:, codes == code])

@@ -71,15 +71,15 @@ class Verdict(NamedTuple):
         return "\n  ".join([head, *map(str, self.checks)])
 
 
-def decide(equation: str, checks: Iterable[Check], doubt: float = 0.0) -> Verdict:
+def decide(equation: str, checks: Iterable[Check], doubt: float = 0.0, note: str = "") -> Verdict:
     """Fail if a check fails; else pass, unless the limits were too wide to mean anything.
 
-    `doubt` is the widest limit as a share of the natural size of what it bounds.
+    `doubt` is the widest limit as a share of the size of what it bounds. `note` explains a failure.
     """
     made = tuple(checks)
     failed = tuple(check for check in made if not check.ok)
     if failed:
-        return Verdict("fail", equation, failed, made=made)
+        return Verdict("fail", equation, failed, note, made)
     if not doubt <= MAX_DOUBT:
         return Verdict("inconclusive", equation, note=f"this profile's rounding could hide {doubt:.2g}")
     return Verdict("pass", equation, made=made)

@@ -216,7 +216,7 @@ class Functions:
         except (TypeError, ValueError):
             raise BadReply(f"the reply must be a dict of finite numbers: {reprlib.repr(reply)}") from None
 
-    def seconds_to_pass(self, request: Message) -> float | None:
+    def seconds_to_pass(self, request: Message) -> float:
         return 0.0
 
     def stop(self) -> None:
@@ -229,17 +229,15 @@ class Process:
     The command is started when it is first needed, and again after it has broken the protocol.
     """
 
+    _child: Any
+
     def __init__(self, command: Sequence[str], timeout: float) -> None:
         self.command = list(command)
         self.timeout = timeout
         self.seconds = 0.0  # The time of the last reply.
         self.repeats_hello = True  # False once the port has failed to answer a second hello.
-        self._child: Any = None
+        self.running = False
         self._stderr = b""
-
-    @property
-    def running(self) -> bool:
-        return self._child is not None
 
     @property
     def stderr(self) -> str:
@@ -257,6 +255,7 @@ class Process:
             self._child = subprocess.Popen(self.command, bufsize=0, start_new_session=True, **pipes)
         except OSError as error:
             raise InputError(f"cannot start {self.command[0]}: {error.strerror}") from None
+        self.running = True
         for stream in (self._child.stdin, self._child.stdout, self._child.stderr):
             os.set_blocking(stream.fileno(), False)
         reply = self.ask("hello", {"version": VERSION})
@@ -267,7 +266,7 @@ class Process:
 
     def ask(self, operation: str, request: Message) -> Message:
         """Return the port's reply, or stop the port and raise `BadReply`."""
-        if self._child is None:
+        if not self.running:
             self.start()
         number = next(self._ids)
         envelope = {"id": number, "op": operation}
@@ -285,14 +284,14 @@ class Process:
             raise BadReply(f"stdout is for replies alone, and this line is {error}") from None
         return reply
 
-    def seconds_to_pass(self, request: Message) -> float | None:
+    def seconds_to_pass(self, request: Message) -> float:
         """Return the time that the port takes to read a request and do nothing, by sending it in a hello."""
         if self.repeats_hello:
             with suppress(BadReply):
                 self.ask("hello", request | {"version": VERSION})
                 return self.seconds
         self.repeats_hello = False
-        return None
+        return 0.0
 
     def _exchange(self, unsent: memoryview) -> bytes:
         """Write and read by turns, so that no full pipe can stall either side."""
@@ -341,9 +340,9 @@ class Process:
 
     def stop(self) -> None:
         """End the port and every process in its group."""
-        child = self._child
-        if child is None:
+        if not self.running:
             return
+        child = self._child
         try:
             child.stdin.close()
             with suppress(subprocess.TimeoutExpired):
@@ -355,4 +354,4 @@ class Process:
             self._read_stderr()
             child.stdout.close()
             child.stderr.close()
-            self._child = None
+            self.running = False

@@ -84,12 +84,12 @@ class Session:
             own = time.perf_counter() - began
             passing = self.port.seconds_to_pass(request)
             rows = next((size for size in SIZES if size >= row_count(request)), row_count(request))
-            totals[rows] = totals.get(rows, 0) + np.array([1, seconds, passing or 0.0, own])
+            totals[rows] = totals.get(rows, 0) + np.array([1, seconds, passing, own])
         sums = sorted((rows, *total.tolist()) for rows, total in totals.items())
         return [Timing(rows, int(n), max(port - sent, 0.0), own, sent) for rows, n, port, sent, own in sums]
 
     def _minimize(self, name: str, failed: Attempt) -> Attempt:
-        """Return the failure with the fewest earlier requests that cause it, and then with the fewest rows."""
+        """Return the failure with the fewest earlier requests that cause it, and the fewest rows."""
         *history, last = self._history
         count = 0
         while not (found := self._fails_again([*history[len(history) - count :], last], failed)):
@@ -106,7 +106,7 @@ class Session:
         shrunk = self._shrink(name, found, deadline)
         if shrunk is found:
             return found
-        # The trials shared one process, so confirm the shrunk failure in a fresh one.
+        # The trials shared one process, so confirm the failure in a fresh one.
         return self._fails_again([*shrunk.earlier, (name, shrunk.case)], failed) or found
 
     def _shrink(self, name: str, failed: Attempt, deadline: float) -> Attempt:
@@ -143,12 +143,6 @@ QUICK_NOTE = (
 )
 
 
-def _plan(seed: int, quick: bool, data: Any) -> Callable[[str], list[Case]]:
-    """Return the function that gives an operation's cases."""
-    table = None if data is None else prepared_table(data)
-    return lambda name: all_cases(name, seed, quick, table)
-
-
 def _profile(name: str) -> Profile:
     check_choice(name, "profile", PROFILES)
     return PROFILES[name]
@@ -158,7 +152,7 @@ def _seed(seed: int | None) -> int:
     return secrets.randbelow(10**9) if seed is None else check_count(seed, "seed", minimum=0)
 
 
-def _operation_names(names: Collection[str]) -> list[str]:
+def _known_names(names: Collection[str]) -> list[str]:
     for name in names:
         check_choice(name, "operation", OPERATIONS)
     return [name for name in OPERATIONS if name in names]
@@ -202,8 +196,8 @@ def check(
         raise InputError('port must map operations to functions, such as {"svm": my_svm}.')
     session = Session(Functions(port), _profile(profile), shrink=True)
     seed = _seed(seed)
-    cases = _plan(seed, quick, data)
-    results = {name: session.run(name, cases(name)) for name in _operation_names(port)}
+    table = None if data is None else prepared_table(data)
+    results = {name: session.run(name, all_cases(name, seed, quick, table)) for name in _known_names(port)}
     return Report(profile, seed, results, [QUICK_NOTE] if quick else [], quick)
 
 
@@ -228,15 +222,13 @@ def check_model(operation: str, /, *, profile: str = "float64", **fields: Any) -
     >>> check_model("svm", K=[[1, -1], [-1, 1]], y=[1, -1], C=1, coef=[0.5, -0.5], bias=0).status
     'pass'
     """
-    _operation_names([operation])
+    _known_names([operation])
     known = OPERATIONS[operation].fields.split()
     for name in sorted(fields.keys() - {*known, "id", "op"}):
         weighted = f' "fit_{operation}" takes X and weights.' if f"fit_{operation}" in OPERATIONS else ""
-        raise InputError(
-            f"{name} is no field of {operation}, and would be ignored. Its fields are {', '.join(known)}."
-            f"{weighted} refal.oracle.certify takes a fitted model with its sample_weight."
-        )
-    if "X" in fields and hasattr(fields["X"], "tocsr"):
+        problem = f"{name} is no field of {operation}. Its fields are {', '.join(known)}."
+        raise InputError(f"{problem}{weighted} refal.oracle.certify takes a fitted model and sample_weight.")
+    if hasattr(fields.get("X"), "tocsr"):
         fields["X"] = table_field(check_matrix(fields["X"], "X"))
     try:
         both = message(**fields)
@@ -294,20 +286,21 @@ def check_command(
     if isinstance(command, str) or not command:
         raise InputError("give the port's command and its arguments, as in: refal check -- node port.js")
     limits, seed = _profile(profile), _seed(seed)
-    names = _operation_names(OPERATIONS if only is None else only)
+    names = _known_names(OPERATIONS if only is None else only)
     report = Report(profile, seed, notes=[QUICK_NOTE] if quick else [], quick=quick)
     if replay is not None:
         if quick or data is not None:
             raise InputError("a replay runs the cases in its file and no others; leave out quick and data")
         names = [name for name in names if name in replay]
         report.seed = None
-    cases_of = _plan(seed, quick, data) if replay is None else replay.__getitem__
+    table = None if data is None else prepared_table(data)
     port = Process(command, check_number(timeout, "timeout"))
     try:
         offered = port.start()
         if unknown := [name for name in offered if name not in OPERATIONS]:
             report.notes.append(f"The port offers operations that refal lacks: {reprlib.repr(unknown)}")
-        cases = {name: cases_of(name) if name in offered else [] for name in names}
+        cases = replay or {name: all_cases(name, seed, quick, table) for name in names if name in offered}
+        cases = {name: cases[name] if name in offered else [] for name in names}
         session = Session(port, limits, shrink and replay is None)
         done, total = itertools.count(1), sum(map(len, cases.values()))
         for name in names:

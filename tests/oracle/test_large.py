@@ -48,7 +48,7 @@ def checking(tmp_path, monkeypatch):
     monkeypatch.setattr("refal.oracle.protocol.GRACE", 0.05)
 
     def run(cases, fault, *options):
-        monkeypatch.setattr("refal.oracle.runner._plan", lambda *_: lambda name: cases)
+        monkeypatch.setattr("refal.oracle.runner.all_cases", lambda *_: cases)
         return main(["check", *options, "--", sys.executable, "-S", "-c", PORT % fault])
 
     return run

@@ -24,8 +24,6 @@ from ..operations.svm import HINTSVM_EQUATION, SVM_EQUATION, Problem
 from ..operations.tsvm import HintTSVMOperation, TSVMOperation
 from .pairs import CustomKernel, OneVsOne, class_codes, libsvm_kernel
 
-__all__ = ["certify"]
-
 # Each of refal's estimators, the equation that it solves, and the tables that it takes besides X.
 ESTIMATORS = {
     KLR: (KLROperation.equation, ()),
@@ -129,14 +127,16 @@ def judge_estimator(
     K = CachedGram(kernel, points[kept], cache_bytes=0)
 
     predicted = model.decision_function(rows).reshape(rows.shape[0], -1).T
-    models = zip(np.atleast_2d(model.dual_coef_), np.atleast_1d(model.intercept_), predicted, strict=True)
+    coefs, biases = np.atleast_2d(model.dual_coef_), np.atleast_1d(model.intercept_)
+    models = zip(one_against_rest(codes[used], len(classes)), coefs, biases, predicted, strict=True)
     verdicts = []
-    for signs, (coef, bias, f) in zip(one_against_rest(codes[used], len(classes)), models, strict=True):
+    for code, (signs, coef, bias, f) in enumerate(models):
+        note = f"class {classes[code]!r} against the rest" if len(classes) > 2 else ""
         if signs.max() < 0 or bias == -np.inf:
             # A class has no weight exactly if it has no model, which is w = 0 and b = −∞.
             agrees = Check("class without weight", float((signs.max() < 0) != (bias == -np.inf)), 0.0)
             zeros = worst("coefficient without weight", np.abs(coef), 0.0)
-            verdicts.append(decide(equation, [agrees, zeros]))
+            verdicts.append(decide(equation, [agrees, zeros], note=note))
             continue
         if isinstance(kernel, Linear):  # It is centred on c, and wᵀz + b = wᵀ(z − c) + (b + wᵀc).
             bias = bias + (points.T @ coef) @ kernel.scaling.shift
@@ -146,12 +146,8 @@ def judge_estimator(
         checks.append(worst("decision_function", errors, certificate.resolution))
         zeros = worst("coefficient without weight", np.abs(coef[:n]) * (weights == 0), 0.0)
         checks = [zeros, *(_with_tolerance(check, profile, kept) for check in checks)]
-        verdicts.append(decide(equation, checks, doubt=profile.tolerance + certificate.resolution))
-    code = min(range(len(verdicts)), key=lambda code: (verdicts[code].status != "fail", verdicts[code].ok))
-    verdict = verdicts[code]
-    if verdict.status == "fail" and len(classes) > 2:
-        return verdict._replace(note=f"class {classes[code]!r} against the rest")
-    return verdict
+        verdicts.append(decide(equation, checks, profile.tolerance + certificate.resolution, note))
+    return min(verdicts, key=lambda verdict: (verdict.status != "fail", verdict.ok))
 
 
 def _all_rows(model: Any, X: Matrix, further: dict[str, Any]) -> Matrix:
@@ -218,7 +214,7 @@ MISNUMBERED = (
 def judge_svc(model: Any, X: Any, y: Any, sample_weight: Any, profile: Profile) -> Verdict:
     """Return the verdict on a fitted SVC."""
     X = _table(model, X)
-    rows, classes = _shape(X)[0], np.asarray(model.classes_).tolist()
+    rows, classes = model.shape_fit_[0], np.asarray(model.classes_).tolist()
     codes, weights = class_codes(y, classes, rows), check_weights(sample_weight, rows)
     if len(model.n_support_) != len(classes) or len(model.dual_coef_.shape) != 2:
         raise InputError("This SVC lost a class, whose rows all had weight 0. Drop them, and fit again.")
@@ -253,16 +249,11 @@ def judge_svc(model: Any, X: Any, y: Any, sample_weight: Any, profile: Profile) 
         note = advice or "the model has this row in another class than y"
         return Verdict("fail", SVM_EQUATION, (check,), note)
     costs = np.zeros(rows)
-    class_costs = float(model.C) * _class_weights(model, classes, codes)
-    costs[used] = class_costs[codes[used]] * weights[used]
+    costs[used] = float(model.C) * _class_weights(model, classes, codes)[used] * weights[used]
     sign = -1.0 if len(classes) == 2 else 1.0  # With two classes, SVC makes the later one positive.
     dual_coef, intercepts = sign * dense(model.dual_coef_), sign * np.asarray(model.intercept_)
     verdict = OneVsOne(kernel, points, classes, codes, costs, support, dual_coef, intercepts).judge(profile)
     return verdict._replace(note=advice) if advice and verdict.status == "fail" else verdict
-
-
-def _shape(X: Any) -> tuple[int, ...]:
-    return tuple(X.shape) if hasattr(X, "shape") else (len(X),)
 
 
 def _table(model: Any, X: Any) -> Any:
@@ -273,7 +264,8 @@ def _table(model: Any, X: Any) -> Any:
         check_choice(model.kernel, "The model's kernel", ["linear", "poly", "rbf", "sigmoid", "precomputed"])
         check_column_names(X, list(getattr(model, "feature_names_in_", ())), "X")
         X = dense(as_numbers(X, "X")) if model.kernel == "precomputed" else check_matrix(X, "X")
-    shape, fitted = _shape(X), tuple(model.shape_fit_)
+    shape = tuple(X.shape) if hasattr(X, "shape") else (len(X),)
+    fitted = tuple(model.shape_fit_)
     if shape[0] != fitted[0] or (shape != fitted and not callable(model.kernel)):
         raise InputError(f"X has shape {shape}, but the model was fitted on {fitted}. Give those rows.")
     return X
@@ -311,9 +303,8 @@ def _gamma(gamma: Any, X: Matrix) -> float:
 
 
 def _class_weights(model: Any, classes: list[Any], codes: Indices) -> Array:
-    if not model.class_weight:
-        return np.ones(len(classes))
-    if model.class_weight == "balanced":  # It counts rows, whatever their sample weights.
-        return np.asarray(len(codes) / (len(classes) * np.bincount(codes)))
+    """Return the factor that the model's `class_weight` puts on each row."""
+    if not model.class_weight or model.class_weight == "balanced":
+        return class_factors(model.class_weight or None, classes, codes)
     fitted = zip(classes, model.class_weight_, strict=True)  # SVC also matches keys of other types.
-    return np.array([model.class_weight.get(label, weight) for label, weight in fitted], dtype=np.float64)
+    return np.array([model.class_weight.get(label, weight) for label, weight in fitted], dtype=float)[codes]

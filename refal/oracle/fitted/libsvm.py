@@ -8,7 +8,6 @@ import math
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
-from functools import lru_cache
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -162,11 +161,10 @@ def judge_file(model: ModelFile, data: Data, costs: Mapping[int, float], profile
     support = _match(model, data, codes)
     if (support < 0).any():
         vector = model.vectors[support.argmin()]
-        note = (
-            f"the support vector on line {vector.line} of {model.name} matches no further row with the label "
-            f"{model.labels[vector.code]}. Give the data that svm-train read, scaled as it was then"
-        )
-        return Verdict("fail", SVM_EQUATION, note=note)
+        label = model.labels[vector.code]
+        problem = f"the support vector on line {vector.line} of {model.name} matches no further row"
+        remedy = "Give the data that svm-train read, scaled as it was then"
+        return Verdict("fail", SVM_EQUATION, note=f"{problem} with the label {label}. {remedy}")
     if isinstance(kernel, CustomKernel):
         kernel.require_semidefinite(support)
     by_row = np.array([costs[label] for label in model.labels])[codes]
@@ -192,20 +190,14 @@ def _precomputed(data: Data) -> CustomKernel:
     """Each row is 0:serial, and then K against the row of each serial number."""
     serials = dense(data.X[:, :1]).ravel() * (data.first_index == 0)
     if (bad := (serials < 1) | (serials >= data.X.shape[1])).any():
-        raise InputError(
-            f"The model's kernel is precomputed, but row {bad.argmax()} (counted from 0) does not begin with "
-            "0:N, where N is one of the indices that follow. Give the file that svm-train read."
-        )
+        problem = f"row {bad.argmax()} (counted from 0) does not begin with 0:N, for an index N that follows"
+        raise InputError(f"The model's kernel is precomputed, but {problem}. Give svm-train's input.")
     return CustomKernel(lambda rows, columns: dense(data.X[rows][:, serials[columns].astype(np.intp)]))
 
 
-@lru_cache(maxsize=4096)
-def _printed(value: float) -> str:
-    return f"{value:.8g}"  # As `svm_save_model` prints a feature.
-
-
 def _row_key(code: int, entries: Iterable[tuple[int, float]]) -> tuple[int, str]:
-    return code, " ".join([f"{index}:{_printed(value)}" for index, value in entries if value])
+    """Return a row's class, and its features as `svm_save_model` prints them."""
+    return code, " ".join([f"{index}:{value:.8g}" for index, value in entries if value])
 
 
 def _match(model: ModelFile, data: Data, codes: Indices) -> Indices:

@@ -39,10 +39,8 @@ def class_codes(y: Any, classes: list[Any], rows: int) -> Indices:
             codes[labels == label] = code
     if codes.min() < 0:
         row = int(codes.argmin())
-        raise InputError(
-            f"Row {row} (counted from 0) has the label {labels.item(row)!r}, but the model's classes are "
-            f"{classes}. Give its training labels."
-        )
+        problem = f"Row {row} (counted from 0) has the label {labels.item(row)!r}"
+        raise InputError(f"{problem}, but the model's classes are {classes}. Give its training labels.")
     counts = np.bincount(codes, minlength=len(classes))
     if not counts.all():
         raise InputError(f"No row has the model's class {classes[counts.argmin()]!r}. Give its training y.")
@@ -144,11 +142,9 @@ class OneVsOne(NamedTuple):
         verdict = decide(SVM_EQUATION, [finding.check for finding in findings], unrounded.excess)
         if verdict.status == "fail":
             return verdict._replace(note=self._name(next(f for f in findings if not f.check.ok)))
-        if verdict.status == "inconclusive":
-            error = f"{unrounded.excess:.2g} at row {unrounded.check.row}, {self._name(unrounded)}"
-            note = f"rounding leaves f off by up to {error}. Scale the columns, or lower C"
-            return verdict._replace(note=note)
-        return verdict
+        error = f"{unrounded.excess:.2g} at row {unrounded.check.row}, {self._name(unrounded)}"
+        note = f"rounding leaves f off by up to {error}. Scale the columns, or lower C"
+        return verdict if verdict.ok else verdict._replace(note=note)
 
     def _name(self, finding: Finding) -> str:
         first, second = (self.classes[code] for code in sorted(finding.pair))
@@ -169,14 +165,14 @@ class OneVsOne(NamedTuple):
     def _box(self, alpha: Array, profile: Profile) -> Finding:
         if not len(alpha):
             return Finding(Check("box", 0.0, 0.0), (0, 1))
-        outside = np.maximum(-alpha, alpha - self.costs[self.support, None] * (1 + _nearness(profile)))
+        outside = np.maximum(-alpha, alpha - self.costs[self.support, None] * (1 + _bound_tolerance(profile)))
         vector, other = divmod(int(outside.argmax()), len(self.classes))
         row = int(self.support[vector])
         return Finding(Check("box", abs(outside.item(vector, other)), 0.0, row), (self.codes[row], other))
 
     def _equality(self, alpha: Array, profile: Profile) -> Finding:
         sums, sizes = self._by_class(alpha), self._by_class(np.abs(alpha))
-        residuals, limits = np.abs(sums - sums.T), 4 * _nearness(profile) * (sizes + sizes.T)
+        residuals, limits = np.abs(sums - sums.T), 4 * _bound_tolerance(profile) * (sizes + sizes.T)
         pair = divmod(int((residuals - limits).argmax()), len(self.classes))
         return Finding(Check("equality", residuals.item(pair), limits.item(pair)), pair)
 
@@ -193,7 +189,7 @@ class OneVsOne(NamedTuple):
         coef, bias, rounding = coef[:, others], bias[others], rounding[others]
         multipliers = np.zeros((len(rows), len(others)))
         multipliers[np.searchsorted(rows, self.support[own])] = alpha[own][:, others]
-        at_bound = self.costs[rows] * (1 - _nearness(profile))
+        at_bound = self.costs[rows] * (1 - _bound_tolerance(profile))
         points, vectors = self.points[rows], self.points[self.support[active]]
 
         def residuals(sums: Array, among: Indices | slice) -> Array:
@@ -217,6 +213,6 @@ class OneVsOne(NamedTuple):
         return worst(off, limits), unrounded
 
 
-def _nearness(profile: Profile) -> float:
+def _bound_tolerance(profile: Profile) -> float:
     """Return the share of its cost within which a multiplier is at its bound."""
     return 16 * profile.roundoff + 1e-10

@@ -61,7 +61,7 @@ class ALHSOperation(Operation):
         return Sampling(K, y, labelled.tolist(), rounds, C, hint_cost, decay, fields.number("epsilon", 0))
 
     def on_table(self, random: np.random.Generator, X: Matrix, y: Array) -> Message:
-        """Ten rounds or fewer. Each keeps half of the last one's hints, where a warm start could go stale."""
+        """Return up to ten rounds. Each keeps half of the last one's hints, to expose stale warm starts."""
         labelled = max(2, len(y) * 2 // 3)
         others, C = random.permutation(np.arange(labelled, len(y))), log_uniform(random, 2, 10)
         count = max(2, len(others) // 3)
@@ -90,16 +90,12 @@ class ALHSOperation(Operation):
         size, labelled = int(random.integers(12, 25)), int(random.integers(2, 6))
         X, y = two_clouds(random, size)
         C = log_uniform(random, 1, 10)
-        return message(
-            K=any_gram(random, X),
-            y=y,
-            labelled=random.permutation(labelled),
-            hints=[random.choice(np.arange(labelled, size), 4, replace=False) for _ in range(3)],
-            C=C,
-            hint_cost=C * float(random.choice([0.125, 0.25, 0.5])),
-            hint_decay=log_uniform(random, 0.2, 0.8),
-            epsilon=log_uniform(random, 0.03, 0.3),
-        )
+        pool = message(K=any_gram(random, X), y=y, labelled=random.permutation(labelled))
+        hints = [random.choice(np.arange(labelled, size), 4, replace=False) for _ in range(3)]
+        hint_cost = C * float(random.choice([0.125, 0.25, 0.5]))
+        decay = log_uniform(random, 0.2, 0.8)
+        epsilon = log_uniform(random, 0.03, 0.3)
+        return pool | message(hints=hints, C=C, hint_cost=hint_cost, hint_decay=decay, epsilon=epsilon)
 
     def solve(self, sampling: Sampling) -> Message:
         asked: list[int] = []
@@ -129,9 +125,9 @@ class ALHSOperation(Operation):
             excess = float(distance[query] - distance[unlabelled].min())
             checks.append(Check("query is unlabelled", float(query not in unlabelled), 0.0, query))
             checks.append(Check("query has least |f|", excess, limit, query))
-            verdict = decide(f"{ALGORITHM}, over (3.1)", checks)
-            if verdict.status == "fail":
-                return verdict._replace(note=f"round {number}, where Ch = {problem.hint_cost:g}")
+            if not all(check.ok for check in checks):
+                note = f"round {number}, where Ch = {problem.hint_cost:g}"
+                return decide(f"{ALGORITHM}, over (3.1)", checks, note=note)
             asked.append(query)
             passed += checks
             doubt = max(doubt, limit)

@@ -8,7 +8,7 @@ import numpy as np
 import scipy
 
 from ... import fisher
-from ..._numerics.arrays import Array, Indices, Matrix, dense
+from ..._numerics.arrays import Array, Matrix, dense
 from ...certificates import Check
 from ...solver import LAZY
 from ...ties import TIE
@@ -118,26 +118,61 @@ class PoolOperation(Operation):
             yield take_columns(request, columns, "Z")
 
 
-def _batch(random: np.random.Generator, rows: int) -> Indices:
-    """Return about half of the rows, with the last but one among them and the last left out."""
-    return np.append(random.permutation(rows - 2)[: rows // 2], rows - 2)
-
-
 def _judge_value(equation: str, exact: Value, usual: float, reply: Fields, profile: Profile) -> Verdict:
+    """Judge the reply's "value". `usual` is the size against which the limit must be small."""
     limit = exact.limit(profile)
     check = Check("value", abs(reply.number("value") - exact.value), limit)
     return decide(equation, [check], doubt=limit / usual if limit else 0.0)
 
 
-class TraceOperation(PoolOperation):
+class SurrogateOperation(PoolOperation):
+    """The value of f(S) for a batch."""
+
+    name, fields = "fisher_surrogate", "Z w ridge batch value"
+
+    def settings(self, random: np.random.Generator, rows: int) -> Message:
+        """Return a batch of half the rows, with the last but one among them and the last left out."""
+        return message(batch=np.append(random.permutation(rows - 2)[: rows // 2], rows - 2))
+
+    def read(self, fields: Fields) -> Any:
+        pool = _read(fields)
+        return pool, fields.rows("batch", len(pool.w)).tolist()
+
+    def named_cases(self) -> list[Case]:
+        pool = _pool(np.random.default_rng(9), 10, 3, 0.05)
+        table = [
+            ("empty-batch", "∈ for ∉, which makes f(∅) positive", THREE_ROWS, []),
+            ("one-row", "an inner product that is not squared", THREE_ROWS, [0]),
+            ("long-rows", "rows scaled to unit norm, or kδ for δ", pool, [6, 1, 3]),
+            ("whole-pool", "the rows of S kept in the second sum", pool, list(range(10))),
+        ]
+        return [Case(name, seeks, pool | message(batch=batch)) for name, seeks, pool, batch in table]
+
+    def fresh(self, random: np.random.Generator) -> Message:
+        pool = _fresh(random)
+        return pool | message(batch=random.permutation(len(pool["w"]))[: random.integers(1, 7)])
+
+    def solve(self, problem: Any) -> Message:
+        (Z, w, ridge), batch = problem
+        return {"value": fisher.surrogate(Z, w, batch, ridge)}
+
+    def verify(self, problem: Any, reply: Fields, profile: Profile) -> Verdict:
+        pool, batch = problem
+        exact = pool.surrogate(batch)
+        usual = max(exact.value, float(pool.w.max()) / pool.ridge)  # f(∅) is 0, so it cannot set the scale.
+        return _judge_value(SURROGATE, exact, usual, reply, profile)
+
+
+class TraceOperation(SurrogateOperation):
+    """The value of (12) for a batch."""
+
     name, fields = "fisher_trace", "Z w ridge batch k value"
 
     def settings(self, random: np.random.Generator, rows: int) -> Message:
-        return message(batch=_batch(random, rows), k=rows // 2 + 1)
+        return super().settings(random, rows) | {"k": rows // 2 + 1}
 
-    def read(self, fields: Fields) -> tuple[Pool, list[int], int]:
-        pool = _read(fields)
-        return pool, fields.rows("batch", len(pool.w)).tolist(), fields.integer("k", 1)
+    def read(self, fields: Fields) -> Any:
+        return *super().read(fields), fields.integer("k", 1)
 
     def named_cases(self) -> list[Case]:
         pool = _pool(np.random.default_rng(8), 10, 4, 0.02)
@@ -164,43 +199,8 @@ class TraceOperation(PoolOperation):
         return _judge_value(TRACE, exact, exact.value, reply, profile)
 
 
-class SurrogateOperation(PoolOperation):
-    name, fields = "fisher_surrogate", "Z w ridge batch value"
-
-    def settings(self, random: np.random.Generator, rows: int) -> Message:
-        return message(batch=_batch(random, rows))
-
-    def read(self, fields: Fields) -> tuple[Pool, list[int]]:
-        pool = _read(fields)
-        return pool, fields.rows("batch", len(pool.w)).tolist()
-
-    def named_cases(self) -> list[Case]:
-        pool = _pool(np.random.default_rng(9), 10, 3, 0.05)
-        table = [
-            ("empty-batch", "∈ for ∉, which makes f(∅) positive", THREE_ROWS, []),
-            ("one-row", "an inner product that is not squared", THREE_ROWS, [0]),
-            ("long-rows", "rows scaled to unit norm, or kδ for δ", pool, [6, 1, 3]),
-            ("whole-pool", "the rows of S kept in the second sum", pool, list(range(10))),
-        ]
-        return [Case(name, seeks, pool | message(batch=batch)) for name, seeks, pool, batch in table]
-
-    def fresh(self, random: np.random.Generator) -> Message:
-        pool = _fresh(random)
-        return pool | message(batch=random.permutation(len(pool["w"]))[: random.integers(1, 7)])
-
-    def solve(self, problem: Any) -> Message:
-        (Z, w, ridge), batch = problem
-        return {"value": fisher.surrogate(Z, w, batch, ridge)}
-
-    def verify(self, problem: Any, reply: Fields, profile: Profile) -> Verdict:
-        pool, batch = problem
-        exact = pool.surrogate(batch)
-        usual = max(exact.value, float(pool.w.max()) / pool.ridge)  # f(∅) is 0, which is no measure.
-        return _judge_value(SURROGATE, exact, usual, reply, profile)
-
-
 class GreedyOperation(PoolOperation):
-    """Each pick must be the best after the port's own earlier picks, so ties may go either way."""
+    """Greedy selection. Each pick is judged after the port's own earlier picks, so ties may go either way."""
 
     fields = "Z w ridge k rows gains"
 
@@ -213,7 +213,7 @@ class GreedyOperation(PoolOperation):
         return {"k": min(rows // 4, 9)}
 
     def designed_cases(self) -> list[Case]:
-        """A pick takes the gain from its whole cluster, whose stale bounds all stay above the best row's."""
+        """Add clustered rows. A pick lowers its whole cluster's gains, so many lazy bounds go stale."""
         random, seeks = np.random.default_rng(17), "too few bounds refreshed by a lazy greedy"
         cluster = random.permutation(np.repeat(np.arange(5), [601, 271, 97, 41, 21]))
         cases = super().designed_cases()
@@ -270,7 +270,7 @@ class GreedyOperation(PoolOperation):
             checks.append(Check(f"shortfall of pick {step}", largest - gain, limit, pick))
             checks.append(Check(f"gain of pick {step}", abs(gains[step] - gain), limit, pick))
             if not all(check.ok for check in checks):
-                return decide(self.equation, checks)._replace(note=f"row {best} gains most at pick {step}")
+                return decide(self.equation, checks, note=f"row {best} gains most at pick {step}")
             if any(pool.w[x] and pool.Z[x].any() for x in after):  # Else every gain left is 0.
                 doubt = max(doubt, limit / max(largest, limit))
             before = after[pick]

@@ -109,10 +109,8 @@ class KernelOperation(Operation):
         share = 4 * (X.shape[1] + 4) * profile.roundoff * growth
         error = np.abs(reply.array("K", len(X), len(Z)) - exact)
         row, column = divmod(int(error.argmax()), len(Z))
-        verdict = decide(equation, [Check("entry", error.item(row, column), share * size, row)], doubt=share)
-        if verdict.status == "fail":
-            return verdict._replace(note=f"K[{row}][{column}] should be {exact[row, column]:.17g}")
-        return verdict
+        check = Check("entry", error.item(row, column), share * size, row)
+        return decide(equation, [check], share, f"K[{row}][{column}] should be {exact[row, column]:.17g}")
 
     def smaller(self, request: Message) -> Iterator[Message]:
         for key in "XZ":

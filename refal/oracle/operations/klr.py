@@ -35,7 +35,7 @@ class KLROperation(ModelOperation):
         return message(y=y, penalty=log_uniform(random, 1e-3, 1e-2), fit_intercept=random.random() < 0.7)
 
     def designed_cases(self, kernel_fields: KernelFields = as_gram) -> list[Case]:
-        """On separable rows, a Newton step adds about 1 to the margins, which must reach about −ln λ."""
+        """Add separable rows. Their margins must reach about −ln λ, and a Newton step adds about 1."""
         X, y = two_clouds(np.random.default_rng(14), 67, apart=5)
         cases = super().designed_cases(kernel_fields)
         for name, scale in ("separable", 1), ("far-apart", 10):

@@ -38,12 +38,6 @@ class Transduction(NamedTuple):
         return [balance, *optimal, switch._replace(limit=2 * limit)], limit
 
 
-def _read(fields: Fields, K: Gram, weights: Array | float) -> Transduction:
-    y, costs = labels_and_costs(fields, len(K), weights)
-    positives = fields.integer("positives", 0, len(K) - len(y))
-    return Transduction(K, y, costs, fields.positive("unlabeled_cost"), positives)
-
-
 def _few_labels(seed: int) -> tuple[Array, Array]:
     """Return K and four labels, too few to rank the other rows well."""
     X, y = two_clouds(np.random.default_rng(seed), 20, apart=0.7)
@@ -56,14 +50,16 @@ class TSVMOperation(ModelOperation):
     shapes = ((9, 3), (17, 3), (67, 5), (263, 9))
 
     def problem(self, fields: Fields, K: Gram, weights: Array | float) -> Any:
-        return _read(fields, K, weights)
+        y, costs = labels_and_costs(fields, len(K), weights)
+        positives = fields.integer("positives", 0, len(K) - len(y))
+        return Transduction(K, y, costs, fields.positive("unlabeled_cost"), positives)
 
     def settings(self, random: np.random.Generator, y: Array) -> Message:
         labelled, C = max(5, len(y) // 5), log_uniform(random, 1, 10)
         return message(y=y[:labelled], C=C, unlabeled_cost=C / 4, positives=(len(y) - labelled) * 2 // 5)
 
     def cut(self, request: Message, rows: list[int]) -> Message:
-        """Keep about the same share of positive pseudo-labels."""
+        """Return the request on some of its rows, with about the same share of positive pseudo-labels."""
         first, end = len(request["y"]), row_count(request) - request.get("hints", 0)
         share = sum(first <= row < end for row in rows) / max(end - first, 1)
         return on_rows(request, rows) | {"positives": round(share * request["positives"])}
@@ -108,7 +104,7 @@ class HintTSVMOperation(TSVMOperation):
     def problem(self, fields: Fields, K: Gram, weights: Array | float) -> Any:
         """Return the first stage, the whole of K, Ch and ε."""
         rows = np.arange(len(K) - fields.integer("hints", 0, len(K)))
-        stage = _read(fields, K.on(rows), weights)
+        stage = super().problem(fields, K.on(rows), weights)
         return stage, K, fields.positive("hint_cost"), fields.number("epsilon", 0)
 
     def settings(self, random: np.random.Generator, y: Array) -> Message:
@@ -141,8 +137,8 @@ class HintTSVMOperation(TSVMOperation):
         first = tsvm(*stage, solve=Resuming())
         hint_costs = np.full(len(K) - len(stage.K), hint_cost)
         fit = hinttsvm(*stage._replace(K=K), hint_costs, epsilon, solve=Resuming())
-        first_stage = {"labels": fit.labels, "first_coef": first.coef, "first_bias": first.bias}
-        return first_stage | {"coef": fit.coef, "bias": fit.bias}
+        reply = {"labels": fit.labels, "first_coef": first.coef, "first_bias": first.bias}
+        return reply | {"coef": fit.coef, "bias": fit.bias}
 
     def verify(self, problem: Any, reply: Fields, profile: Profile) -> Verdict:
         stage, K, hint_cost, epsilon = problem
