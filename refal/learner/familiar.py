@@ -126,7 +126,7 @@ class Unfamiliar:
                 scores[some] = _log_odds(self._averaged(self.predictor, rows[some], is_unknown[some]))
         if self.is_wordless is not None and (wordless := self.is_wordless[rows]).any():
             weights = self.predictor.scorer.blend.weights
-            parts = {part for recipe in Words.recipes.values() for part in recipe.weights}
+            parts = {part for kernel in Words.base_kernels.values() for part in kernel.weights}
             of_text = sum(weights[part] for part in weights if part in parts) / sum(weights.values())
             mixed = (1 - of_text) * probabilities(scores[wordless]) + of_text * np.asarray(self.shares())
             scores[wordless] = _log_odds(mixed)
@@ -195,8 +195,9 @@ class Familiar:
             return
         low, high = _ends(plain)[:, self.columns]
         sizes = np.abs(dense(self.stand_ins[:, self.columns]))
-        # At most 2/STAND_INS of the pool's cells lie between 0 and this, in either direction.
-        tiny = np.minimum(np.where(sizes > 0, sizes, np.inf).min(axis=0), np.median(sizes, axis=0)) / 2
+        tiny = (
+            np.sort(sizes, axis=0)[STAND_INS // 8] / 2
+        )  # At most a quarter of the pool's cells are smaller.
         may_have_shrunk = np.maximum(-low, high) < sizes.max(axis=0)
         for position in np.flatnonzero((low < self.near[0]) | (high > self.near[1]) | may_have_shrunk):
             column, near, far = self.columns[position], self.near[:, position], self.far[:, position]
@@ -207,7 +208,7 @@ class Familiar:
             what = f"has moved outside {near[0]:g} to {near[1]:g}"
             what += ", as with another unit or a code for missing values"
             is_tiny = (cells != 0) & (np.abs(cells) < tiny[position])
-            if not rows.all() and self._are_many(is_tiny, 2 / STAND_INS, MOST):
+            if not rows.all() and self._are_many(is_tiny, 1 / 4, MOST):
                 rows, is_told, what = cells != 0, True, "has shrunk towards 0, as with another unit"
             name = table.encoder.source(column) if table.encoder else column.item()
             yield rows, range(column, column + 1), f"column {name!r} {what}" if is_told else ""
