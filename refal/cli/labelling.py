@@ -25,7 +25,7 @@ from ..labels import Label
 from ..learner import ActiveLearner
 from ..learner.assessment import MIN_LABELS, RARE
 from ..learner.confusion import format_label
-from ..learner.doubts import DISPUTED
+from ..learner.held_out import DISPUTED
 from ..strategies import DEFAULT, NAMES, Strategy, strategy
 from ..tables.cells import label_key, unescape_cell
 from .table_options import add_table_arguments, table_settings

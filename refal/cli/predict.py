@@ -7,12 +7,11 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from .._base.messages import align
 from .._numerics.arrays import Array, Indices
 from ..errors import InputError
 from ..files import Dataset, check_new_path, read_like
 from ..labels import Label, winners
-from ..learner.confusion import CLASSES_SHOWN, Confusion, class_table, format_label
+from ..learner.confusion import Confusion
 from ..learner.held_out import as_logits
 from ..strategies import DEFAULT
 from ..strategies.default.predictor import probabilities
@@ -180,22 +179,4 @@ def _counted_report(name: str, labels: dict[int, Label], predicted: list[Label])
     if not labels:
         return []
     confusion = Confusion.counted(list(labels.values()), [predicted[row] for row in labels])
-    low, high = confusion.interval()
-    return [
-        f"\nCounted on the {len(labels)} labelled rows of {name}, accuracy is {confusion.accuracy:.1%} "
-        f"({low:.0%} to {high:.0%}). Always answering {format_label(confusion.commonest)} would score "
-        f"{confusion.baseline:.1%}.",
-        class_table(confusion.recall, confusion.precision, *confusion.class_intervals()),
-        _confusion_table(confusion),
-    ]
-
-
-def _confusion_table(confusion: Confusion) -> str:
-    """Lay out every count or, where that would be too wide to read, the commonest mistakes."""
-    names, counts = list(map(format_label, confusion.classes)), confusion.rows.astype(int)
-    if len(names) <= CLASSES_SHOWN:
-        rows = [[name, *map(str, row)] for name, row in zip(names, counts, strict=True)]
-        return align([["label \\ predicted", *names], *rows])
-    mistakes = sorted(((i, j) for i, j in np.argwhere(counts) if i != j), key=lambda cell: -counts[cell])
-    rows = [[names[i], names[j], str(counts[i, j])] for i, j in mistakes[:CLASSES_SHOWN]]
-    return "The commonest mistakes:\n" + align([["label", "predicted", "rows"], *rows], text_columns=2)
+    return [f"\nCounted on the {len(labels)} labelled rows of {name}, {confusion.report()}"]

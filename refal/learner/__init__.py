@@ -2,7 +2,7 @@
 
 from ..strategies import Query
 from .assessment import Assessment
-from .doubts import Doubts
+from .held_out import Doubts
 from .loop import ActiveLearner
 
 __all__ = ["ActiveLearner", "Assessment", "Doubts", "Query"]

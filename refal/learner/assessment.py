@@ -1,17 +1,39 @@
-"""What a learner can tell of its model, and that in words. `estimate.py` works the figures out."""
+"""An estimate of a model's accuracy, and its wording. The method is refal's own, and in neither source.
 
+Rows that a strategy chose are the hard ones, so cross-validation on them is far too pessimistic. What they do
+show is how often a prediction of a given confidence is right. Summed over the pool, those probabilities
+make the expected confusion table.
+"""
+
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ..labels import Label
+import numpy as np
+
+from .._numerics.arrays import Array, Indices
+from ..labels import Label, winners
+from ..strategies import Model, Pool, Strategy
 from ..strategies.default.find import outlook
-from .confusion import Ranges, class_table, format_label
+from . import held_out
+from .confusion import Confusion, Range, Ranges, Shares, class_table, format_label
+from .familiar import MOST, NOTABLE, shifted, uncovered
 
 MIN_LABELS = 20
 LEARNT = 0.5  # The least recall of a class that counts as learnt.
-RARE = 0.05
+RARE = 0.05  # A class with a smaller share of the rows is rare.
 STEADY, MOVING = 0.01, 0.05  # Bounds on `changed`.
+STEADY_CLASS = 0.1  # The share of its rows that a class may gain or lose without a fifth of the labels.
+ENOUGH_UNLABELLED = 50  # With this many in the sample, `changed` is counted on unlabelled rows alone.
 CLASSES_NAMED = 5
+
+RANGE_PER_LABEL, RANGE_FLOOR = 1.1, 0.05  # On the scale arcsin √accuracy, where the variance is constant.
+GUESSING = 0.02  # Above this probability, the range reaches down to guessing.
+# A rule that never checks its confident rows stops asking where labels happen to agree. Held-out labels then
+# seem to confirm the model: on coin tosses, ln P(guessing) falls as far as about −1.5·√labels.
+UNCHECKED_RANGE, UNCHECKED_EVIDENCE = 1.3, 1.5
+TOP_ROWS = 1.2  # Rows per label. Someone who labels from the top of the table may pass over a few.
+UNSEEN_PER_SINGLETON = 0.7  # Classes with one label suggest others with none. Good–Turing would have 1.
 
 
 class Assessment(NamedTuple):
@@ -115,56 +137,53 @@ class Assessment(NamedTuple):
                 f"Too few labels to tell how good the model is: that takes {MIN_LABELS}, with two or more "
                 "in each of two classes."
             )
-        lines = [
-            f"Accuracy is probably about {min(self.accuracy, 0.99):.0%} ({self.low:.0%} to {self.high:.0%})."
-        ]
+        accuracy = min(self.accuracy, 0.99)
+        lines = [f"Accuracy is probably about {accuracy:.0%} ({self.low:.0%} to {self.high:.0%})."]
         if self.baseline is not None:
             baseline = f"{min(self.baseline, 0.99):.0%}"
-            score = (
-                f"the same, {baseline}" if abs(self.accuracy - self.baseline) < 0.005 else f"about {baseline}"
-            )
-            lines[0] += f" Always answering {format_label(self.commonest)} would score {score}."
+            nearly = "the same," if abs(self.accuracy - self.baseline) < 0.005 else "about"
+            lines[0] += f" Always answering {format_label(self.commonest)} would score {nearly} {baseline}."
         if self.recall and self.precision:
             ranges = self.recall_range or {}, self.precision_range or {}
             lines.append(class_table(self.recall, self.precision, *ranges))
-        if reasons := unsettled_because(self):
+        if reasons := _unsettled_because(self):
             return "\n".join([*lines, "Not settled. " + "\n".join(reasons)])
         return "\n".join([*lines, f"Settled. More labels hardly move it: {_changes(self.changed)}"])
 
 
-def _findings(told: Assessment) -> str:
-    found = f"Found {told.found} labelled {format_label(told.target)} in {told.labels} labels."
-    if not told.found or told.recall_at_least is None:
+def _findings(result: Assessment) -> str:
+    """Return the assessment of a search in words."""
+    found = f"Found {result.found} labelled {format_label(result.target)} in {result.labels} labels."
+    if not result.found or result.recall_at_least is None:
         return found
-    if told.left is None:
+    if result.left is None:
         left = "Too few labels to estimate how many are left."
     else:
-        about = "no" if told.left < 0.5 else f"about {float(f'{round(told.left):.2g}'):,.0f}"
-        span = f" ({told.left_low:,} to {told.left_high:,})" if told.left_high else ""
+        about = "no" if result.left < 0.5 else f"about {float(f'{round(result.left):.2g}'):,.0f}"
+        span = f" ({result.left_low:,} to {result.left_high:,})" if result.left_high else ""
         left = f"The model expects {about} more{span}."
-    percent = int(100 * told.recall_at_least + 1e-9)  # A bound is rounded down.
+    percent = int(100 * result.recall_at_least + 1e-9)  # A bound is rounded down.
     lines = [f"{found} {left}", f"With 95% confidence, at least {percent}% of them all are found."]
-    if told.drawn:
-        lines.append(f"Rows drawn at random: {told.drawn:,}. {outlook(told.draws_needed)}".strip())
-    elif told.draws_needed:
+    if result.drawn:
+        lines.append(f"Rows drawn at random: {result.drawn:,}. {outlook(result.draws_needed)}".strip())
+    elif result.draws_needed:
         lines.append("To show more, rows will be drawn at random once the ranking runs dry.")
     return "\n".join(lines)
 
 
-def unsettled_because(told: Assessment) -> list[str]:
+def _unsettled_because(result: Assessment) -> list[str]:
     """Return a sentence for each reason to go on labelling."""
-    recall, precision = told.recall or {}, told.precision or {}
-    never = [label for label, share in precision.items() if share is None]
-    predicted = {label: share for label, share in recall.items() if label not in never}
+    never = [label for label, share in (result.precision or {}).items() if share is None]
+    predicted = {label: share for label, share in (result.recall or {}).items() if label not in never}
     unknown = [label for label, share in predicted.items() if share is None]
     unlearnt = [label for label, share in predicted.items() if share is not None and share < LEARNT]
     reasons = []
-    if told.uncovered:
+    if result.uncovered:
         reasons.append(
-            f"The labelled rows are unlike {told.uncovered:.0%} of the rest, so the accuracy may be far "
+            f"The labelled rows are unlike {result.uncovered:.0%} of the rest, so the accuracy may be far "
             "lower. Label rows from all over the table."
         )
-    if told.may_be_guessing:
+    if result.may_be_guessing:
         reasons.append("The model cannot yet be told from guessing.")
     if never:
         reasons.append(f"{_subject(never)} never predicted.")
@@ -172,11 +191,11 @@ def unsettled_because(told: Assessment) -> list[str]:
         reasons.append(f"{_subject(unknown)} too seldom labelled for the recall to be known.")
     if unlearnt:
         reasons.append(f"{_subject(unlearnt)} not learnt yet, with a recall under {LEARNT:.0%}.")
-    if told.changed is not None and told.changed >= STEADY:
-        how_far = " a little" if told.changed < MOVING else ""
-        reasons.append(f"More labels still move it{how_far}: {_changes(told.changed)}")
-    elif told.moving:
-        reasons.append(f"{_subject(told.moving)} still moving.")
+    if result.changed is not None and result.changed >= STEADY:
+        how_far = " a little" if result.changed < MOVING else ""
+        reasons.append(f"More labels still move it{how_far}: {_changes(result.changed)}")
+    elif result.moving:
+        reasons.append(f"{_subject(result.moving)} still moving.")
     return reasons
 
 
@@ -191,3 +210,126 @@ def _subject(labels: Sequence[Label]) -> str:
     if len(names) > CLASSES_NAMED:
         names[CLASSES_NAMED - 1 :] = [f"{len(names) - CLASSES_NAMED + 1} others"]
     return f"Classes {', '.join(names[:-1])} and {names[-1]} are"
+
+
+def assess(pool: Pool, strategy: Strategy) -> Assessment:
+    """Assess the strategy's model on the pool's labels, which stay as they are."""
+    labels = len(pool.labels)
+    if findings := strategy.rule.search_findings(pool):
+        return Assessment(labels, **findings)
+    if labels < MIN_LABELS:
+        return Assessment(labels)
+    if not held_out.can_hold_out(pool):
+        return Assessment(labels, rare=_rare(pool, np.bincount(pool.codes)))
+    model = strategy.learner
+    items = held_out.items_of(pool)
+    held = held_out.held_out(pool, model)
+    calibration = held_out.calibrate(pool, model, held)
+    scores = model.scores_on_rows(pool, items.sample)
+    predicted = winners(scores)
+    unseen = pool.is_unlabelled[items.sample]
+
+    # The model was fitted to the labelled rows, so their held-out predictions are counted instead.
+    counted = np.zeros((len(pool.classes), len(pool.classes)))
+    np.add.at(counted, (pool.codes[held.positions], held.predicted), items.weights[held.positions])
+    table = counted * items.per_class.sum() / counted.sum()
+    if unseen.any():
+        expected = np.zeros_like(table)
+        np.add.at(expected, predicted[unseen], calibration.probabilities(held_out.as_logits(scores[unseen])))
+        table += (pool.size - labels) * (expected.T / unseen.sum())
+    confusion = Confusion(pool.classes, table)
+    # Rows of a class with no label yet are all wrong.
+    missed = UNSEEN_PER_SINGLETON * np.mean(unseen) * np.sum(items.per_class == 1) / items.per_class.sum()
+    accuracy = confusion.accuracy * (1 - float(missed))
+
+    checked = strategy.rule.explores or not unseen.any()
+    outside = _outside(pool, items.sample[unseen], checked) if strategy.has_columns and unseen.any() else 0.0
+    unknown = outside * float(np.mean(unseen))  # The share of the pool that the labels do not cover.
+    # That share counts as guessed, among twice the classes: it may well hold some that have no label.
+    guessed = accuracy - unknown * max(accuracy - 1 / (2 * len(pool.classes)), 0)
+    low, high = _range(guessed, accuracy, counted.sum(), checked)
+    ruled_out = GUESSING if checked else math.exp(-UNCHECKED_EVIDENCE * math.sqrt(counted.sum()))
+    may_be_guessing = bool(calibration.guessing > ruled_out)
+    if may_be_guessing:
+        by_chance = calibration.frequencies @ table.sum(axis=0) / table.sum()
+        low = min(low, _around(by_chance, RANGE_FLOOR)[0])
+
+    recall = confusion.recall
+    precision = confusion.precision
+    for label, count in zip(pool.classes, items.per_class, strict=True):
+        if count < held_out.ITEMS_TO_JUDGE and precision[label] is not None:
+            recall[label] = None
+    per_prediction = np.bincount(held.predicted, minlength=len(pool.classes)).clip(1, items.per_class)
+    result = Assessment(
+        labels,
+        accuracy,
+        low,
+        high,
+        cross_validated=Confusion(pool.classes, counted).accuracy,
+        baseline=confusion.baseline * (1 - float(missed)),
+        recall=recall,
+        precision=precision,
+        commonest=confusion.commonest,
+        may_be_guessing=may_be_guessing,
+        rare=_rare(pool, table.sum(axis=1)),
+        uncovered=outside,
+        recall_range=_class_ranges(recall, items.per_class, unknown, checked),
+        precision_range=_class_ranges(precision, per_prediction, unknown, checked),
+    )
+    # With leave-one-out scores nothing was refitted yet. One fold is enough, unless it decides `settled`.
+    folds = held_out.folds_needed(pool)
+    changed, moving = _movement(pool, model, predicted, folds[:1])
+    if held.guessing is None or (changed < 2 * STEADY and not _unsettled_because(result)):
+        changed, moving = _movement(pool, model, predicted, folds)
+    result = result._replace(changed=changed, moving=moving)
+    return result._replace(settled=not _unsettled_because(result))
+
+
+def _outside(pool: Pool, unlabelled: Indices, checked: bool) -> float:
+    """Return the share of these rows that the labelled ones do not cover."""
+    labelled = pool.X[pool.labelled]
+    others = pool.X[unlabelled]
+    # A rule that keeps to the boundary leaves rows outside its labels by design, though seldom most.
+    outside = uncovered(labelled, others, NOTABLE if checked else MOST)
+    are_top_rows = pool.labelled.max() < min(TOP_ROWS * len(pool.labels), pool.size / 2)
+    return max(outside, shifted(labelled, others)) if are_top_rows else outside
+
+
+def _rare(pool: Pool, rows: Array | Indices) -> tuple[Label, ...]:
+    """Return the rare classes, rarest first, given each class's number of rows."""
+    rarest_first = np.argsort(rows, kind="stable")
+    return tuple(pool.classes[code] for code in rarest_first if rows[code] < RARE * rows.sum())
+
+
+def _class_ranges(shares: Shares, labels: Indices, unknown: float, checked: bool) -> Ranges:
+    """Return each class's range. In the `unknown` share of the pool, its figure may be anything."""
+    ranges: Ranges = dict.fromkeys(shares)
+    for (label, share), count in zip(shares.items(), labels, strict=True):
+        if share is not None:
+            least = share * (1 - unknown)
+            ranges[label] = _range(least, least + unknown, count, checked)
+    return ranges
+
+
+def _range(least: float, most: float, labels: float, checked: bool) -> Range:
+    """Widen the span of a share by the error of an estimate from this many labels."""
+    reach = math.hypot(RANGE_PER_LABEL / math.sqrt(labels), RANGE_FLOOR) * (1 if checked else UNCHECKED_RANGE)
+    return _around(least, reach)[0], _around(most, reach)[1]
+
+
+def _around(accuracy: float, reach: float) -> Range:
+    angle = math.asin(math.sqrt(min(accuracy, 1.0)))
+    return math.sin(max(angle - reach, 0)) ** 2, math.sin(min(angle + reach, math.pi / 2)) ** 2
+
+
+def _movement(pool: Pool, model: Model, predicted: Indices, folds: range) -> tuple[float, tuple[Label, ...]]:
+    """Return the share of the sample's predictions that change without a fold, and the classes that move."""
+    unseen = pool.is_unlabelled[held_out.items_of(pool).sample]
+    rows = unseen if np.count_nonzero(unseen) >= ENOUGH_UNLABELLED else slice(None)
+    without = np.array([pool.fitted(held_out.WithoutFold(model, fold))[1][rows] for fold in folds])
+    now = np.broadcast_to(predicted[rows], without.shape)
+    differs = now != without
+    stayed = np.bincount(now[~differs], minlength=len(pool.classes))
+    moved = np.bincount(np.concatenate([now[differs], without[differs]]), minlength=len(pool.classes))
+    moving = np.flatnonzero(moved > STEADY_CLASS * (moved + stayed))
+    return float(differs.mean()), tuple(pool.classes[code] for code in moving)

@@ -1,4 +1,4 @@
-"""Every change to a run. Each returns a new pool and leaves the old one, so an interrupt can lose nothing."""
+"""Changes to a learner's labels. Each returns a new pool, so an interrupt leaves the old one intact."""
 
 from dataclasses import replace
 from typing import Any
@@ -16,7 +16,8 @@ from ..tables.encoder import Encoded
 
 def started(table: Encoded, strategy: Strategy, scale: str | None, seed: int) -> Pool:
     """Return a pool with no labels."""
-    seed, maker = check_count(seed, "seed", minimum=0), strategy.kernel
+    seed = check_count(seed, "seed", minimum=0)
+    maker = strategy.kernel
     check_choice(scale, "scale", SCALES)
     kernel = maker.build(table.X, scale, free_bias=strategy.free_bias, text=table.text) if maker else None
     place = replace(table, X=table.X[:0].copy()).place  # The pool has its own copy of the rows.
@@ -76,7 +77,7 @@ def retracted(old: Pool, rows: Any) -> Pool:
 
 
 def progress(pool: Pool) -> dict[str, Any]:
-    """Return all that the changes so far have made, in JSON's types."""
+    """Return the labels, the history and the rule's memory, in JSON's types."""
     return {
         "labels": list(pool.labels.items()),
         "skipped": sorted(pool.skipped),
@@ -92,7 +93,9 @@ def resumed(empty: Pool, strategy: Strategy, state: dict[str, Any]) -> Pool:
     labels = paired(empty, [row for row, _ in state["labels"]], [label for _, label in state["labels"]])
     pool = skipped(told(empty, strategy, labels), state["skipped"])
     pool.starting_labels = check_count(state["starting_labels"], "starting_labels", minimum=0)
-    pool.memory, pool.pending = dict(state["memory"]), dict(state["pending"])
+    pool.memory = dict(state["memory"])
+    pool.pending = dict(state["pending"])
+    strategy.rule.check_memory(pool)
     pool.history = tuple(Event(action, tuple(rows), tuple(given)) for action, rows, given in state["history"])
     return pool
 
@@ -110,14 +113,15 @@ def paired(pool: Pool, rows: Any, labels: Any) -> dict[int, Label]:
 
 
 def _after(old: Pool, event: Event) -> Pool:
+    """Return a copy of the pool, with the event in its history."""
     pool = old.copy()
     if event.rows:
         pool.history += (event,)
     return pool
 
 
-def _check_classes(strategy: Strategy, every: list[Label]) -> None:
-    classes = sorted_classes(every, "labels")
+def _check_classes(strategy: Strategy, labels: list[Label]) -> None:
+    classes = sorted_classes(labels, "labels")
     refuse_continuous(classes)
     if len(classes) > 2 and not strategy.multiclass:
-        raise too_many_classes(strategy.name, *encode(every, len(every), "labels"))
+        raise too_many_classes(strategy.name, *encode(labels, len(labels), "labels"))

@@ -1,20 +1,55 @@
-"""Accuracy, recall and precision from a confusion table, whether it was counted or estimated."""
+"""Predictions against labels: accuracy, recall and precision from a confusion table, counted or estimated."""
 
-from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 import scipy
 
 from .._base.messages import align, escape_controls
-from .._numerics.arrays import Array
-from ..labels import Label
+from .._numerics.arrays import Array, Indices
+from ..labels import Label, winners
+from .held_out import as_logits
 
 CLASSES_SHOWN = 12
 
+Figure = TypeVar("Figure")
 Shares = Mapping[Label, float | None]
 Range = tuple[float, float]
 Ranges = dict[Label, Range | None]
+
+
+class Predictions(NamedTuple):
+    """Each row's predicted class. The scores are not kept, since many classes would fill the memory."""
+
+    codes: Indices  # Positions among the classes.
+    probability: Array | None  # Of the predicted class.
+    mistakes: dict[int, Label]  # The prediction where it is not the label. The lowest-scored label is first.
+
+    @classmethod
+    def of(
+        cls,
+        parts: Iterable[Array],
+        probabilities: Callable[[Array], Array | None],
+        classes: Sequence[Label],
+        labels: Mapping[int, Label],
+    ) -> "Predictions":
+        """Reduce the scores of successive rows as they come. `labels` has those rows that are labelled."""
+        code = {label: index for index, label in enumerate(classes)}
+        codes: list[int] = []
+        largest = []
+        label_logit = {}
+        for scores in parts:
+            logits = as_logits(scores)
+            for position, winner in enumerate(winners(scores).tolist()):
+                label = labels.get(len(codes))
+                if label is not None and label != classes[winner]:
+                    label_logit[len(codes)] = logits[position, code[label]] if label in code else -np.inf
+                codes.append(winner)
+            if (per_class := probabilities(scores)) is not None:
+                largest.append(per_class.max(axis=1))
+        mistakes = {row: classes[codes[row]] for row in sorted(label_logit, key=label_logit.__getitem__)}
+        return cls(np.array(codes, np.intp), np.concatenate(largest) if largest else None, mistakes)
 
 
 class Confusion(NamedTuple):
@@ -27,24 +62,10 @@ class Confusion(NamedTuple):
     def counted(cls, labels: Sequence[Label], predicted: Sequence[Label]) -> "Confusion":
         # A second file may have a word among classes that are numbers.
         classes = sorted({*labels, *predicted}, key=lambda label: (isinstance(label, str), label))
-        code, rows = {label: index for index, label in enumerate(classes)}, np.zeros((len(classes),) * 2)
+        code = {label: index for index, label in enumerate(classes)}
+        rows = np.zeros((len(classes), len(classes)))
         np.add.at(rows, ([code[label] for label in labels], [code[label] for label in predicted]), 1)
         return cls(classes, rows)
-
-    def interval(self) -> Range:
-        """Return Wilson's 90% interval of the accuracy, for rows that were counted."""
-        return _wilson(self.rows.trace(), self.rows.sum())
-
-    def class_intervals(self) -> tuple[Ranges, Ranges]:
-        """Return those of each class's recall, and of its precision."""
-        recall, precision = (
-            {
-                label: _wilson(right, total) if total else None
-                for label, right, total in zip(self.classes, np.diagonal(self.rows), totals, strict=True)
-            }
-            for totals in (self.rows.sum(axis=1), self.rows.sum(axis=0))
-        )
-        return recall, precision
 
     @property
     def accuracy(self) -> float:
@@ -62,19 +83,45 @@ class Confusion(NamedTuple):
     @property
     def recall(self) -> dict[Label, float | None]:
         """None for a class that has no row."""
-        return self._right_among(self.rows.sum(axis=1))
+        return self._per_class(_share, axis=1)
 
     @property
     def precision(self) -> dict[Label, float | None]:
         """None for a class that is never predicted."""
-        return self._right_among(self.rows.sum(axis=0))
+        return self._per_class(_share, axis=0)
 
-    def _right_among(self, totals: Array) -> dict[Label, float | None]:
-        entries = zip(self.classes, np.diagonal(self.rows), totals, strict=True)
-        return {label: float(right / total) if total else None for label, right, total in entries}
+    def _per_class(self, figure: Callable[[float, float], Figure], axis: int) -> dict[Label, Figure | None]:
+        entries = zip(self.classes, np.diagonal(self.rows), self.rows.sum(axis=axis), strict=True)
+        return {label: figure(right, total) if total else None for label, right, total in entries}
+
+    def report(self) -> str:
+        """Return the figures of a table that was counted, with Wilson's intervals, and its counts."""
+        low, high = wilson(self.rows.trace(), self.rows.sum())
+        ranges = self._per_class(wilson, axis=1), self._per_class(wilson, axis=0)
+        return (
+            f"accuracy is {self.accuracy:.1%} ({low:.0%} to {high:.0%}). "
+            f"Always answering {format_label(self.commonest)} would score {self.baseline:.1%}.\n"
+            f"{class_table(self.recall, self.precision, *ranges)}\n{self._counts()}"
+        )
+
+    def _counts(self) -> str:
+        """Lay out every count or, where that would be too wide to read, the commonest mistakes."""
+        names = list(map(format_label, self.classes))
+        counts = self.rows.astype(int)
+        if len(names) <= CLASSES_SHOWN:
+            rows = [[name, *map(str, row)] for name, row in zip(names, counts, strict=True)]
+            return align([["label \\ predicted", *names], *rows])
+        mistakes = sorted(((i, j) for i, j in np.argwhere(counts) if i != j), key=lambda cell: -counts[cell])
+        rows = [[names[i], names[j], str(counts[i, j])] for i, j in mistakes[:CLASSES_SHOWN]]
+        return "The commonest mistakes:\n" + align([["label", "predicted", "rows"], *rows], text_columns=2)
 
 
-def _wilson(right: float, total: float) -> Range:
+def _share(right: float, total: float) -> float:
+    return float(right / total)
+
+
+def wilson(right: float, total: float) -> Range:
+    """Return Wilson's 90% interval of a proportion."""
     z = scipy.special.ndtri(0.95)
     centre = right + z**2 / 2
     reach = z * np.sqrt(right * (total - right) / total + z**2 / 4)
@@ -84,19 +131,14 @@ def _wilson(right: float, total: float) -> Range:
 
 def class_table(recall: Shares, precision: Shares, recall_range: Ranges, precision_range: Ranges) -> str:
     """Lay out each class's figures. Of many classes, only those with the least recall are shown."""
-    least = set(sorted(recall, key=lambda label: recall[label] or 0)[:CLASSES_SHOWN])
-    rows = [
-        [
-            format_label(label),
-            _percent(recall[label], recall_range.get(label)) or "unknown",
-            _percent(precision[label], precision_range.get(label)) or "never predicted",
-        ]
-        for label in recall
-        if label in least
-    ]
-    table = align([["class", "recall", "precision"], *rows])
-    hidden = len(recall) - len(rows)
-    return f"{table}\nThe recall of the other {hidden} is no lower." if hidden else table
+    shown = set(sorted(recall, key=lambda label: recall[label] or 0)[:CLASSES_SHOWN])
+    rows = [["class", "recall", "precision"]]
+    for label in filter(shown.__contains__, recall):
+        found = _percent(recall[label], recall_range.get(label)) or "unknown"
+        right = _percent(precision[label], precision_range.get(label)) or "never predicted"
+        rows.append([format_label(label), found, right])
+    hidden = len(recall) - len(shown)
+    return f"{align(rows)}\nThe recall of the other {hidden} is no lower." if hidden else align(rows)
 
 
 def format_label(text: object) -> str:

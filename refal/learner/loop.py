@@ -4,6 +4,7 @@ import functools
 import os
 import threading
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, TypeVar
@@ -18,18 +19,16 @@ from ..errors import InputError, NotFittedError
 from ..inputs import check_count
 from ..labels import Label, as_labels, refuse_continuous, sorted_classes, winners
 from ..strategies import Query, Strategy
-from ..strategies.default.find import Likeliest, are_draws, check_kept, draws_of, keep, rounds_of
 from ..strategies.default.model import BlendedLeastSquares
 from ..strategies.pool import Event, Pool
 from ..strategies.rules import Random, RowByRow
 from ..tables.dataframes import encode_and_keep, encode_like, encode_longer, joined, joined_gram, row_count
 from ..tables.encoder import Encoded
 from . import changes, saving
-from .assessment import Assessment
-from .doubts import Doubts, doubts
-from .estimate import assess
+from .assessment import Assessment, assess
 from .exported import Contents
 from .familiar import Familiar, Unfamiliar, class_shares
+from .held_out import Doubts, can_hold_out, doubts
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
@@ -145,14 +144,11 @@ class ActiveLearner:
 
         They tell when its ranking has run dry. Set them and `draws` to go on from labels kept elsewhere.
         """
-        return rounds_of(self._pool) if isinstance(self.strategy.rule, Likeliest) else {}
+        return self.strategy.rule.search_record(self._pool)[0]
 
     @rounds.setter
-    @_in_turn
     def rounds(self, rounds: Mapping[int, int]) -> None:
-        rows = self._rows_of_find(rounds, "rounds")
-        checked = {row: check_count(rounds[row], f"The round of row {row}") for row in rows}
-        keep(self._pool, checked, self.draws)
+        self._restore_search("rounds", rounds)
 
     @property
     def draws(self) -> dict[int, int]:
@@ -160,22 +156,16 @@ class ActiveLearner:
 
         Its bound on the recall rests on these alone. Set them only to what a learner of the same rows gave.
         """
-        return draws_of(self._pool) if isinstance(self.strategy.rule, Likeliest) else {}
+        return self.strategy.rule.search_record(self._pool)[1]
 
     @draws.setter
-    @_in_turn
     def draws(self, draws: Mapping[int, int]) -> None:
-        rows = self._rows_of_find(draws, "draws")
-        if not are_draws(draws.values(), self._pool.size):
-            raise InputError("draws has a number twice, or one that no draw can have. Give them as kept.")
-        rounds = self.rounds
-        self._pool.pending = {}
-        keep(self._pool, rounds, {row: int(draws[row]) for row in rows})
+        self._restore_search("draws", draws)
 
-    def _rows_of_find(self, kept: Mapping[int, int], name: str) -> list[int]:
-        if not isinstance(self.strategy.rule, Likeliest):
-            raise InputError(f"strategy {self.strategy.name!r} keeps no {name}. They are for 'find'.")
-        return list(check_rows(list(kept), self._pool.size, name).tolist())
+    @_in_turn
+    def _restore_search(self, name: str, numbers: Mapping[int, int]) -> None:
+        rows = check_rows(list(numbers), self._pool.size, name).tolist()
+        self.strategy.rule.search_restore(self._pool, name, {row: numbers[row] for row in rows})
 
     @property
     def fits(self) -> int:
@@ -468,10 +458,11 @@ class ActiveLearner:
         >>> ActiveLearner(np.arange(20).reshape(20, 1), y).doubts(1).rows.tolist()
         [16]
         """
-        try:
-            return doubts(self._pool, self.strategy.learner, check_count(k, "k"))
-        except NotFittedError:
-            return Doubts(np.zeros(0, np.intp), np.zeros(0), self.classes[:0])
+        k = check_count(k, "k")
+        with suppress(NotFittedError):  # The caller's classifier needs more labels.
+            if can_hold_out(self._pool):
+                return doubts(self._pool, self.strategy.learner, k)
+        return Doubts(np.zeros(0, np.intp), np.zeros(0), self.classes[:0])
 
     @_in_turn
     def export(self, path: str | os.PathLike[str]) -> None:
@@ -600,8 +591,6 @@ class ActiveLearner:
     def _resume(self, table: Encoded, state: dict[str, Any]) -> None:
         empty = changes.started(table, self.strategy, state["scale"], state["seed"])
         pool = changes.resumed(empty, self.strategy, state)
-        if isinstance(self.strategy.rule, Likeliest):
-            check_kept(pool)
         vars(self).update(_pool=pool, _table=replace(table, X=pool.X))  # No interrupt can part these two.
 
     def _check(self, table: Encoded) -> Unfamiliar:

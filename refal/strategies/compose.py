@@ -50,7 +50,7 @@ class Strategy:
     learner: Model
 
     def __post_init__(self) -> None:
-        if self.rule.needs_columns and self.settings.get("kernel") == "precomputed":
+        if self.rule.needs_columns and not self.has_columns:
             raise InputError(
                 f"{self.name} works on the columns of X, so its kernel cannot be 'precomputed'. "
                 "Give the table, and the kernel by name or as a function."
@@ -60,6 +60,11 @@ class Strategy:
     def settings(self) -> dict[str, Any]:
         """Every setting and its value."""
         return _settings(self.kernel) | _settings(self.rule) | _settings(self.learner)
+
+    @property
+    def has_columns(self) -> bool:
+        """Whether X holds features, and not a precomputed kernel."""
+        return self.settings.get("kernel") != "precomputed"
 
     @property
     def model(self) -> str:
@@ -106,7 +111,7 @@ class Strategy:
 
 
 def _is_part(value: Any) -> bool:
-    """A caller's kernel function or classifier may be a dataclass too."""
+    """Return whether a field holds more settings. A caller's kernel or classifier may be a dataclass too."""
     return is_dataclass(value) and not callable(value) and not hasattr(value, "predict")
 
 

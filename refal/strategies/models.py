@@ -241,6 +241,28 @@ class Model(ABC):
             rows = Z if len(parts) == 1 else rows_of(self.table(pool) if Z is None else Z, part)
             yield self.decision_function(pool, rows)
 
+    def scores_on_rows(self, pool: Pool, rows: Indices) -> Array:
+        """Return f on some rows of the pool."""
+        if 2 * len(rows) > pool.size:  # It is quicker to score all.
+            return self.decision_function(pool)[rows]
+        return self.decision_function(pool, rows_of(self.table(pool), rows))
+
+    def leave_one_out(self, pool: Pool) -> tuple[Array, float] | None:
+        """Return None, to be cross-validated by refitting, unless the model has a closed form.
+
+        That is each labelled row's calibrated log-odds from the other labels, in the order told, and the
+        probability that the columns tell nothing.
+        """
+        return None
+
+    def standalone_predictor(self, pool: Pool) -> Any:
+        """Return the fit as a `default.predictor.Predictor`, which can be exported, or None."""
+        return None
+
+    def plain_expansion(self, pool: Pool) -> Any:
+        """Return the fit, or None if a subclass computes f otherwise than from it."""
+        return pool.fitted(self) if type(self).decision_function is Model.decision_function else None
+
     def predict_proba(self, pool: Pool, Z: Any = None) -> Array | None:
         """Return the probability of each class, or None. By default it follows from f, by `probabilities`.
 

@@ -103,6 +103,7 @@ class Pool(LabelPool):
         self.text = text
         self.place = place
         self.given = given
+        self.kernel = kernel
         if kernel is not None:
             self.gram = CachedGram(kernel, transformed(kernel, self.X))
         self.skipped: set[int] = set()
@@ -119,8 +120,10 @@ class Pool(LabelPool):
         """Return a pool to change while this one stays as it is. They share the table and its caches."""
         other = object.__new__(type(self))  # Each round makes one, and `copy.copy` is slow.
         vars(other).update(vars(self))
-        other.labels, other.is_unlabelled = dict(self.labels), self.is_unlabelled.copy()
-        other.skipped, other._fitted = set(self.skipped), dict(self._fitted)
+        other.labels = dict(self.labels)
+        other.is_unlabelled = self.is_unlabelled.copy()
+        other.skipped = set(self.skipped)
+        other._fitted = dict(self._fitted)
         other.memory, other.pending = (copy.deepcopy(d) if d else {} for d in (self.memory, self.pending))
         return other
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from .._numerics.arrays import Array, Indices
 from ..certificates import Certificate
+from ..errors import InputError
 from ..labels import margins
 from ..ties import lowest_first
 from . import screening
@@ -145,6 +146,21 @@ class Rule(ABC):
             The rows that have just been labelled.
         """
 
+    def check_memory(self, pool: Pool) -> None:  # noqa: B027
+        """Raise a TypeError or a ValueError if a loaded `pool.memory` or `pool.pending` is damaged."""
+
+    def search_record(self, pool: Pool) -> tuple[dict[int, int], dict[int, int]]:
+        """Return the `rounds` and `draws` of a rule that searches for one class, as `find` does."""
+        return {}, {}
+
+    def search_restore(self, pool: Pool, name: str, numbers: dict[int, int]) -> None:
+        """Check and set the "rounds" or the "draws"."""
+        raise InputError(f"This strategy keeps no {name}. They are for 'find'.")
+
+    def search_findings(self, pool: Pool) -> dict[str, Any]:
+        """Return the fields of `Assessment` that a search reports in place of the model's accuracy."""
+        return {}
+
 
 class Scored(NamedTuple):
     """What `RowByRow.score` returns.
@@ -265,7 +281,7 @@ class Margin(RowByRow):
         return Scored(np.concatenate(parts) if len(parts) > 1 else parts[0], pool.fitted(self.model))
 
     def _among(self, pool: Pool, candidates: Indices, k: int) -> tuple[Array, Any]:
-        own_f = type(self.model).decision_function is not Model.decision_function
-        if own_f or type(self) is not Margin or not screening.pays(pool, fit := pool.fitted(self.model)):
+        fit = self.model.plain_expansion(pool) if type(self).score is Margin.score else None
+        if not screening.pays(pool, fit):
             return super()._among(pool, candidates, k)
         return screening.screened_margins(pool, fit, candidates, k), fit

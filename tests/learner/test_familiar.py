@@ -10,7 +10,7 @@ import scipy
 
 from refal import ActiveLearner, RefalWarning, load_model
 from refal.cli import main
-from refal.learner.confusion import Confusion
+from refal.learner.confusion import Confusion, wilson
 from refal.learner.familiar import FALSE_ALARMS, STAND_INS, beyond_chance, shifted, uncovered
 
 
@@ -98,10 +98,14 @@ def test_the_top_rows_of_a_shuffled_table_cover_it():
 
 
 def test_counted_classes_get_wilsons_intervals():
-    recall, precision = Confusion.counted(list("aaaaabbbc"), list("aaaabbbaa")).class_intervals()
-    for ends, right, total in [(recall["a"], 4, 5), (recall["c"], 0, 1), (precision["a"], 4, 6)]:
-        assert ends == pytest.approx(scipy.stats.binomtest(right, total).proportion_ci(0.9, "wilson"))
-    assert precision["c"] is None
+    def shown(right, total):
+        ends = scipy.stats.binomtest(right, total).proportion_ci(0.9, "wilson")
+        assert wilson(right, total) == pytest.approx(ends)
+        return f"{right / total:.0%} ({ends.low:.0%} to {ends.high:.0%})"
+
+    report = " ".join(Confusion.counted(list("aaaaabbbc"), list("aaaabbbaa")).report().split())
+    assert f"a {shown(4, 5)} {shown(4, 6)} b" in report
+    assert f"c {shown(0, 1)} never predicted" in report
 
 
 @pytest.mark.parametrize("rows", [1, 10, 3000])

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from refal.learner import estimate
+from refal.learner import assessment
 from validation.__main__ import main
 from validation.estimate import calibration_error
 
@@ -11,8 +11,8 @@ COMMAND = ["estimate", "--only", "breast", "--repeats", "2", "--strategies", "un
 def test_the_check_passes_the_range_and_fails_one_of_no_width(monkeypatch, capsys):
     assert main(COMMAND) == 0
     assert "labels 150" in capsys.readouterr().out
-    monkeypatch.setattr(estimate, "RANGE_PER_LABEL", 0)
-    monkeypatch.setattr(estimate, "RANGE_FLOOR", 0)
+    monkeypatch.setattr(assessment, "RANGE_PER_LABEL", 0)
+    monkeypatch.setattr(assessment, "RANGE_FLOOR", 0)
     assert main(COMMAND) == 1
 
 

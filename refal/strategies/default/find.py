@@ -7,6 +7,7 @@ before that draw was made. So draw j was made from the rows without an entry, an
 An entry is never changed: a row that has been drawn stays so, whether or not it is answered.
 """
 
+import math
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -15,6 +16,7 @@ import numpy as np
 
 from ..._numerics.arrays import Indices, Mask
 from ...errors import InputError
+from ...inputs import check_count
 from ...labels import Label, as_labels
 from ...ties import lowest_first
 from ..pool import Pool
@@ -26,6 +28,9 @@ from .rule import VarianceReduction
 DRY_LABELS = 75  # The ranking is dry after this many labels without a target. Fewer are often a mere gap.
 DRY_SHARE = 0.1  # Or after this share of the table, if that is more: gaps grow with the table.
 SHARE_DRAWN = 0.9  # Of a dry batch. The rest stays ranked, and can still find a target early.
+LABELS_TO_ESTIMATE = 20  # With fewer, the model's estimate of the targets left is noise.
+SCORED_ROWS = 20_000  # The estimate is made on a sample of this size, to bound its time.
+UNSEEN_PER_FOUND = 1.5  # Its range allows for this many targets of another kind, for each one found.
 CLASSES_NAMED = 5  # In a notice: enough to show a misspelt target.
 
 
@@ -63,6 +68,64 @@ class Likeliest(Rule):
 
     def remember(self, pool: Pool, told: Collection[int]) -> None:
         keep(pool, rounds_of(pool), draws_of(pool))  # Also the unanswered rows, which may be told later.
+
+    def check_memory(self, pool: Pool) -> None:
+        for kept in (pool.memory, pool.pending):
+            rounds = kept.get("rounds", {})
+            draws = kept.get("draws", {})
+            asked = kept.get("asked", [])
+            if not (isinstance(rounds, dict) and isinstance(draws, dict) and isinstance(asked, list)):
+                raise TypeError("rounds and draws must be objects, and asked a list")
+            size = kept.get("among", 0)
+            rows = [*map(int, [*rounds, *draws]), *asked]
+            if any(type(number) is not int for number in [size, *rows, *rounds.values(), *draws.values()]):
+                raise TypeError("rows, rounds and draws must be whole numbers")
+            if not all(0 <= row < size for row in rows) or min(rounds.values(), default=1) < 1:
+                raise ValueError("a row or a round is out of range")
+        if not are_draws(draws_of(pool).values(), pool.size):
+            raise ValueError("a draw is out of range, or there twice")
+
+    def search_record(self, pool: Pool) -> tuple[dict[int, int], dict[int, int]]:
+        return rounds_of(pool), draws_of(pool)
+
+    def search_restore(self, pool: Pool, name: str, numbers: dict[int, int]) -> None:
+        rounds, draws = self.search_record(pool)
+        if name == "rounds":
+            rounds = {row: check_count(number, f"The round of row {row}") for row, number in numbers.items()}
+        elif are_draws(numbers.values(), pool.size):
+            draws = {row: int(number) for row, number in numbers.items()}
+            pool.pending = {}
+        else:
+            raise InputError("draws has a number twice, or one that no draw can have. Give them as kept.")
+        keep(pool, rounds, draws)
+
+    def search_findings(self, pool: Pool) -> dict[str, Any]:
+        """Count the targets found, and estimate and bound those among the unlabelled and skipped rows."""
+        target = self.model.target
+        if target not in pool.classes:
+            return {"target": target, "found": 0, "recall_at_least": 0.0}
+        drawn = evidence(pool, target, pool.is_unlabelled)
+        at_most = drawn.most_left()
+        recall = drawn.found / (drawn.found + at_most)
+        findings = {"target": target, "found": drawn.found, "recall_at_least": recall, "drawn": drawn.count}
+        findings["draws_needed"] = 0 if recall >= GOAL else draws_needed(pool, target)
+        return findings | self._targets_left(pool, drawn.found, at_most)
+
+    def _targets_left(self, pool: Pool, found: int, at_most: int) -> dict[str, float]:
+        """Return the model's estimate of the targets left and its range, if there are labels enough."""
+        if not at_most:
+            return {"left": 0.0, "left_low": 0, "left_high": 0}
+        if len(pool.labels) < LABELS_TO_ESTIMATE or min(found, len(pool.labels) - found) < 2:
+            return {}
+        rows = pool.unlabelled
+        sample = rows if len(rows) <= SCORED_ROWS else pool.random().choice(rows, SCORED_ROWS, replace=False)
+        chances = self.model.probabilities(self.model.scores_on_rows(pool, sample))
+        expected = float(chances[:, pool.classes.index(self.model.target)].mean() * len(rows))
+        # The model cannot see targets of a kind that has no label. Only the draws rule those out.
+        high = min(math.ceil(max(2 * expected, UNSEEN_PER_FOUND * found)) + 2, at_most)
+        left = min(expected, float(high))
+        # It is fitted to the likeliest rows, and so often expects several times too many.
+        return {"left": left, "left_low": max(0, int(left / 10) - 2), "left_high": high}
 
     def _draw(self, pool: Pool, k: int) -> list[int]:
         """Draw the random rows of this batch, and record them."""
@@ -141,24 +204,6 @@ def keep(pool: Pool, rounds: Mapping[int, int], draws: Mapping[int, int]) -> Non
     """Store the rounds and the draws in the pool's memory, which is saved."""
     pool.memory = {"among": pool.size, "rounds": _as_json(rounds), "draws": _as_json(draws)}
     pool.pending.pop("draws", None)
-
-
-def check_kept(pool: Pool) -> None:
-    """Raise a TypeError or a ValueError if a saved learner's rounds or draws are damaged."""
-    for kept in (pool.memory, pool.pending):
-        rounds = kept.get("rounds", {})
-        draws = kept.get("draws", {})
-        asked = kept.get("asked", [])
-        if not (isinstance(rounds, dict) and isinstance(draws, dict) and isinstance(asked, list)):
-            raise TypeError("rounds and draws must be objects, and asked a list")
-        size = kept.get("among", 0)
-        rows = [*map(int, [*rounds, *draws]), *asked]
-        if any(type(number) is not int for number in [size, *rows, *rounds.values(), *draws.values()]):
-            raise TypeError("rows, rounds and draws must be whole numbers")
-        if not all(0 <= row < size for row in rows) or min(rounds.values(), default=1) < 1:
-            raise ValueError("a row or a round is out of range")
-    if not are_draws(draws_of(pool).values(), pool.size):
-        raise ValueError("a draw is out of range, or there twice")
 
 
 def _as_json(numbers: Mapping[int, int]) -> dict[str, int]:

@@ -141,5 +141,15 @@ class BlendedLeastSquares(Model):
     def probabilities(self, scores: Array) -> Array:
         return probabilities(scores)
 
+    def scores_on_rows(self, pool: Pool, rows: Indices) -> Array:
+        return pool.fitted(self).on_rows(rows)
+
+    def leave_one_out(self, pool: Pool) -> tuple[Array, float]:
+        fit = pool.fitted(self)
+        return fit.held_out, fit.guessing
+
+    def standalone_predictor(self, pool: Pool) -> Predictor:
+        return pool.fitted(self).predictor
+
     def fit(self, pool: Pool, previous: Posterior | None) -> Posterior:
         return Posterior(pool)
