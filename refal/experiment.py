@@ -24,7 +24,7 @@ from .significance import paired_test as paired_test
 from .significance import standard_error as standard_error
 from .significance import win_tie_loss as win_tie_loss
 from .strategies import Strategy, matched
-from .tables.dataframes import encode_and_keep, rows_of
+from .tables.dataframes import encode_table, rows_of
 from .tables.encoder import Encoded
 
 Labels = NDArray[Any]
@@ -333,7 +333,7 @@ def run(
     >>> curves.asked.tolist(), curves.scores["uncertain"].shape
     ([0, 5, 10], (4, 3))
     """
-    table = encode_and_keep(X, y, **columns)
+    table = encode_table(X, y, **columns)
     classes, codes = encode(y, table.X.shape[0])
     titled = _by_title(strategies)
     check_count(repeats, "repeats")

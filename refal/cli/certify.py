@@ -11,7 +11,6 @@ from typing import Any
 import numpy as np
 
 from ..errors import InputError, RefalWarning
-from ..files.dataset import Layout
 from ..files.libsvm import read_libsvm
 from ..files.source import read_source
 from ..inputs import check_number
@@ -66,8 +65,7 @@ def run(args: argparse.Namespace) -> int:
 
 def _read_data(path: Path, encoding: str) -> tuple[Data, list[int]]:
     """Return the training data, and each row's line."""
-    layout = Layout()
-    sheet, X, _ = read_libsvm(read_source(path, encoding), layout)
+    sheet, X, index_base = read_libsvm(read_source(path, encoding))
     labels = []
     for line, cell in zip(sheet.lines, sheet.cells(0), strict=True):
         try:
@@ -77,7 +75,7 @@ def _read_data(path: Path, encoding: str) -> tuple[Data, list[int]]:
                 f"{sheet.name}, line {line}: the label {cell[:40]!r} is not a number; give the file that "
                 "svm-train read"
             ) from None
-    return Data(X, np.array(labels), layout.index_base), sheet.lines
+    return Data(X, np.array(labels), index_base), sheet.lines
 
 
 def _with_gamma(model: ModelFile, gamma: float | None) -> ModelFile:

@@ -81,11 +81,6 @@ def learner_of(table: Dataset, chosen: Strategy, args: argparse.Namespace) -> Ac
     first: dict[Label, int] = {}
     for row, label in labels.items():
         first.setdefault(label, row)
-    if not args.classes and len(first) > max(10, len(table.labels) / 4):
-        raise InputError(
-            f"column {table.label_column!r} has {len(first)} different values in {len(table.labels)} rows, "
-            "too many to be classes; name the column of labels with --label, or list them with --classes"
-        )
     if args.find is not None:
         chosen = strategy("find", target=_target(table, args))
     learner = ActiveLearner(table.encoded, strategy=chosen, seed=args.seed)

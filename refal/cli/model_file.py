@@ -6,8 +6,7 @@ from pathlib import Path
 
 from .._base.writes import check_free_path
 from ..errors import InputError
-from ..files import Dataset, Sheet, read_like
-from ..files.dataset import Layout
+from ..files import Dataset, Schema, read_like
 from ..learner import ActiveLearner
 from ..learner.exported import Contents
 from ..learner.model_format import Reading
@@ -68,16 +67,15 @@ def read_for(contents: Contents, args: argparse.Namespace) -> Dataset:
     )
     if args.classes and options.skip:
         options = replace(options, classes=[*args.classes, options.skip])
-    layout = Layout(
-        options,
-        encoder and replace(encoder, decimal=args.decimal),
+    first = Schema(
+        name=f"the model in {args.model}",
+        header=list(encoder.columns if encoder else ()),
+        settings=options,
+        label_column=args.label or reading.label_column,
+        spellings=dict(zip(contents.classes, reading.spellings, strict=True)),
+        encoder=encoder and replace(encoder, decimal=args.decimal),
         width=None if encoder else contents.width,
         index_base=reading.index_base,
-    )
-    spellings = dict(zip(contents.classes, reading.spellings, strict=True))
-    sheet = Sheet(f"the model in {args.model}", list(encoder.columns if encoder else ()), [], [])
-    first = Dataset(
-        contents.table.X, [], spellings, args.label or reading.label_column, {}, [], layout, sheet
     )
     table = read_like(first, args.file, args.features)
     if args.label and table.sheet.find(args.label) is None:

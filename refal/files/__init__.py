@@ -1,9 +1,18 @@
-"""From the bytes of a file to a table with its labels, and back. Each format has a module."""
+"""From the bytes of a file to a table with its labels and features, and back. Each format has a module."""
 
-from ..tables.settings import Settings
-from ..tables.sheet import Sheet
-from .dataset import DRAW_COLUMN, ROUND_COLUMN, ROW_COLUMN, TARGET_COLUMN, Dataset
-from .reader import read, read_like, split_names
+from .reader import (
+    DRAW_COLUMN,
+    ROUND_COLUMN,
+    ROW_COLUMN,
+    TARGET_COLUMN,
+    Dataset,
+    Schema,
+    read,
+    read_like,
+    split_names,
+)
+from .sheet import Sheet
+from .source import Settings
 from .writer import check_new_path, row_numbers, write_table
 
 __all__ = [
@@ -12,6 +21,7 @@ __all__ = [
     "ROW_COLUMN",
     "TARGET_COLUMN",
     "Dataset",
+    "Schema",
     "Settings",
     "Sheet",
     "check_new_path",

@@ -9,9 +9,7 @@ from itertools import chain, dropwhile, islice
 
 from ..errors import InputError
 from ..tables.cells import as_text, normalize_text
-from ..tables.sheet import Record, Sheet, extent
-from .header import SAMPLE_ROWS, TITLE_ROWS
-from .records import sheet_of
+from .sheet import SAMPLE_ROWS, TITLE_ROWS, Record, Sheet, build_sheet, extent
 from .source import PIECE, SAVE_AS, Source, text_lines
 
 DELIMITERS = "\t;|,"  # Of two that fit equally well the earlier wins, since commas also occur in numbers.
@@ -20,17 +18,17 @@ _QUOTED_CELL = re.compile(rf"(?<![^{DELIMITERS}\r\n]){_QUOTED}")
 _QUOTES = "a cell that begins with a quote must end with one, and have any quotes inside it doubled"
 
 
-def read_delimited(source: Source, label: str | None, *, keep_blank: bool = False) -> Sheet:
+def read_delimited(source: Source, label: str, keep_blank: bool = False) -> Sheet:
     """Split the text into cells. `label`, the name of a column, helps to find the delimiter."""
     csv.field_size_limit(2**31 - 1)
-    delimiter = _delimiter(source, normalize_text(label or "label"))
+    delimiter = _delimiter(source, normalize_text(label))
     quoting = delimiter != "\t" or not _quotes_are_text(source)
     records = _records(source, delimiter, quoting=quoting)
     # R quotes its row numbers, and no other numbers.
     numbered = bool(re.search(rf'(?m)^"\d+"(.*[{delimiter}])-?\d', source.text[:PIECE]))
-    sheet = sheet_of(source.name, records, label, delimiter, keep_blank=keep_blank, numbered=numbered)
+    sheet = build_sheet(source.name, records, label, keep_blank, delimiter, numbered)
     notes = [] if quoting else ["Quotes were read as text, since they do not enclose cells."]
-    if breaks := sum(joined.count("\n") for block in sheet.blocks for joined in block):
+    if breaks := sum(block.count("\n") for column in sheet.columns for block in column):
         notes.append(f"Line breaks within quoted cells, which begin no new row: {breaks}.")
     return replace(
         sheet,
@@ -41,9 +39,7 @@ def read_delimited(source: Source, label: str | None, *, keep_blank: bool = Fals
     )
 
 
-def _records(
-    source: Source, delimiter: str, *, quoting: bool = True, strict: bool = True
-) -> Iterator[Record]:
+def _records(source: Source, delimiter: str, quoting: bool = True, strict: bool = True) -> Iterator[Record]:
     # Leading spaces are kept for writing back, unless they stand before an opening quote.
     outside_quotes = re.sub(rf"(?<![^{delimiter}\r\n]){_QUOTED}", "x", source.text[:PIECE])
     reader = csv.reader(
@@ -63,7 +59,7 @@ def _records(
 
 
 def _delimiter(source: Source, label: str) -> str:
-    """One that sets the label's name apart, and then the one that splits most rows alike."""
+    """Prefer a delimiter that sets the label's name apart, and then one that splits most rows alike."""
     bare = source._replace(text=_QUOTED_CELL.sub(lambda cell: _masked(cell[0], label), source.text[:PIECE]))
     merits = {}
     for delimiter in DELIMITERS:
@@ -73,13 +69,14 @@ def _delimiter(source: Source, label: str) -> str:
         named = any(label in map(normalize_text, cells) for cells in split[:TITLE_ROWS])
         if named or 0 < len(sample) <= 2 * len(split):
             widths = Counter(map(len, split))
-            (usual, alike), first = widths.most_common(1)[0], len(split[0])
+            usual, alike = widths.most_common(1)[0]
+            first = len(split[0])
             merits[delimiter] = named, alike + widths[first] * (first > usual)  # Rows may end early.
     return max(merits, key=merits.__getitem__, default=",")
 
 
 def _masked(quoted: str, label: str) -> str:
-    """What stands in quotes is no delimiter."""
+    """Hide a quoted cell, so that its delimiters are not counted, unless it is the label's name."""
     return quoted if normalize_text(quoted[1:-1].replace('""', '"')) == label else "x"
 
 
@@ -103,7 +100,7 @@ def _quotes_are_text(source: Source) -> bool:
 
 
 def write_delimited(sheet: Sheet, header: list[str], rows: Iterable[Sequence[str]]) -> bytes:
-    """Return the text of `header` and `rows`, under the sheet's titles and in its dialect."""
+    """Return the text of `header` and `rows`, under the sheet's preamble and in its dialect."""
     # Before Python 3.13, csv.writer leaves a lone carriage return unquoted.
     special = re.compile(f'["\r\n{sheet.delimiter}]|^\ufeff')
 
@@ -112,7 +109,7 @@ def write_delimited(sheet: Sheet, header: list[str], rows: Iterable[Sequence[str
             cells = [_quoted(cell) if special.search(cell) else cell for cell in cells]
         return sheet.delimiter.join(cells) + sheet.newline
 
-    top = [[*map(as_text, cells)] for cells in [*(cells for _, cells in sheet.titles), header]]
+    top = [[*map(as_text, cells)] for cells in [*(cells for _, cells in sheet.preamble), header]]
     text = "".join(map(line, chain(top, rows)))
     if sheet.delimiter == "\t" and _quotes_are_text(Source(sheet.name, text, sheet.encoding, False)):
         text = _quoted(top[0][0]) + text[len(line(top[0][:1])) - len(sheet.newline) :]  # Shows they are not.

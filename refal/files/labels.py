@@ -1,21 +1,23 @@
-"""The column of labels, as people type it."""
+"""Parse a column of labels as people type it, and find the labels that are probably typos."""
 
 import re
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
-from ..errors import InputError
 from ..labels import Label
-from ..tables.cells import UNLABELLED, label_key, normalize_text, unescape_cell
-from ..tables.columns import listed
-from ..tables.sheet import Sheet
+from ..tables.cells import UNLABELLED, label_key, listed, normalize_text, sorted_keys, unescape_cell
+from ..tables.table import Table
 
-MOST_CLASSES = 1000
 SHORT_FORMS = {"y": "yes", "n": "no", "t": "true", "f": "false", "pos": "positive", "neg": "negative"}
 
 
+def most_classes(rows: int) -> float:
+    """Return how many different labels a table may have before --classes must list them."""
+    return min(1000, max(10, rows / 4))
+
+
 def read_labels(
-    sheet: Sheet,
+    table: Table,
     column: int | None,
     stated: Sequence[str],
     known: Mapping[Label, str],
@@ -25,85 +27,98 @@ def read_labels(
     """Return each row's label, and the classes in order, each with its spelling.
 
     `stated` is --classes, and `known` an earlier file's classes. `skip` marks rows that cannot be labelled.
-    It is returned as a label, but is never taken for a slip.
+    It is returned as a label, but is never taken for a typo.
     """
-    cells = [""] * len(sheet.lines) if column is None else sheet.cells(column)
-    key_of = _keys(stated)
-    allowed = set(map(key_of, stated))
-    blank = {*UNLABELLED, key_of(unlabelled or "")} - (allowed - {""})
-    spelling = {key_of(name): unescape_cell(name) for name in [*stated, *known.values()]}
-    keys, counts = {}, Counter[Label]()
-    for cell, count in Counter(cells).most_common():  # A class takes its commonest spelling.
-        if (key := key_of(cell)) not in blank:
-            keys[cell] = key
-            counts[key] += count
-            spelling.setdefault(key, unescape_cell(cell))
-    del counts[key_of(skip or "")]
-    if column is not None:
-        if fault := _fault(sheet, column, counts, allowed, spelling):
-            row = next(row for row, cell in enumerate(cells) if keys.get(cell) == fault[0])
-            raise sheet.refuse(row, column, f"{unescape_cell(cells[row])!r} {fault[1]}")
-        for cell, key in keys.items():
-            if not stated and isinstance(key, float) and _decimals(cell) != _decimals(spelling[key]):
-                problem = f"may be {spelling[key]!r} or another class; spell them alike, or list both with"
-                raise sheet.refuse(cells.index(cell), column, f"{unescape_cell(cell)!r} {problem} --classes")
-    textual = any(isinstance(key, str) for key in spelling)
-    label: dict[Label, Label] = {key: text if textual else key for key, text in spelling.items()}
-    label.update((key_of(text), name) for name, text in known.items())
-    by_cell = {cell: label[key] for cell, key in keys.items()}
-    order = sorted(label, key=lambda key: (isinstance(key, str), key))
-    return list(map(by_cell.get, cells)), {label[key]: spelling[key] for key in order}
+    cells = [""] * table.size if column is None else table.cells(column)
+    parsed = _Labels(cells, stated, list(known.values()), unlabelled, skip)
+    for cell, problem in parsed.doubts():
+        raise table.refuse(cells.index(cell), column or 0, f"{unescape_cell(cell)!r} {problem}")
+    are_words = any(isinstance(key, str) for key in parsed.spellings)
+    label: dict[Label, Label] = {key: text if are_words else key for key, text in parsed.spellings.items()}
+    label.update((parsed.key(text), name) for name, text in known.items())
+    by_cell = {cell: label[key] for cell, key in parsed.keys.items()}
+    return list(map(by_cell.get, cells)), {label[key]: parsed.spellings[key] for key in sorted_keys(label)}
 
 
-def _keys(stated: Sequence[str]) -> Callable[[str], Label]:
-    """A cell's class is its meaning, but its exact spelling where `stated` tells two spellings apart."""
-    spellings = Counter(map(label_key, set(map(unescape_cell, stated))))
-    return lambda cell: unescape_cell(cell) if spellings[label_key(cell)] > 1 else label_key(cell)
+def has_label_typos(cells: Sequence[str]) -> bool:
+    """Whether these labels would be refused without --classes."""
+    return any(_Labels(cells, (), (), None, None).doubts())
+
+
+class _Labels:
+    """A column's cells, grouped into classes. All the spellings of a class share a key."""
+
+    def __init__(
+        self,
+        cells: Sequence[str],
+        stated: Sequence[str],
+        known: Sequence[str],
+        unlabelled: str | None,
+        skip: str | None,
+    ) -> None:
+        self.rows = len(cells)
+        self._stated_spellings = Counter(map(label_key, set(map(unescape_cell, stated))))
+        self.allowed = set(map(self.key, stated))
+        self.known = set(map(self.key, known))
+        self.spellings = {self.key(name): unescape_cell(name) for name in [*stated, *known]}
+        blank = {*UNLABELLED, self.key(unlabelled or "")} - (self.allowed - {""})
+        found = Counter(cells)
+        self.keys = {cell: key for cell in found if (key := self.key(cell)) not in blank}
+        self.counts = Counter[Label]()
+        for cell in sorted(self.keys, key=lambda cell: -found[cell]):  # A class takes its commonest spelling.
+            self.counts[self.keys[cell]] += found[cell]
+            self.spellings.setdefault(self.keys[cell], unescape_cell(cell))
+        del self.counts[self.key(skip or "")]
+
+    def key(self, cell: str) -> Label:
+        """Return `label_key`, or the exact spelling where --classes tells two spellings apart."""
+        return unescape_cell(cell) if self._stated_spellings[label_key(cell)] > 1 else label_key(cell)
+
+    def doubts(self) -> Iterator[tuple[str, str]]:
+        """Yield the cells that are unlikely to be meant as labels, each with the reason and the remedy."""
+        counts, spellings = self.counts, self.spellings
+        first_cell = {key: cell for cell, key in reversed(self.keys.items())}
+        if self.allowed:
+            names = listed([text for key, text in spellings.items() if key in self.allowed])
+            problem = f"is not among --classes ({names}); correct it, or list it"
+            yield from ((first_cell[key], problem) for key in counts if key not in self.allowed)
+            return
+        are_measurements = len(counts) > 2 and any(isinstance(key, float) for key in counts)
+        if are_measurements or len(counts.keys() - self.known) > most_classes(self.rows):
+            problem = (
+                f"is one of {len(counts)} different values in {self.rows} rows, which do not look like "
+                "classes; name the column of labels with --label, or list the classes with --classes"
+            )
+            yield first_cell[next(iter(counts))], problem
+        remedy = "correct it, or list every class with --classes"
+        ranked = sorted(spellings, key=lambda key: (key in counts, -counts[key]))
+        for place, key in enumerate(ranked):
+            for other in ranked[:place] if key in counts else ():
+                if _is_typo(key, other, counts[key], counts[other]):
+                    yield first_cell[key], f"looks like a slip for {spellings[other]!r}; {remedy}"
+        words = [key for key in counts if isinstance(key, str)]
+        if len(words) == 1 and len(counts) >= 3 and 10 * counts[words[0]] <= counts.total():
+            yield first_cell[words[0]], f"is a word among labels that are numbers; {remedy}"
+        for cell, key in self.keys.items():
+            if isinstance(key, float) and _decimals(cell) != _decimals(spellings[key]):  # 1.1 and 1.10
+                remedy = "spell them alike, or list both with --classes"
+                yield cell, f"may be {spellings[key]!r} or another class; {remedy}"
 
 
 def _decimals(cell: str) -> int:
-    """As codes, 1.1 and 1.10 differ."""
     return len(normalize_text(cell).replace(",", ".").partition(".")[2])
 
 
-def _fault(
-    sheet: Sheet, column: int, counts: Counter[Label], allowed: set[Label], spelling: dict[Label, str]
-) -> tuple[Label, str] | None:
-    """The first label that is unlikely to be meant, and why."""
-    if allowed:
-        names = listed([text for key, text in spelling.items() if key in allowed])
-        problem = f"is not among --classes ({names}); correct it, or list it"
-        return next(((key, problem) for key in counts if key not in allowed), None)
-    measured = len(counts) > 2 and any(isinstance(key, float) for key in counts)
-    if measured or len(counts) > min(MOST_CLASSES, max(20, len(sheet.lines) / 2)):
-        raise InputError(
-            f"{sheet.name}: column {sheet.title(column)!r} has {len(counts)} different values in "
-            f"{counts.total()} rows, which do not look like classes; name the column of labels with --label, "
-            "or list the classes with --classes"
-        )
-    remedy = "correct it, or list every class with --classes"
-    ranked = sorted(spelling, key=lambda key: (key in counts, -counts[key]))
-    for place, key in enumerate(ranked):
-        for other in ranked[:place] if key in counts else ():
-            if _is_slip(key, other, counts[key], counts[other]):
-                return key, f"looks like a slip for {spelling[other]!r}; {remedy}"
-    words = [key for key in counts if isinstance(key, str)]
-    if len(counts) - len(words) >= 2 and len(words) == 1 and 10 * counts[words[0]] <= counts.total():
-        return words[0], f"is a word among labels that are numbers; {remedy}"
-    return None
-
-
 def _tags(label: str) -> set[str]:
-    """Several tags in a cell are the same in any order."""
+    """Split a label such as `a; b` into its tags, whose order does not matter."""
     return {tag.strip() for tag in re.split(r"(?<=\w) ?[#,;|+&/](?= ?\w)", label)}
 
 
-def _is_slip(rare: Label, common: Label, rare_count: int, common_count: int) -> bool:
+def _is_typo(rare: Label, common: Label, rare_count: int, common_count: int) -> bool:
+    """Whether `rare` is `common` shortened, punctuated otherwise, or with one letter wrong or two swapped."""
     if not isinstance(rare, str) or not isinstance(common, str):
         return False
-    if SHORT_FORMS.get(rare) == common or SHORT_FORMS.get(common) == rare:
-        return True
-    if _tags(rare) == _tags(common):
+    if SHORT_FORMS.get(rare) == common or SHORT_FORMS.get(common) == rare or _tags(rare) == _tags(common):
         return True
     a, b = ("".join(c for c in normalize_text(text) if c not in " _-.,;!?'\"") for text in (rare, common))
     if [c for c in a if c.isdigit()] != [c for c in b if c.isdigit()] or any(c.isdigit() for c in a[-1:]):
@@ -111,7 +126,7 @@ def _is_slip(rare: Label, common: Label, rare_count: int, common_count: int) -> 
     if a == b:
         return bool(a) and rare[-1] != "-" != common[-1]  # A- is a grade.
     if rare_count > max(2, common_count / 10) or max(len(a), len(b)) < 3:
-        return False  # Nobody makes the same slip so often.
+        return False  # Too common or too short to be a typo.
     while a and b and a[0] == b[0]:
         a, b = a[1:], b[1:]
     while a and b and a[-1] == b[-1]:

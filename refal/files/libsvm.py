@@ -10,8 +10,8 @@ import scipy
 from .._numerics.arrays import Matrix
 from ..errors import InputError
 from ..inputs import LARGEST
-from ..tables.sheet import Sheet, check_size
-from .dataset import Layout
+from ..tables.table import check_size
+from .sheet import Sheet
 from .source import MOST_ROWS, MOST_SPARSE_COLUMNS, Source, text_lines
 
 _LOOKS_LIKE = re.compile(r"\s*([^\s,;:]+\s+)?(qid:\d+\s+)?\d+:[^\s:]+(\s|$)")
@@ -24,9 +24,11 @@ def is_libsvm(source: Source) -> bool:
     return bool(_LOOKS_LIKE.match(next((line for line in lines if re.search(r"[\s,;:]", line)), "")))
 
 
-def read_libsvm(source: Source, layout: Layout) -> tuple[Sheet, Matrix, list[str]]:
-    """Return the labels as a sheet, X and notes. The first file sets the layout's width and index base."""
-    labels, lines, ends, indices, values = [], [], [0], array("q"), array("d")
+def read_libsvm(source: Source, width: int | None = None, base: int = 1) -> tuple[Sheet, Matrix, int]:
+    """Return the labels as a sheet, X and the first index. A second file is given `width` and `base`."""
+    labels, lines = [], []
+    indices, values = array("q"), array("d")
+    ends = [0]
     for line, text in enumerate(text_lines(source.text), 1):
         words = text.partition("#")[0].split()
         if not words:
@@ -53,25 +55,26 @@ def read_libsvm(source: Source, layout: Layout) -> tuple[Sheet, Matrix, list[str
     if not lines:
         raise InputError(f"{source.name} has no data; it needs a line for each row")
     index, data = np.array(indices, dtype=np.int64), np.array(values)
-    if layout.width is None:
-        layout.index_base = int(index.min(initial=1))
-        layout.width = int(index.max(initial=1)) + 1 - layout.index_base
-    index -= layout.index_base
+    if width is None:
+        base = int(index.min(initial=1))
+        width = int(index.max(initial=1)) + 1 - base
+    index -= base
     for bad, problem in (
         (index < 0, "index 0, but the first file counts from 1; number the features of both alike"),
-        (
-            index >= MOST_SPARSE_COLUMNS,
-            f"an index is past the limit of {MOST_SPARSE_COLUMNS:,}; renumber them",
-        ),
+        (index >= MOST_SPARSE_COLUMNS, f"an index is past the limit of {MOST_SPARSE_COLUMNS:,}; renumber"),
         (~(np.abs(data) <= LARGEST), f"a value is not a finite number of at most {LARGEST:g}; correct it"),
     ):
         if bad.any():
             line = lines[int(np.searchsorted(ends, bad.argmax(), side="right")) - 1]
             raise InputError(f"{source.name}, line {line}: {problem}")
-    notes = [f"Features: {layout.width}, in LIBSVM text, counted from {layout.index_base}."]
-    if beyond := int((index >= layout.width).sum()):
+    notes = [f"Features: {width}, in LIBSVM text, counted from {base}."]
+    if beyond := int((index >= width).sum()):
         notes.append(f"Left out: {beyond} values of features that the first file does not have.")
-    shape = len(lines), max(layout.width, int(index.max(initial=0)) + 1)
-    X = scipy.sparse.csr_array((data, index, ends), shape=shape)[:, : layout.width]
+    shape = len(lines), max(width, int(index.max(initial=0)) + 1)
+    X = scipy.sparse.csr_array((data, index, ends), shape=shape)[:, :width]
     X.sort_indices()
-    return Sheet(source.name, ["label"], [["\0".join(labels)]], lines), X, notes
+    return (
+        Sheet(source.name, ["label"], [["\0".join(labels)]], len(lines), lines, notes=tuple(notes)),
+        X,
+        base,
+    )

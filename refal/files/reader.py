@@ -1,109 +1,203 @@
-"""From a file to a Table."""
+"""From a file to a `Dataset`: its table, its labels and its features."""
 
 import csv
-from dataclasses import replace
+from collections import Counter
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
+from .._base.messages import for_command, setting
+from .._numerics.arrays import Mask, Matrix
 from ..errors import InputError
-from ..tables.cells import normalize_text, unescape_cell
-from ..tables.columns import IDENTIFIER, ROW_NUMBER, listed
-from ..tables.encoder import ROLES, fit
-from ..tables.settings import Settings
-from ..tables.sheet import Sheet
-from .dataset import Dataset, Layout
-from .header import check_footer, check_header, check_no_later_header, check_units
+from ..labels import Label
+from ..tables.cells import label_key, normalize_text, unescape_cell
+from ..tables.columns import IDENTIFIER, ROW_NUMBER, TEXT, is_row_number
+from ..tables.encoder import ROLES, Encoded, Encoder, assign_roles, documents, fit
+from ..tables.numbers import read_numbers
+from .delimited import read_delimited
 from .labels import read_labels
 from .libsvm import is_libsvm, read_libsvm
-from .npy import in_order_of, read_features
-from .opening import File
-from .records import wrong_width
+from .npy import read_npy
+from .parquet import is_parquet, read_parquet
+from .sheet import Sheet, check_footer, check_header, check_no_later_header, check_units
+from .source import Settings, decoded, read_bytes, read_source
+from .workbook import is_workbook, read_workbook
+
+ROW_COLUMN = "refal_row"  # Each row's place in a separate file of features, counted from 1.
+ROUND_COLUMN = "refal_round"  # When `find` asked for a row.
+TARGET_COLUMN = "refal_find"  # In search of what.
+DRAW_COLUMN = "refal_draw"  # Its place among the random draws.
+
+
+@dataclass(frozen=True)
+class Schema:
+    """How a file was read, which is all that it takes to read a second one in the same way."""
+
+    name: str
+    header: list[str]
+    settings: Settings
+    label_column: str
+    spellings: dict[Label, str]  # Each class as the user spelt it, in order.
+    encoder: Encoder | None  # Unless the features come from an array or a LIBSVM file.
+    width: int | None  # Of features that do.
+    index_base: int  # The first index of a LIBSVM file.
+
+
+@dataclass(frozen=True)
+class Dataset(Schema):
+    """A file that has been read. Row i of X, `labels`, `lines` and each identifier is its data row i + 1."""
+
+    sheet: Sheet
+    X: Matrix
+    labels: list[Label | None]  # None where a row is unlabelled.
+    identifiers: dict[str, list[str]]  # Each identifier column's cells.
+    notes: list[str]  # Which columns were used, encoded, filled or left out.
+    decimal: str
+    gaps: dict[int, Mask] | None  # As in `Encoded`.
+
+    @property
+    def classes(self) -> list[Label]:
+        """In order: those that occur, and those that --classes lists."""
+        return list(self.spellings)
+
+    @property
+    def lines(self) -> list[int]:
+        return self.sheet.lines
+
+    @property
+    def encoded(self) -> Encoded:
+        """What to give a learner or an experiment."""
+        return Encoded(self.X, self.encoder, self.notes, lines=self.lines, gaps=self.gaps)
+
+    @property
+    def texts(self) -> list[str]:
+        """Each row's text, or nothing if no column is text."""
+        names = (
+            {feature.name for feature in self.encoder.features if feature.kind == TEXT}
+            if self.encoder
+            else ()
+        )
+        return documents(self.sheet, [i for i, title in enumerate(self.sheet.titles) if title in names])
+
+    @property
+    def summary(self) -> list[str]:
+        """A few lines that tell the user what was read."""
+        counts = Counter(self.labels)
+        classes = ", ".join(f"{text} ({counts[label]})" for label, text in self.spellings.items())
+        rows = f"Rows: {len(self.labels)}, of which {counts[None]} unlabelled."
+        return [f"{rows} Labels in {self.label_column!r}: {classes or 'none yet'}.", *self.notes]
+
+    def find_label(self, text: str) -> Label | None:
+        """Return the class that `text` is a spelling of, if there is one."""
+        alike = [label for label, name in self.spellings.items() if label_key(name) == label_key(text)]
+        exact = [label for label in alike if self.spellings[label] == unescape_cell(text)]
+        return next(iter(exact or alike), None)
 
 
 def read(path: Path, settings: Settings) -> Dataset:
     """Read a file, or for - standard input."""
-    return _read(path, settings.features, Layout(settings), None)
+    return _read(path, settings.features, settings, None)
 
 
-def read_like(first: Dataset, path: Path, features: Path | None = None) -> Dataset:
+def read_like(first: Schema, path: Path, features: Path | None = None) -> Dataset:
     """Read a second file with the first one's columns, categories, medians, width and index base.
 
     Columns are matched by name, and the labels may be absent. `features` is its own --features file.
     """
-    return _read(path, features, replace(first.layout), first)
+    return _read(path, features, first.settings, first)
 
 
-def _read(path: Path, features: Path | None, layout: Layout, first: Dataset | None) -> Dataset:
-    options, stored = layout.options, None
-    file = File(path, options, is_second=first is not None)
-    libsvm = file.source is not None and is_libsvm(file.source)
-    if first and (first.layout.width is None) == (libsvm or features is not None):
-        kind = "named columns" if first.layout.width is None else "LIBSVM text or a file of their own"
-        raise InputError(f"{file.name} must have its features in {kind}, as {first.name} has")
-    if libsvm and features:
-        raise InputError(f"{file.name} is LIBSVM text, which has its own features; leave out --features")
-    label = first.label_column if first else options.label
-    if file.source and libsvm:
-        sheet, stored, notes = read_libsvm(file.source, layout)
+def _read(path: Path, features: Path | None, settings: Settings, first: Schema | None) -> Dataset:
+    label = first.label_column if first else settings.label
+    sheet, X, index_base = _read_files(path, features, settings, first, label or "label")
+    if X is not None and not features:  # LIBSVM text
         label = "label"
-    elif features:
-        stored = read_features(features, layout)
-        sheet, notes = (
-            _sheet_beside(file, label, stored.shape[0]),
-            [f"Features: {layout.width}, in {features}."],
-        )
-    else:
-        sheet, notes = file.sheet(label), []
-    del file
-    if not first or not set(sheet.header) & set(first.sheet.header):
-        check_header(sheet, label)
+    if not first or not set(sheet.header) & set(first.header):
+        check_header(sheet, label or "label")
     check_units(sheet)
-    target = _label_column(sheet, options, label, optional=first is not None)
+    target = _label_column(sheet, label, settings, optional=first is not None)
     check_footer(sheet, target)
-    roles = _roles(sheet, options, target, strict=first is None)
-    others = [i for i in range(len(sheet.header)) if i != target and not sheet.is_ours(i)]
-    stated = [name for typed in options.classes for name in split_names(typed)]
+    roles = _column_roles(sheet, target, settings, optional=first is not None)
+    stated = [name for typed in settings.classes for name in split_names(typed)]
     known = first.spellings if first else {}
-    labels, spellings = read_labels(sheet, target, stated, known, options.unlabelled, options.skip)
-    gaps = None
-    if stored is not None:
-        wanted = [i for i in others if roles.get(i) != "ignore"]
-        X = in_order_of(sheet, stored, features, wanted) if features else stored
-        named = [i for i in wanted if roles.get(i) == "id"] or wanted
+    labels, spellings = read_labels(sheet, target, stated, known, settings.unlabelled, settings.skip)
+
+    others = [column for column in sheet.users_columns if column != target]
+    if X is None:
+        if first and first.encoder:
+            encoded = first.encoder.apply(sheet)
+        else:
+            encoded = fit(sheet, others, roles, np.array([each is None for each in labels]), settings.decimal)
+        _check_short_rows(sheet, encoded.encoder)
+        naming = [i for i in others if encoded.left_out.get(sheet.titles[i]) in (IDENTIFIER, ROW_NUMBER)]
     else:
-        pool = np.array([label is None for label in labels])
-        encoder = layout.encoder
-        encoded = encoder.apply(sheet) if encoder else fit(sheet, others, roles, pool, options.decimal)
-        X, notes, layout.encoder, layout.decimal = encoded.X, encoded.notes, encoded.encoder, encoded.decimal
-        gaps = encoded.gaps
-        _check_short_rows(sheet, layout)
-        named = [i for i in others if encoded.left_out.get(sheet.title(i)) in (IDENTIFIER, ROW_NUMBER)]
+        shown = [column for column in others if roles.get(column) != "ignore"]
+        encoded = Encoded(_in_order_of(sheet, X, features, shown) if features else X)
+        naming = [column for column in shown if roles.get(column) == "id"] or shown
+    notes = [f"Features: {encoded.X.shape[1]}, in {features}."] if features else encoded.notes
     if target is None and not first:
         notes.append(f"There is no column {label or 'label'!r} yet, so every row is unlabelled.")
+    label_column = unescape_cell(label or "label") if target is None else sheet.titles[target]
+    width = None if X is None else X.shape[1]
+    schema = sheet.name, sheet.header, settings, label_column, spellings, encoded.encoder, width, index_base
+    identifiers = {sheet.titles[i]: list(map(unescape_cell, sheet.cells(i))) for i in naming}
     notes += sheet.notes
-    identifiers = {sheet.title(i): list(map(unescape_cell, sheet.cells(i))) for i in named}
-    label_column = unescape_cell(label or "label") if target is None else sheet.title(target)
-    return Dataset(X, labels, spellings, label_column, identifiers, notes, layout, sheet, gaps)
+    return Dataset(*schema, sheet, encoded.X, labels, identifiers, notes, encoded.decimal, encoded.gaps)
 
 
-def _sheet_beside(file: File, label: str | None, rows: int) -> Sheet:
-    """In a table of labels alone, an empty line is an unlabelled row."""
-    sheet = file.sheet(label, keep_blank=True)
-    return sheet if (len(sheet.header), len(sheet.lines)) == (1, rows) else file.sheet(label)
+def _read_files(
+    path: Path, features: Path | None, settings: Settings, first: Schema | None, label: str
+) -> tuple[Sheet, Matrix | None, int]:
+    """Return the sheet, the features if they come as a matrix, and the first index of LIBSVM text."""
+    name, data = read_bytes(path)
+    if settings.sheet is not None and not first and not is_workbook(data):
+        raise InputError(f"{name} is no workbook; leave out " + setting("sheet"))
+    source = None
+    if not is_workbook(data) and not is_parquet(data):
+        source = decoded(name, data, settings.encoding)
+        data = b""  # Frees its memory.
+    libsvm = source is not None and is_libsvm(source)
+    if first and (first.width is None) == (libsvm or features is not None):
+        kind = "named columns" if first.width is None else "LIBSVM text or a file of their own"
+        raise InputError(f"{name} must have its features in {kind}, as {first.name} has")
+    if libsvm and features:
+        raise InputError(f"{name} is LIBSVM text, which has its own features; leave out --features")
+    width = first.width if first else None
+    base = first.index_base if first else 1
+    if source and libsvm:
+        return read_libsvm(source, width, base)
+
+    def read_sheet(keep_blank: bool) -> Sheet:
+        if source:
+            return read_delimited(source, label, keep_blank)
+        if is_parquet(data):
+            return read_parquet(name, data, settings.decimal)
+        return read_workbook(name, data, settings, first is not None, label, keep_blank)
+
+    if not features:
+        return read_sheet(keep_blank=False), None, base
+    if features.suffix.lower() in (".npy", ".npz"):
+        X = read_npy(features, width)
+    elif is_libsvm(text := read_source(features, settings.encoding)):
+        _, X, base = read_libsvm(text, width, base)
+    else:
+        raise InputError(f"--features {features}: give a .npy file, a .npz file or LIBSVM text")
+    sheet = read_sheet(keep_blank=True)  # In a table of labels alone, an empty line is an unlabelled row.
+    return (
+        sheet if (len(sheet.header), sheet.size) == (1, X.shape[0]) else read_sheet(keep_blank=False),
+        X,
+        base,
+    )
 
 
 def split_names(typed: str) -> list[str]:
+    """Split an option's value at its commas. A name with a comma in it is quoted."""
     cells = next(csv.reader([typed.replace("\n", " ").replace("\r", " ")], skipinitialspace=True), [])
     return [cell for cell in cells if cell.strip()]
 
 
-def _no_column(sheet: Sheet, option: str, name: str) -> InputError:
-    names = listed([sheet.title(i) for i in range(len(sheet.header))], 40)
-    return InputError(f"{sheet.name} has no column {name!r}; give {option} one of: {names}")
-
-
-def _label_column(sheet: Sheet, options: Settings, name: str | None, *, optional: bool) -> int | None:
+def _label_column(sheet: Sheet, name: str | None, settings: Settings, *, optional: bool) -> int | None:
     column = sheet.find(name or "label")
     if column is not None and sheet.is_ours(column):
         raise InputError(f"--label {name} is a column that refal writes; copy it to one of another name")
@@ -112,30 +206,57 @@ def _label_column(sheet: Sheet, options: Settings, name: str | None, *, optional
     if normalize_text(name or "") == "label":
         check_no_later_header(sheet, "label")
         return None
-    if name is None and options.last_is_label:
-        named = [i for i, title in enumerate(sheet.header) if title.strip() and not sheet.is_ours(i)]
-        return named[-1] if named else None
-    error = _no_column(sheet, "--label", name or "label")
-    raise InputError(f"{error}. If there are no labels yet, add an empty column, or give --label label")
+    if name is None and settings.last_is_label:
+        return max((column for column in sheet.users_columns if sheet.header[column].strip()), default=None)
+    remedy = ". If there are no labels yet, add an empty column, or give --label label"
+    raise InputError(for_command(sheet.no_column(name or "label", "label")) + remedy)
 
 
-def _check_short_rows(sheet: Sheet, layout: Layout) -> None:
-    """A row may end early only if it has all its features, or else a cell may be missing from its middle."""
-    if sheet.short_rows and layout.encoder:
-        last = max((sheet.find(feature.name) or 0 for feature in layout.encoder.features), default=0)
-        for cells, line in sheet.short_rows.items():
-            if cells <= last:
-                raise wrong_width(sheet, line, cells)
+def _column_roles(sheet: Sheet, target: int | None, settings: Settings, *, optional: bool) -> dict[int, str]:
+    """Return the roles that the file and the options give. `optional` columns may be absent."""
+    named = [
+        (role, name)
+        for role in ROLES
+        for typed in getattr(settings, role)
+        for name in ([typed] if sheet.find(typed) is not None else split_names(typed))
+        if not optional or sheet.find(name) is not None
+    ]
+    return {**sheet.roles, **assign_roles(sheet, named, {} if target is None else {target: "label"})}
 
 
-def _roles(sheet: Sheet, options: Settings, target: int | None, *, strict: bool) -> dict[int, str]:
-    roles = {} if target is None else {target: "label"}
-    for role in ROLES:
-        for typed in getattr(options, role):
-            for name in [typed] if sheet.find(typed) is not None else split_names(typed):
-                if (column := sheet.find(name)) is None:
-                    if strict:
-                        raise _no_column(sheet, f"--{role}", name)
-                elif roles.setdefault(column, role) != role:
-                    raise InputError(f"column {name!r} is both --{roles[column]} and --{role}; choose one")
-    return {**sheet.roles, **roles}
+def _check_short_rows(sheet: Sheet, encoder: Encoder | None) -> None:
+    """Refuse a row that ends before the last feature, since a cell may be missing from its middle."""
+    for cells, line in sheet.short_rows.items():
+        if encoder and any(cells <= (sheet.find(feature.name) or 0) for feature in encoder.features):
+            raise sheet.wrong_width(line, cells)
+
+
+def _in_order_of(sheet: Sheet, X: Matrix, path: Path, columns: list[int]) -> Matrix:
+    """Return X with its rows in the sheet's order. `columns` may show that the sheet was sorted."""
+    if sheet.size != X.shape[0]:
+        raise InputError(
+            f"{sheet.name} has {sheet.size} rows, but {path} has {X.shape[0]}; give the table a header "
+            "and a row for each, with a name or a number in it so that no row is empty"
+        )
+    if (column := sheet.find(ROW_COLUMN)) is not None:
+        numbers = read_numbers(sheet, column)
+        places = numbers.values
+        numbered = int(numbers.filled.sum())
+        if np.isnan(places[numbered:]).all() and (places[:numbered] <= numbered).all():
+            places[numbered:] = np.arange(numbered, len(places)) + 1  # Rows that were added at the end.
+        bad = np.ones(len(places), bool)
+        bad[np.unique(places, return_index=True)[1]] = False
+        bad |= ~np.isin(places, np.arange(1, len(places) + 1))
+        if bad.any():
+            problem = f"this column must name each row of {path} once, counted from 1"
+            problem += "; restore it, and add new rows only at the end, with this cell empty"
+            raise sheet.refuse(int(bad.argmax()), column, problem)
+        return X if (np.diff(places) == 1).all() else X[places.astype(np.intp) - 1]
+    counters = {i: values for i in columns if is_row_number(values := read_numbers(sheet, i).values)}
+    if counters and not any((np.diff(values) == 1).all() for values in counters.values()):
+        name = sheet.titles[next(iter(counters))]
+        raise InputError(
+            f"{sheet.name}: column {name!r} numbers the rows out of order, so they may not match {path}; "
+            f"sort the table by it, or give --ignore {name!r} if the order is right"
+        )
+    return X

@@ -1,14 +1,17 @@
-"""A file or standard input, as text, and the sizes past which it is refused."""
+"""What all formats share: the user's settings, the limits on size, and a file's bytes and text."""
 
 import io
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
-from ..errors import InputError
-from ..tables.sheet import check_size
+from ..errors import InputError, RefalError
+from ..tables.numbers import MARKS
+from ..tables.table import check_size
 
 MOST_BYTES = 2**31
 MOST_WORKBOOK_BYTES = 2**29  # Unpacked: about ten million cells.
@@ -26,9 +29,40 @@ NOT_TEXT = {
     (b"\x93NUMPY",): "an array; give it to --features, and as FILE a table with a label cell for each row",
     (b"\x1f\x8b", b"BZh9", b"\xfd7zXZ"): "compressed; unpack it first",
 }
+_PROOF = {  # Numbers that show their decimal mark, as 1,234 does not.
+    mark: re.compile(rf"\W*(\d[\d{group} ]*[{mark}](\d\d?|\d{{4,}})|(0|[\d ]+[{group}]\d+)[{mark}]\d+)\W*")
+    for mark, group in (".,", ",.")
+}
+
+Values: TypeAlias = list[str] | list[int | float | None]  # A column to write. An empty text is an empty cell.
+
+
+@dataclass(frozen=True)
+class Settings:
+    """All but the last are the options of the same names in docs/tables.md.
+
+    An entry of a sequence is one name, or several that commas separate.
+    """
+
+    label: str | None = None
+    classes: Sequence[str] = ()
+    unlabelled: str | None = None
+    skip: str | None = None  # The label of rows that cannot be labelled.
+    id: Sequence[str] = ()
+    ignore: Sequence[str] = ()
+    categories: Sequence[str] = ()
+    numbers: Sequence[str] = ()
+    text: Sequence[str] = ()
+    decimal: str | None = None  # "point" or "comma"
+    encoding: str = "utf-8"
+    sheet: str | None = None
+    features: Path | None = None
+    last_is_label: bool = False  # Whether, failing a column named "label", the last holds the labels.
 
 
 class Source(NamedTuple):
+    """A text file, decoded."""
+
     name: str
     text: str
     encoding: str
@@ -78,3 +112,31 @@ def text_lines(text: str) -> Iterator[str]:
         end = found.end() if (found := _LINE_END.search(text, start + PIECE)) else len(text)
         yield from io.StringIO(text[start:end], newline="")
         start = end
+
+
+@contextmanager
+def needing(library: str) -> Iterator[None]:
+    """Turn a failed import of an optional library into an error that says how to install it."""
+    try:
+        yield
+    except ImportError as error:
+        raise RefalError(f"this format needs {library} ({error}); run: pip install 'refal[files]'") from error
+
+
+@contextmanager
+def parsing(name: str, kind: str) -> Iterator[None]:
+    """Turn whatever a library raises for a damaged file into an `InputError`."""
+    try:
+        yield
+    except (RefalError, MemoryError):
+        raise
+    except Exception as error:
+        raise InputError(f"{name} is cut short, or is no {kind} ({error}); save it again") from error
+
+
+def mark_for_numbers(decimal: str | None, texts: Iterable[str]) -> str:
+    """Return the decimal mark to spell typed numbers with: that of the numbers among the file's text."""
+    if decimal:
+        return MARKS[decimal]
+    votes = [mark for text in texts for mark, proof in _PROOF.items() if proof.fullmatch(text)]
+    return "," if votes.count(",") > votes.count(".") else "."

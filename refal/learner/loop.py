@@ -22,7 +22,7 @@ from ..strategies import Query, Strategy
 from ..strategies.default.model import BlendedLeastSquares
 from ..strategies.pool import Event, Pool
 from ..strategies.rules import Random, RowByRow
-from ..tables.dataframes import encode_and_keep, encode_like, encode_longer, joined, joined_gram, row_count
+from ..tables.dataframes import encode_like, encode_longer, encode_table, joined, joined_gram, row_count
 from ..tables.encoder import Encoded
 from . import changes, saving
 from .assessment import Assessment, assess
@@ -102,7 +102,7 @@ class ActiveLearner:
         decimal: str | None = None,
     ) -> None:
         self.strategy = strategy if isinstance(strategy, Strategy) else strategies.strategy(strategy)
-        table = encode_and_keep(
+        table = encode_table(
             X, y, decimal, id=id, ignore=ignore, categories=categories, numbers=numbers, text=text
         )
         labels = [] if y is None else as_labels(y, table.X.shape[0])

@@ -3,6 +3,7 @@
 import math
 import re
 import unicodedata
+from collections.abc import Iterable, Sequence
 
 from ..labels import Label
 
@@ -39,3 +40,23 @@ def label_key(cell: str) -> Label:
     if text.lstrip("+-").isdigit() and len(text) < 100:
         return int(text)  # Exact, also past 2⁵³.
     return int(number) if number.is_integer() else number
+
+
+def is_empty(cell: str) -> bool:
+    return len(cell.strip()) < 8 and normalize_text(cell) in UNLABELLED  # The length spares long texts.
+
+
+def category_key(cell: str) -> Label:
+    """Return the category that a cell spells, or "" for none."""
+    text = normalize_text(cell).removesuffix(".")  # "Oslo." is Oslo.
+    return "" if text in UNLABELLED else label_key(text)
+
+
+def sorted_keys(keys: Iterable[Label]) -> list[Label]:
+    """Sort labels or categories, with numbers before words."""
+    return sorted(keys, key=lambda key: (isinstance(key, str), key))
+
+
+def listed(names: Sequence[str], most: int = 12) -> str:
+    """Join the first names for a message, and count the others."""
+    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")

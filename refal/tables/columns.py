@@ -1,31 +1,47 @@
-"""Decide what each column is: numbers, categories, text, or none of these."""
+"""Decide each column's kind: numbers, categories or text, or else the reason to leave it out.
+
+`RULES`, at the end, is the whole decision. The classes before it measure what its tests ask about.
+"""
 
 import re
 from collections import Counter
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from .._base.messages import setting
-from .._numerics.arrays import Array, Mask
-from ..inputs import LARGEST
+from .._numerics.arrays import Array, Mask, spaced
 from ..labels import Label
-from .cells import UNLABELLED, label_key, normalize_text
-from .numbers import Numbers
-from .prose import Wording
-from .sheet import Sheet
+from .cells import category_key, is_empty, sorted_keys
+from .numbers import Numbers, check_numbers
+from .table import Table
+from .text import UNSPACED
 
 NUMBERS, CATEGORIES, TEXT = "numbers", "categories", "text"
-ROW_NUMBER, IDENTIFIER, DATES = "numbers the rows", "identifier", "dates or times"
+# Reasons go into saved learners and exported models, so none may quote a cell.
+EMPTY, ROW_NUMBER, IDENTIFIER, DATES = "empty", "numbers the rows", "identifier", "dates or times"
+WITH_UNIT = "numbers with a unit; remove the unit to use them"
+SAMPLE_CELLS, SAMPLE_CHARACTERS = 300, 300
+
+_ID_TITLE = re.compile(
+    r"(?i:(^|[\W_])(id|key|uuid)$|^(id[\W_]|unnamed: 0|index$|row$|#$|no\.?$))|[a-z]I[dD]$"
+)
+_DATE_TITLE = re.compile(r"(?i:(^|[\W_])(date|day|datetime|timestamp|datum)($|[\W_])|_at$)|[a-z]Date$")
+_NAME_TITLE = re.compile(r"name|author|address|file|path", re.I)
+_TEXT_TITLE = re.compile(
+    r"text|title|headline|subject|message|comment|review|descr|query|question|utterance|product|item", re.I
+)
 _CODE = re.compile(r"[A-Z].*\d.*")
 _WITH_UNIT = re.compile(r"[+-]?[\d.,]+ [^\d\s]{1,6}")
-_ID_NAME = re.compile(r"(?i:(^|[\W_])(id|key|uuid)$|^(id[\W_]|unnamed: 0|index$|row$|#$|no\.?$))|[a-z]I[dD]$")
-_DATE_NAME = re.compile(r"(?i:(^|[\W_])(date|day|datetime|timestamp|datum)($|[\W_])|_at$)|[a-z]Date$")
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DATE = re.compile(
     rf"(\d{{1,4}}[-/.]\d\d?[-/.]\d{{1,4}}|\d\d?[- ]{_MONTH}[- ,]+\d{{2,4}}"
     rf"|{_MONTH} \d\d?,? \d{{4}}|\d\d?:\d\d)([t :,].*)?"
 )
+_WORD = re.compile(r"(?=.*[^\W\d])[^\d_/\\@=]+")  # It has a letter, and nothing of a code or a path.
+_LONG_SPELT = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff]")  # Thai, Lao, Burmese and Khmer.
+_FILE = re.compile(r"\S\.[a-z][a-z\d]{1,3}$", re.I)
 
 
 @dataclass(frozen=True)
@@ -44,123 +60,188 @@ class Feature:
         return 1 if self.kind == NUMBERS else len(self.levels)
 
 
-def classify(sheet: Sheet, column: int, numbers: Numbers, told: str | None, pool: Mask) -> Feature | str:
-    """Return the column's feature, or why it has none. `told` is its kind, and `pool` the unlabelled rows.
+class TextStats:
+    """Tells sentences and phrases, such as short titles, from names, addresses, file names and codes."""
 
-    A reason never quotes a cell, since it goes into saved learners and exported models.
-    """
-    name, present = sheet.title(column), numbers.present
-    filled = numbers.words | ~np.isnan(numbers.values)
-    if told == TEXT:
-        return Feature(name, TEXT) if filled.any() else "empty"
-    if told == CATEGORIES:
-        return _categories(name, _levels(Counter(sheet.cells(column))))
-    if not filled.any():
-        return "empty"
-    if told is None:
-        if len(pool) >= 10 and pool.any() and not filled[pool].any():
-            return "filled only in labelled rows"  # Such as who labelled a row, and how sure they were.
-        if numbers.words.sum() > len(present) or _are_codes(sheet, column, numbers):
-            return _classify_words(sheet, column, numbers)
-        if reason := numbering(sheet.header[column], column, present):
-            return reason
-    check_numbers(sheet, column, numbers)
-    return Feature(name, NUMBERS, float(np.median(present)), numbers.dash_is_zero)
+    def __init__(self, values: Collection[str], title: str) -> None:
+        sample = sorted(values)[spaced(len(values), SAMPLE_CELLS)]  # The order of the rows must not matter.
+        count = later_words = lower_case = 0.0
+        for value in (value[:SAMPLE_CHARACTERS] for value in sample):
+            words = [word for word in value.split() if _WORD.fullmatch(word)]
+            unspaced = len(UNSPACED.findall(value)) / 2 + len(_LONG_SPELT.findall(value)) / 5
+            count += max(len(words), unspaced)
+            later_words += len(words[1:])
+            lower_case += sum(word.islower() for word in words[1:])
+        are_files = 2 * sum(bool(_FILE.search(value.rstrip()[-6:])) for value in sample) >= len(sample)
+        mean_words = 0.0 if are_files else count / len(sample)
+        # Names are as long as phrases, so their capitals or the column's title must tell them apart.
+        is_caseless = 2 * sum(value.lower() == value.upper() for value in sample) > len(sample)
+        is_prose = mean_words >= 3 if is_caseless else lower_case > 0.3 * later_words
+        titled_text = bool(_TEXT_TITLE.search(title))
+        titled_names = bool(_NAME_TITLE.search(title)) and not titled_text
+        self.sentences = mean_words >= 5 and (is_prose or not titled_names)
+        self.phrases = mean_words >= 1.5 if titled_text else mean_words >= 2 and is_prose and not titled_names
+
+
+@dataclass
+class ColumnStats:
+    """What `RULES` ask about a column. What is costly is measured when it is first asked for."""
+
+    table: Table
+    column: int
+    numbers: Numbers
+    declared: str | None = None  # The kind that the user gave it.
+    unlabelled: Mask | None = None
+
+    @cached_property
+    def values(self) -> Array:
+        """The numbers among the cells."""
+        return self.numbers.values[~np.isnan(self.numbers.values)]
+
+    @cached_property
+    def cells(self) -> Counter[str]:
+        """How often each cell occurs that is not empty."""
+        counts = Counter(self.table.cells(self.column))
+        return Counter({cell: count for cell, count in counts.items() if not is_empty(cell)})
+
+    @cached_property
+    def levels(self) -> Counter[Label]:
+        """How often each category occurs, in any spelling."""
+        levels = Counter[Label]()
+        for cell, count in self.cells.items():
+            levels[category_key(cell)] += count
+        del levels[""]
+        return levels
+
+    @cached_property
+    def text(self) -> TextStats:
+        return TextStats(self.cells, self.table.titles[self.column])
+
+    @property
+    def level_count(self) -> int:
+        return len(self.levels)
+
+    def is_filled_only_where_labelled(self) -> bool:
+        """Such as who labelled a row, and how sure they were."""
+        rows = self.unlabelled
+        if rows is None or len(rows) < 10:
+            return False
+        return bool(rows.any() and not self.numbers.filled[rows].any())
+
+    def has_codes(self) -> bool:
+        """Whether whole numbers stand beside more codes, such as `PC 17599`, than typos would explain."""
+        if not self.numbers.words.any() or not _are_whole(self.values):
+            return False
+        cells = set(self.table.cells(self.column))
+        return sum(bool(_CODE.fullmatch(cell.strip())) for cell in cells) >= max(5, len(cells) / 20)
+
+    @cached_property
+    def is_numeric(self) -> bool:
+        return self.numbers.words.sum() <= len(self.values) and not self.has_codes()
+
+    @cached_property
+    def is_series(self) -> bool:
+        """Whether there are enough finite numbers to tell dates or identifiers by."""
+        return self.is_numeric and len(self.values) >= 3 and bool(np.isfinite(self.values).all())
+
+    def counts_time(self) -> bool:
+        """Whether it holds a spreadsheet's count of days, or seconds since 1970."""
+        return bool(_DATE_TITLE.search(self.table.header[self.column].strip())) and self.values.min() > 10_000
+
+    def counts_rows(self) -> bool:
+        """Whether it numbers the rows, perhaps after they were sorted or some were deleted."""
+        values = self.values
+        if len(values) >= 20:
+            return bool(np.ptp(values) < 1.25 * len(values)) and _are_distinct_wholes(values)
+        return is_row_number(values) and (len(values) >= 8 or bool((np.diff(values) == 1).all()))
+
+    def is_titled_id(self) -> bool:
+        title = self.table.header[self.column].strip()
+        return bool(_ID_TITLE.search(title)) if title else self.column == 0
+
+    def has_sentences(self) -> bool:
+        return self.text.sentences and len(self.cells) > min(10, self.cells.total() / 2)
+
+    def has_dates(self) -> bool:
+        dates = sum(count for level, count in self.levels.items() if _DATE.fullmatch(str(level)))
+        return 2 * dates > self.cells.total()
+
+    def has_units(self) -> bool:
+        return all(_WITH_UNIT.fullmatch(cell.strip()) for cell in self.cells)
+
+    def has_many_numbers(self) -> bool:
+        many = (
+            4 * len(self.values) >= self.cells.total() and len(np.unique(self.values)) > len(self.levels) / 2
+        )
+        return many and not self.has_codes()
+
+    def is_filled_under(self, parts: int) -> bool:
+        """Whether fewer than one row in `parts` is filled."""
+        return parts * self.cells.total() < self.table.size
+
+    def never_repeats(self) -> bool:
+        return len(self.levels) == self.cells.total() and (len(self.levels) > 2 or self.is_filled_under(2))
+
+    def seldom_repeats(self) -> bool:
+        return len(self.levels) > max(10, self.cells.total() / 2)
+
+    def is_text(self) -> bool:
+        if self.has_sentences():
+            return True
+        if not self.text.phrases or self.has_dates() or (self.seldom_repeats() and self.has_units()):
+            return False
+        return self.never_repeats() or (self.seldom_repeats() and not self.has_many_numbers())
+
+
+def _are_whole(values: Array) -> bool:
+    return bool((values == np.floor(values)).all())
+
+
+def _are_distinct_wholes(values: Array) -> bool:
+    return _are_whole(values) and len(np.unique(values)) == len(values)
 
 
 def is_row_number(values: Array) -> bool:
     """Whether these are consecutive whole numbers in any order, since a table may have been sorted."""
-    return len(values) > 2 and np.ptp(values) == len(values) - 1 and _distinct_wholes(values)
+    return len(values) > 2 and np.ptp(values) == len(values) - 1 and _are_distinct_wholes(values)
 
 
-def _distinct_wholes(values: Array) -> bool:
-    return bool((values == np.floor(values)).all()) and len(np.unique(values)) == len(values)
+# A name, a test, and the column's kind or the reason to leave it out. The first test that holds decides.
+RULES: list[tuple[str, Callable[[ColumnStats], bool], str]] = [
+    ("declared categories", lambda c: c.declared == CATEGORIES, CATEGORIES),
+    ("no cell is filled", lambda c: not c.numbers.filled.any(), EMPTY),
+    ("declared text", lambda c: c.declared == TEXT, TEXT),
+    ("declared numbers", lambda c: c.declared == NUMBERS, NUMBERS),
+    ("notes on the labels", lambda c: c.is_filled_only_where_labelled(), "filled only in labelled rows"),
+    # In a table that is sorted by class, a number that grows with the row gives the labels away.
+    ("dates as numbers", lambda c: c.is_series and c.counts_time(), DATES),
+    ("row numbers", lambda c: c.is_series and c.counts_rows(), ROW_NUMBER),
+    (
+        "numbers titled as ids",
+        lambda c: c.is_series and c.is_titled_id() and _are_whole(c.values),
+        IDENTIFIER,
+    ),
+    ("mostly numbers", lambda c: c.is_numeric, NUMBERS),
+    # From here on, the cells are mostly words or codes.
+    ("text in few rows", lambda c: c.is_filled_under(10) and c.is_text(), "notes"),
+    ("text", lambda c: c.is_text(), TEXT),
+    ("dates", lambda c: c.has_dates(), DATES),
+    ("numbers with a unit", lambda c: c.seldom_repeats() and c.has_units(), WITH_UNIT),
+    ("remarks in some rows", lambda c: c.never_repeats() and c.is_filled_under(2), "notes"),
+    ("a name for each row", lambda c: c.never_repeats(), IDENTIFIER),
+    ("numbers among words", lambda c: c.has_many_numbers(), NUMBERS),
+    ("many names", lambda c: c.seldom_repeats(), "{0.level_count} different names or codes"),
+    ("values that repeat", lambda _: True, CATEGORIES),
+]
 
 
-def numbering(name: str, column: int, values: Array) -> str | None:
-    """In a table that is sorted by class, a number that grows with the row gives the labels away."""
-    if len(values) < 3 or not np.isfinite(values).all():
-        return None
-    name = name.strip()
-    if _DATE_NAME.search(name) and values.min() > 10_000:
-        return DATES  # As a spreadsheet's count of days, or as seconds since 1970.
-    if is_row_number(values) and (len(values) >= 8 or (np.diff(values) == 1).all()):
-        return ROW_NUMBER
-    if len(values) >= 20 and np.ptp(values) < 1.25 * len(values) and _distinct_wholes(values):
-        return ROW_NUMBER  # With some rows deleted.
-    named = _ID_NAME.search(name) if name else column == 0
-    return IDENTIFIER if named and (values == np.floor(values)).all() else None
-
-
-def _are_codes(sheet: Sheet, column: int, numbers: Numbers) -> bool:
-    """Whether whole numbers stand beside more codes, such as `PC 17599`, than slips would explain."""
-    present = numbers.present
-    if not numbers.words.any() or (present != np.floor(present)).any():
-        return False
-    cells = set(sheet.cells(column))
-    return sum(bool(_CODE.fullmatch(cell.strip())) for cell in cells) >= max(5, len(cells) / 20)
-
-
-def _classify_words(sheet: Sheet, column: int, numbers: Numbers) -> Feature | str:
-    name = sheet.title(column)
-    cells = Counter({cell: n for cell, n in Counter(sheet.cells(column)).items() if not is_empty(cell)})
-    filled, rows, wording = cells.total(), len(numbers.values), Wording.of(cells, name)
-    text = Feature(name, TEXT) if 10 * filled >= rows else "notes"
-    if wording.are_sentences and len(cells) > min(10, filled / 2):
-        return text
-    levels = _levels(cells)
-    if 2 * sum(count for each, count in levels.items() if _DATE.fullmatch(str(each))) > filled:
-        return DATES
-    if len(levels) > max(10, filled / 2) and all(_WITH_UNIT.fullmatch(cell.strip()) for cell in cells):
-        return "numbers with a unit; remove the unit to use them"
-    mostly_empty = 2 * filled < rows
-    if len(levels) == filled and (filled > 2 or mostly_empty):
-        return text if wording.are_phrases else "notes" if mostly_empty else IDENTIFIER
-    present = numbers.present
-    mostly_numbers = 4 * len(present) >= filled and len(np.unique(present)) > len(levels) / 2
-    if mostly_numbers and not _are_codes(sheet, column, numbers):
-        check_numbers(sheet, column, numbers)
-    if len(levels) > max(10, filled / 2):
-        return text if wording.are_phrases else f"{len(levels)} different names or codes"
-    return _categories(name, levels)
-
-
-def _levels(cells: Counter[str]) -> Counter[Label]:
-    levels = Counter[Label]()
-    for cell, count in cells.items():
-        levels[level(cell)] += count
-    levels.pop("", None)
-    return levels
-
-
-def _categories(name: str, levels: Counter[Label]) -> Feature | str:
-    in_order = tuple(sorted(levels, key=lambda each: (isinstance(each, str), each)))
-    return Feature(name, CATEGORIES, levels=in_order) if levels else "empty"
-
-
-def level(cell: str) -> Label:
-    """Return the category that a cell spells, or "" for none."""
-    text = normalize_text(cell).removesuffix(".")  # "Oslo." is Oslo.
-    return "" if text in UNLABELLED else label_key(text)
-
-
-def is_empty(cell: str) -> bool:
-    return len(cell.strip()) < 8 and normalize_text(cell) in UNLABELLED
-
-
-def check_numbers(sheet: Sheet, column: int, numbers: Numbers) -> None:
-    bad = numbers.words | (np.abs(numbers.values) > LARGEST)
-    if bad.any():
-        row, name = int(bad.argmax()), sheet.title(column)
-        cell = sheet.cells(column)[row][:60]
-        kind = "a number like others in the column"
-        if not numbers.words[row]:
-            kind = f"a finite number of at most {LARGEST:g}"
-        others = f" (nor are {bad.sum() - 1} more cells)" if bad.sum() > 1 else ""
-        remedy = "correct or empty it, or give " + setting("ignore", [name])
-        remedy += " or " + setting(CATEGORIES, [name])
-        raise sheet.refuse(row, column, f"{cell!r} is not {kind}{others}; " + remedy)
-
-
-def listed(names: list[str], most: int = 12) -> str:
-    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
+def classify(stats: ColumnStats) -> Feature | str:
+    """Return the column's feature, or the reason why it has none. A word among numbers is refused."""
+    outcome = next(outcome for _, test, outcome in RULES if test(stats))
+    name = stats.table.titles[stats.column]
+    if outcome == NUMBERS:
+        check_numbers(stats.table, stats.column, stats.numbers)
+        return Feature(name, NUMBERS, float(np.median(stats.values)), stats.numbers.dash_is_zero)
+    if outcome == CATEGORIES:
+        return Feature(name, CATEGORIES, levels=tuple(sorted_keys(stats.levels))) if stats.levels else EMPTY
+    return Feature(name, TEXT) if outcome == TEXT else outcome.format(stats)

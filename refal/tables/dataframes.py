@@ -1,218 +1,304 @@
-"""A table as Python gives it: an array, a data frame or a list of strings."""
+"""Python's tables: arrays, lists of strings, dicts of columns, and frames of pandas, polars and pyarrow.
+
+Each is converted once to a `Table`, and encoded. A copy is also kept in the user's own form, for pipelines
+that read it and for appending rows. A library is recognised by its methods, so none is imported.
+"""
 
 import copy
 import re
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from decimal import Decimal
+from numbers import Real
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from .._base.checks import check_matrix
 from .._numerics.arrays import Indices, Matrix, dense, stack_rows
 from ..errors import InputError
-from ..inputs import check_choice
+from ..inputs import as_numbers, check_choice
 from ..labels import Label, as_labels
-from .cells import normalize_text
-from .columns import NUMBERS, TEXT, Feature, listed, numbering
-from .encoder import ROLES, Encoded, Encoder, fit
-from .frames import Frame, columns_of, texts_of
-from .settings import MARKS
+from .cells import listed, normalize_text
+from .columns import NUMBERS, TEXT, ColumnStats, Feature, classify
+from .encoder import REASONS, ROLES, Encoded, Encoder, assign_roles, fit
+from .numbers import MARKS, read_numbers
+from .table import PRINTED_GAPS, Column, Table
 
-FEWEST_ROWS = 20  # In a smaller table, a column may well count its rows by chance.
-_VECTOR = re.compile(r"\0*\[ *-?\d+\.[-+\d.e, \n]*\](\0|$)")  # Left out as an identifier, it would be missed.
+Titled: TypeAlias = list[tuple[Any, Any]]  # The user's columns, each after its title.
+
+TYPED = "iufbmM"  # numpy's kinds of numbers, booleans, durations and dates.
+FEWEST_ROWS = 20  # In a smaller array, a column may well count its rows by chance.
+_VECTOR = re.compile(r"\0*\[ *-?\d+\.[-+\d.e, \n]*\](\0|$)")
+
+
+# Encoding
 
 
 def encode_table(X: Any, y: Any = None, decimal: str | None = None, **overrules: Any) -> Encoded:
     """Return X's features. `overrules` has the columns of each of `ROLES`, and `y` the labels so far."""
-    check_choice(decimal, "decimal", [*MARKS, None])
-    for role in overrules:
-        check_choice(role, "a setting of the columns", ROLES)
-    told = [(role, name) for role, names in overrules.items() for name in column_list(names)]
-    if isinstance(X, Encoded):
-        return X
-    frame = _frame(X, "X")
-    if frame is None and told:
-        if not isinstance(matrix := check_matrix(X, "X"), np.ndarray):
-            raise InputError(f"{told[0][0]} is not for a sparse X. Select its columns yourself.")
-        frame = Frame.of(list(enumerate(matrix.T)), "X")
-    if frame is None or (frame.is_numeric and not told):
-        return _as_it_is(X, frame, y)
-    if not frame.lines or not frame.header:
-        raise InputError("X has no rows or no columns. Give at least one of each.")
-    columns = [i for i in range(len(frame.header)) if not frame.is_ours(i)]
-    if columns_of(X) is None and not frame.is_numeric:
-        roles = {0: TEXT}
-    elif frame.is_numeric:
-        roles = dict.fromkeys(columns, NUMBERS)
-    else:
-        roles = {i: "label" for i in columns if _is_label(frame.title(i), y)}
-    rows = len(frame.lines)
-    pool = np.array([label is None for label in ([None] * rows if y is None else as_labels(y, rows))])
-    roles |= _roles(frame, told)
-    for column in (i for i in columns if i not in roles and i not in frame.arrays):
-        if _VECTOR.match(frame.blocks[0][column]):
-            name = frame.title(column)
-            raise InputError(
-                f"Column {name!r} holds vectors. Give each entry a column, or ignore={[name]!r}."
-            )
-    encoded = fit(frame, columns, roles, pool, decimal)
-    return _from_python(encoded, X, frame)
-
-
-def encode_again(X: Any, encoder: Encoder | None) -> Encoded:
-    """Return the features of a saved learner's table. Without an encoder, every column was a number."""
-    if isinstance(X, Encoded):
-        return X
-    frame = _frame(X, "X")
-    if encoder is None:
-        return _as_it_is(X, frame, None)
-    frame = frame or Frame.of(list(enumerate(np.array(X, object, ndmin=2).T)), "X")
-    return _from_python(encoder.apply(frame), X, frame)
-
-
-def features_like(first: Encoded, Z: Any) -> Matrix:
-    """Return the features of more rows."""
-    return encode_like(first, Z).X
-
-
-def encode_like(first: Encoded, Z: Any) -> Encoded:
-    """Encode more rows. Columns are matched by name, or else by position."""
-    encoder, columns = first.encoder, columns_of(Z)
-    named = columns is not None and any(isinstance(title, str) for title, _ in columns)
-    if encoder is None or not (named or first.header):
-        return Encoded(check_matrix(Z, "Z", first.X.shape[1], empty=True), encoder)
-    if columns is None and len(encoder.features) == 1 and encoder.text and (texts := texts_of(Z)):
-        columns = [(encoder.features[0].name, texts)]
-    elif not named:
-        rows = np.array(Z, object)
-        if rows.size and (rows.ndim != 2 or rows.shape[1] != len(first.header)):
-            kind = (
-                "a list of strings" if first.header == (TEXT,) else f"the columns {listed([*first.header])}"
-            )
-            raise InputError(f"Z must have rows as X has them. Give {kind}.")
-        columns = list(zip(first.header, rows.reshape(-1, len(first.header)).T, strict=True))
-    frame = Frame.of(columns or [], "Z")
-    return encoder.apply(frame) if frame.lines else Encoded(first.X[:0], encoder)
-
-
-def _frame(X: Any, name: str) -> Frame | None:
-    if (columns := columns_of(X)) is None and (texts := texts_of(X)):
-        columns = [(TEXT, texts)]
-    return None if columns is None else Frame.of(columns, name)
-
-
-def _as_it_is(X: Any, frame: Frame | None, y: Any) -> Encoded:
-    """Keep every column. An encoder is needed only to find them by name in another table."""
-    columns = columns_of(X) or []
-    matrix = check_matrix(np.column_stack([*X.values()]) if isinstance(X, Mapping) and X else X, "X")
-    names = [frame.title(i) for i in range(len(columns))] if frame else []
-    named = any(isinstance(title, str) for title, _ in columns)
-    encoder = Encoder(tuple(map(Feature, names))) if named else None
-    encoded = Encoded(matrix, encoder, index=_index(X))
-    return replace(encoded, notices=_suspects(encoded, y))
-
-
-def _from_python(encoded: Encoded, X: Any, frame: Frame) -> Encoded:
-    header = tuple(frame.title(i) for i in range(len(frame.header)))
-    return replace(encoded, header=header, index=_index(X))
-
-
-def _index(X: Any) -> Any:
-    return X.index if hasattr(type(X), "iloc") else None
-
-
-def _suspects(encoded: Encoded, y: Any) -> tuple[str, ...]:
-    """Return a notice on the first column that a file's reader would have left out."""
-    X = encoded.X
-    if not isinstance(X, np.ndarray) or len(X) < FEWEST_ROWS or X.shape[1] < 2:
-        return ()
-    head = np.sort(X[:FEWEST_ROWS], axis=0)
-    whole = (head == np.floor(head)).all(axis=0)
-    distinct = (head[1:] != head[:-1]).all(axis=0)
-    for column in range(X.shape[1]) if encoded.encoder else np.flatnonzero(whole & distinct).tolist():
-        name = encoded.encoder.features[column].name if encoded.encoder else column
-        reason = "the labels" if _is_label(str(name), y) else None
-        if whole[column] and not reason:
-            reason = numbering(str(name), column, X[:, column].astype(np.float64))
-        if reason:
-            problem = f"Column {name!r} is used, but may give the labels away ({reason}). Leave it out with "
-            return (f"{problem}ignore={[name]!r}, or keep it with numbers={[name]!r}.",)
-    return ()
-
-
-def _is_label(title: str, y: Any) -> bool:
+    roles = {role: _names(names) for role, names in overrules.items() if names is not None}
     name = getattr(y, "name", None)
-    return normalize_text(title) == "label" or (isinstance(name, str) and title == name.strip())
-
-
-def column_list(names: Any) -> list[str]:
-    several = hasattr(names, "__iter__") and not isinstance(names, str)
-    return [] if names is None else list(map(str, names if several else [names]))
-
-
-def _roles(frame: Frame, told: list[tuple[str, str]]) -> dict[int, str]:
-    roles: dict[int, str] = {}
-    for role, name in told:
-        if (column := frame.find(name)) is None:
-            titles = listed([frame.title(i) for i in range(len(frame.header))], 40)
-            raise InputError(f"X has no column {name!r}. Give {role} one of: {titles}.")
-        if roles.setdefault(column, role) != role:
-            raise InputError(f"Column {name!r} is in both {roles[column]} and {role}. Choose one.")
-    return roles
-
-
-class _NamedLabels(list[Label | None]):
-    """Like a pandas column, these tell by their name which column of the table holds the labels."""
-
-    name: str | None = None
-
-
-def encode_and_keep(X: Any, y: Any, decimal: str | None = None, **overrules: Any) -> Encoded:
-    """Return `encode_table`'s result, with all that it takes to read a longer table in the same way."""
-    roles = {role: column_list(names) for role, names in overrules.items() if names is not None}
-    name = getattr(y, "name", None)
-    settings = {"roles": roles, "decimal": decimal, "label": name if isinstance(name, str) else None}
-    table = encode_table(X, y, decimal, **roles)
-    return table if table is X else keep(table, X, settings)
-
-
-def keep(table: Encoded, X: Any, settings: dict[str, Any]) -> Encoded:
-    """Add a copy of X, unless it is a plain array, which its features stand for."""
-    if table.encoder is None and columns_of(X) is None:
-        return replace(table, settings=settings)
-    return replace(table, given=copy.copy(X) if hasattr(X, "shape") else copy.deepcopy(X), settings=settings)
+    return _encode(
+        X, y, {"roles": roles, "decimal": decimal, "label": name if isinstance(name, str) else None}
+    )
 
 
 def encode_longer(X: Any, labels: Mapping[int, Label], settings: dict[str, Any]) -> Encoded:
     """Encode X as a new learner would, given these labels and the `settings` of a shorter table."""
     if isinstance(X, Encoded):
         return X
-    y = _NamedLabels(map(labels.get, range(row_count(X))))
-    y.name = settings.get("label")
-    return encode_and_keep(X, y, settings.get("decimal"), **settings.get("roles", {}))
+    y = list(map(labels.get, range(row_count(X))))
+    return _encode(X, y, {"roles": {}, "decimal": None, "label": None} | settings)
 
 
-def joined(table: Encoded, Z: Any) -> Any:
+def _encode(X: Any, y: Any, settings: dict[str, Any]) -> Encoded:
+    check_choice(settings["decimal"], "decimal", [*MARKS, None])
+    for role in settings["roles"]:
+        check_choice(role, "a setting of the columns", ROLES)
+    if isinstance(X, Encoded):
+        return X
+    named = [(role, name) for role, names in settings["roles"].items() for name in names]
+    columns = _columns_of(X)
+    texts = None if columns is not None else _texts_of(X)
+    if texts:
+        columns = [(TEXT, texts)]
+    elif columns is None and named:
+        if not isinstance(matrix := check_matrix(X, "X"), np.ndarray):
+            raise InputError(f"{named[0][0]} is not for a sparse X. Select its columns yourself.")
+        columns = list(enumerate(matrix.T))
+    table = _as_table(columns or [], "X")
+    is_numeric = _is_numeric(table)
+    if is_numeric and not named:
+        encoded = _as_matrix(X, columns, table)
+        return keep(replace(encoded, notices=_leak_notices(encoded, settings["label"])), X, settings)
+    if not table.size:
+        raise InputError("X has no rows or no columns. Give at least one of each.")
+    used = table.users_columns
+    if texts or is_numeric:
+        roles = dict.fromkeys(used, TEXT if texts else NUMBERS)
+    else:
+        roles = {column: "label" for column in used if _is_label(table.titles[column], settings["label"])}
+    roles |= assign_roles(table, named, {})
+    for column in used:  # Vectors would be left out as identifiers, unnoticed.
+        if (
+            column not in roles
+            and isinstance(cells := table.columns[column], list)
+            and _VECTOR.match(cells[0])
+        ):
+            name = table.titles[column]
+            raise InputError(
+                f"Column {name!r} holds vectors. Give each entry a column, or ignore={[name]!r}."
+            )
+    labels = [None] * table.size if y is None else as_labels(y, table.size)
+    encoded = fit(table, used, roles, np.array([label is None for label in labels]), settings["decimal"])
+    return keep(replace(encoded, header=tuple(table.titles)), X, settings)
+
+
+def encode_again(X: Any, encoder: Encoder | None) -> Encoded:
+    """Return the features of a saved learner's table. Without an encoder, every column was a number."""
+    if isinstance(X, Encoded):
+        return X
+    columns = _columns_of(X)
+    if encoder is None:
+        return _as_matrix(X, columns, _as_table(columns or [], "X"))
+    if columns is None:
+        texts = _texts_of(X)
+        columns = [(TEXT, texts)] if texts else list(enumerate(np.array(X, object, ndmin=2).T))
+    table = _as_table(columns, "X")
+    return replace(encoder.apply(table), header=tuple(table.titles))
+
+
+def encode_like(first: Encoded, Z: Any) -> Encoded:
+    """Encode more rows. Columns are matched by name, or else by position."""
+    encoder = first.encoder
+    if encoder is None or not (first.header or _are_named(_columns_of(Z))):
+        return Encoded(check_matrix(Z, "Z", first.X.shape[1], empty=True), encoder)
+    is_one_text = len(encoder.features) == 1 and encoder.text and _texts_of(Z)
+    table = _as_table(_columns_like(Z, [encoder.features[0].name] if is_one_text else first.header), "Z")
+    return encoder.apply(table) if table.size else Encoded(first.X[:0], encoder)
+
+
+def keep(encoded: Encoded, X: Any, settings: dict[str, Any]) -> Encoded:
+    """Keep the original table and its settings, for encoding it again. Arrays need no copy."""
+    encoded = replace(encoded, settings=settings, index=X.index if _is_pandas(X) else None)
+    if encoded.encoder is None and _columns_of(X) is None:
+        return encoded
+    return replace(encoded, given=copy.copy(X) if hasattr(X, "shape") else copy.deepcopy(X))
+
+
+def _as_matrix(X: Any, columns: Titled | None, table: Table) -> Encoded:
+    """Take every column for a number. An encoder is needed only to find them by name in another table."""
+    matrix = check_matrix(np.column_stack([*X.values()]) if isinstance(X, Mapping) and X else X, "X")
+    return Encoded(matrix, Encoder(tuple(map(Feature, table.titles))) if _are_named(columns) else None)
+
+
+def _leak_notices(encoded: Encoded, label: str | None) -> tuple[str, ...]:
+    """Return a notice on a matrix's first column that would have been left out of any other table."""
+    X = encoded.X
+    if not isinstance(X, np.ndarray) or len(X) < FEWEST_ROWS or X.shape[1] < 2:
+        return ()
+    head = np.sort(X[:FEWEST_ROWS], axis=0)
+    whole = (head == np.floor(head)).all(axis=0)
+    distinct = (head[1:] != head[:-1]).all(axis=0)
+    names: Sequence[str | int] = (
+        [f.name for f in encoded.encoder.features] if encoded.encoder else range(len(whole))
+    )
+    table = Table("X", list(map(str, names)), list(X.T), len(X))
+    for column in range(len(names)) if encoded.encoder else np.flatnonzero(whole & distinct).tolist():
+        name = names[column]
+        reason: Feature | str | None = REASONS["label"] if _is_label(str(name), label) else None
+        if whole[column] and not reason:
+            reason = classify(ColumnStats(table, column, read_numbers(table, column, declared=True)))
+        if isinstance(reason, str):
+            problem = f"Column {name!r} is used, but may give the labels away ({reason}). Leave it out with "
+            return (f"{problem}ignore={[name]!r}, or keep it with numbers={[name]!r}.",)
+    return ()
+
+
+def _is_label(title: str, label: str | None) -> bool:
+    return normalize_text(title) == "label" or title == (label or "").strip()
+
+
+def _names(names: Any) -> list[str]:
+    several = hasattr(names, "__iter__") and not isinstance(names, str)
+    return list(map(str, names if several else [names]))
+
+
+# Conversion to a Table
+
+
+def _is_pandas(X: Any) -> bool:
+    return hasattr(type(X), "iloc")
+
+
+def _columns_of(X: Any) -> Titled | None:
+    """Return the columns of a data frame or a dict, or None if X is something else."""
+    if hasattr(X, "tocsr") or getattr(X, "ndim", 2) != 2:
+        return None
+    if hasattr(type(X), "collect"):
+        raise InputError("A lazy frame has no rows yet. Call its collect() first.")
+    if isinstance(X, Mapping) or _is_pandas(X):
+        return list(X.items())
+    if hasattr(type(X), "column_names"):
+        return [(title, X[title]) for title in X.column_names]
+    return [(column.name, column) for column in X.iter_columns()] if hasattr(X, "iter_columns") else None
+
+
+def _are_named(columns: Titled | None) -> bool:
+    return any(isinstance(title, str) for title, _ in columns or ())
+
+
+def _columns_like(Z: Any, titles: Sequence[Any]) -> Titled:
+    """Return Z's columns. If they have no names, they get `titles` by position."""
+    columns = _columns_of(Z)
+    if columns is None:
+        rows = np.array(Z, object)
+        if not rows.size or (len(titles) == 1 and _texts_of(Z)):
+            rows = rows.reshape(-1, len(titles))
+        columns = list(enumerate(rows.T)) if rows.ndim == 2 else []
+    if _are_named(columns):
+        return columns
+    if len(columns) != len(titles):
+        kind = "a list of strings" if [*titles] == [TEXT] else f"the columns {listed([*map(str, titles)])}"
+        raise InputError(f"Z must have rows as X has them. Give {kind}.")
+    return [(title, column) for title, (_, column) in zip(titles, columns, strict=True)]
+
+
+def _texts_of(X: Any) -> list[Any] | None:
+    """Return the entries of a flat sequence that holds strings, or None if X is something else."""
+    if isinstance(X, str | Mapping | set | frozenset) or not hasattr(X, "__len__"):
+        return None
+    entries = _entries(X) if len(getattr(X, "shape", "1")) == 1 else []
+    flat = not any(isinstance(entry, list | tuple | dict | np.ndarray) for entry in entries)
+    return entries if flat and any(isinstance(entry, str) for entry in entries) else None
+
+
+def _entries(column: Any) -> list[Any]:
+    for method in ("to_pylist", "to_list", "tolist"):
+        if hasattr(column, method):
+            return list(getattr(column, method)())
+    return list(column)
+
+
+def _as_table(columns: Titled, name: str) -> Table:
+    converted = [_as_column(column, f"{name}[{title!r}]") for title, column in columns]
+    sizes = sorted({len(column) for _, column in columns})
+    if len(sizes) > 1:
+        raise InputError(f"The columns of {name} have {sizes[0]} to {sizes[-1]} rows. Give each as many.")
+    return Table(name, [str(title) for title, _ in columns], converted, max(sizes, default=0))
+
+
+def _as_column(column: Any, name: str) -> Column:
+    if isinstance(column, str) or not hasattr(column, "__len__") or getattr(column, "ndim", 1) != 1:
+        raise InputError(f"{name} is no column. Give a sequence with one value for each row.")
+    # A list has no type, and a mask or an Arrow dictionary's nulls would be lost in the conversion.
+    is_dictionary = hasattr(getattr(column, "type", None), "index_type")
+    if not is_dictionary and not isinstance(column, list | tuple | np.ma.MaskedArray):
+        values = np.asarray(column)
+        if values.ndim == 1 and values.dtype.kind in TYPED:
+            return values
+    entries = [None if not isinstance(e, str) and str(e) in PRINTED_GAPS else e for e in _entries(column)]
+    kinds = set(map(type, entries))
+    if kinds and kinds <= {bool, np.bool_}:
+        return np.array(entries)
+    if bool not in kinds and all(issubclass(kind, Real | Decimal | None) for kind in kinds):
+        values = np.array([np.nan if entry is None else entry for entry in entries])
+        return values if values.dtype.kind in TYPED else as_numbers(values, name)
+    return ["\0".join("" if entry is None else str(entry).replace("\0", " ") for entry in entries)]
+
+
+def _is_numeric(table: Table) -> bool:
+    """Whether it could be an array: numbers alone, or dates alone, with no gaps."""
+    arrays = [column for column in table.columns if isinstance(column, np.ndarray)]
+    if len(arrays) < len(table.columns) or len({values.dtype.kind == "M" for values in arrays}) > 1:
+        return False
+    return not any(np.isnan(values).any() for values in arrays)
+
+
+# Selecting and appending rows, in the user's own form
+
+
+def row_count(X: Any) -> int:
+    if hasattr(X, "shape"):
+        return int(X.shape[0])
+    return len(next(iter(X.values()), ()) if isinstance(X, Mapping) else X)
+
+
+def rows_of(X: Any, rows: Indices | slice) -> Any:
+    """Return some rows, by position, as a table of the same kind."""
+    if _is_pandas(X):
+        return X.iloc[rows]
+    if hasattr(X, "tocsr"):
+        return X.tocsr()[rows]
+    if isinstance(X, Mapping):
+        return {title: rows_of(column, rows) for title, column in X.items()}
+    if isinstance(rows, slice) or isinstance(X, np.ndarray):
+        return X[rows]
+    if hasattr(X, "take"):  # pyarrow
+        return X.take(rows)
+    return X[rows] if hasattr(X, "shape") else [X[row] for row in rows]
+
+
+def joined(first: Encoded, Z: Any) -> Any:
     """Return the table as it was given, followed by the rows of Z."""
-    X = table.given
+    X = first.given
     if X is None:
-        features = _stacked(table.X, features_like(table, Z))
-        return replace(table, X=features, lines=None) if table.encoder else features
-    if (own := columns_of(X)) is not None:
-        return _joined_frame(X, [title for title, _ in own], table, Z)
-    if texts_of(X) is None:  # An array, some of whose columns were named in the settings.
+        features = _stacked(first.X, encode_like(first, Z).X)
+        return replace(first, X=features, lines=None) if first.encoder else features
+    if _columns_of(X) is not None:
+        return _joined_frame(X, first, Z)
+    if (texts := _texts_of(X)) is None:  # An array, some of whose columns were named in the settings.
         X = check_matrix(X, "X")
         return _stacked(X, check_matrix(Z, "Z", X.shape[1], empty=True))
-    if hasattr(type(X), "iloc"):
-        return _joined_frame(X.to_frame(TEXT), [TEXT], table, Z)[TEXT]
-    return [*(texts_of(X) or ()), *_joined_frame({TEXT: []}, [TEXT], table, Z)[TEXT]]
+    return _joined_frame(X.to_frame(TEXT) if _is_pandas(X) else {TEXT: texts}, first, Z)[TEXT]
 
 
 def joined_gram(K: Matrix, Z: Any) -> Matrix:
     """Return a precomputed kernel with the rows of Z, which list K against the old rows and the new."""
-    Z, rows = dense(check_matrix(Z, "Z")), K.shape[0]
+    Z = dense(check_matrix(Z, "Z"))
+    rows = K.shape[0]
     if Z.shape[1] != rows + len(Z):
         raise InputError(
             f"Z has {Z.shape[1]} columns, but a precomputed kernel needs {rows + len(Z)}: K against the rows "
@@ -225,16 +311,32 @@ def _stacked(X: Matrix, Z: Matrix) -> Matrix:
     return stack_rows([X, dense(Z) if isinstance(X, np.ndarray) else Z])
 
 
-def _joined_frame(X: Any, titles: list[Any], table: Encoded, Z: Any) -> Any:
-    """X's own library does the joining, so that a pipeline still finds the types that it knows."""
-    new, rows = _columns_for(X, titles, table, Z), row_count(Z)
-    if not rows:
+def _joined_frame(X: Any, first: Encoded, Z: Any) -> Any:
+    """Append with X's own library, so that a pipeline still finds the types that it knows."""
+    titles = [title for title, _ in _columns_of(X) or ()]
+    columns = _columns_like(Z, titles)
+    table = _as_table(columns, "Z")
+    has_same_header = table.header == list(map(str, titles))
+    used = {feature.name for feature in first.encoder.features} if first.encoder else set()
+    new = {}  # Z's columns, by their position in X. Those that were left out may be missing.
+    for position, title in enumerate(first.header or map(str, titles)):
+        place = position if has_same_header else table.find(str(titles[position]))
+        if place is None:
+            if title in used or not first.header:
+                raise InputError(f"Z has no column {title!r}. Give it every column that is used in X.")
+        elif isinstance(Z, type(X)):
+            new[position] = columns[place][1]
+        elif isinstance(table.columns[place], np.ndarray):
+            new[position] = table.columns[place]
+        else:
+            new[position] = [cell or None for cell in table.cells(place)]
+    if not table.size:
         return X
     if isinstance(X, Mapping):
-        return {t: _chained(X[t], new.get(i, [None] * rows)) for i, t in enumerate(titles)}
-    if hasattr(type(X), "iloc"):
+        return {title: _chained(X[title], new.get(i, [None] * table.size)) for i, title in enumerate(titles)}
+    if _is_pandas(X):
         pandas = sys.modules["pandas"]
-        index = Z.index if hasattr(type(Z), "iloc") else range(len(X), len(X) + rows)
+        index = Z.index if _is_pandas(Z) else range(len(X), len(X) + table.size)
         parts = [X.set_axis(range(len(titles)), axis=1), pandas.DataFrame(new, index)]  # Titles may repeat.
         return pandas.concat(parts).set_axis(X.columns, axis=1)
     named = {titles[position]: column for position, column in new.items()}
@@ -250,56 +352,3 @@ def _joined_frame(X: Any, titles: list[Any], table: Encoded, Z: Any) -> Any:
 def _chained(first: Any, second: Any) -> Any:
     are_arrays = type(first) is type(second) is np.ndarray and first.dtype.kind == second.dtype.kind
     return np.concatenate([first, second]) if are_arrays else [*first, *second]
-
-
-def _columns_for(X: Any, titles: list[Any], table: Encoded, Z: Any) -> dict[int, Any]:
-    """Return Z's columns under their positions in X. Those that were left out may be missing."""
-    columns = columns_of(Z) or _unnamed_columns(Z, titles)
-    frame = Frame.of(columns, "Z")
-    places: list[int | None] = list(range(len(titles)))
-    if frame.header != list(map(str, titles)) and any(isinstance(title, str) for title, _ in columns):
-        places = [frame.find(str(title)) for title in titles]
-    elif len(columns) != len(titles):
-        raise InputError(f"Z has {len(columns)} columns, but {len(titles)} are expected, as in X.")
-    used = {feature.name for feature in table.encoder.features} if table.encoder else set(map(str, titles))
-    for title, place in zip(table.header or map(str, titles), places, strict=True):
-        if place is None and (title in used or not table.header):
-            raise InputError(f"Z has no column {title!r}. Give it every column that is used in X.")
-
-    def column(place: int) -> Any:
-        if isinstance(Z, type(X)):
-            return columns[place][1]
-        return frame.arrays[place] if place in frame.arrays else [cell or None for cell in frame.cells(place)]
-
-    return {position: column(place) for position, place in enumerate(places) if place is not None}
-
-
-def _unnamed_columns(Z: Any, titles: list[Any]) -> list[tuple[Any, Any]]:
-    rows = np.array(Z, object)
-    if rows.ndim == 1 and (not len(rows) or (len(titles) == 1 and texts_of(Z))):
-        rows = rows.reshape(-1, len(titles))
-    if rows.ndim != 2:
-        kind = "a list of strings" if titles == [TEXT] else f"the columns {listed(list(map(str, titles)))}"
-        raise InputError(f"Z must have rows as X has them. Give {kind}.")
-    return list(enumerate(rows.T))
-
-
-def row_count(table: Any) -> int:
-    if hasattr(table, "shape"):
-        return int(table.shape[0])
-    return len(next(iter(table.values()), ()) if isinstance(table, Mapping) else table)
-
-
-def rows_of(table: Any, rows: Indices | slice) -> Any:
-    """Return some rows, by position, as a table of the same kind."""
-    if hasattr(type(table), "iloc"):
-        return table.iloc[rows]
-    if hasattr(table, "tocsr"):
-        return table.tocsr()[rows]
-    if isinstance(table, Mapping):
-        return {title: rows_of(column, rows) for title, column in table.items()}
-    if isinstance(rows, slice) or isinstance(table, np.ndarray):
-        return table[rows]
-    if hasattr(table, "take"):  # pyarrow
-        return table.take(rows)
-    return table[rows] if hasattr(table, "shape") else [table[row] for row in rows]

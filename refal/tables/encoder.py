@@ -1,9 +1,9 @@
-"""From columns to features: what is learnt from one table, and applied to it and to any other."""
+"""From a table's columns to features. An encoder is fitted to one table, and then applies to any other."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import scipy
@@ -12,37 +12,24 @@ from .._base.messages import setting
 from .._numerics.arrays import Array, Indices, Mask, Matrix
 from ..errors import InputError
 from ..kernels.scaling import TextBlocks
-from .cells import unescape_cell
-from .columns import (
-    CATEGORIES,
-    IDENTIFIER,
-    NUMBERS,
-    TEXT,
-    Feature,
-    check_numbers,
-    classify,
-    is_empty,
-    level,
-    listed,
-)
-from .numbers import NumberReader, Numbers
-from .sheet import MOST_NUMBERS, Sheet, check_size
+from .cells import category_key, is_empty, listed, unescape_cell
+from .columns import CATEGORIES, EMPTY, IDENTIFIER, NUMBERS, TEXT, ColumnStats, Feature, classify
+from .numbers import Numbers, check_numbers, decimal_mark, read_numbers
+from .table import MOST_NUMBERS, Table, check_size
 from .text import Vocabulary, count_terms
 
-ROLES = ("id", "ignore", CATEGORIES, NUMBERS, TEXT)
+ROLES = ("id", "ignore", CATEGORIES, NUMBERS, TEXT)  # The settings that name columns.
 REASONS = {"id": IDENTIFIER, "ignore": "ignored", "label": "the labels"}  # For the roles that are no feature.
 DENSE_WIDTH = 128  # A wider X is sparse, if categories leave most of it 0.
-_USED = {NUMBERS: "Numbers", CATEGORIES: "Categories, one-hot", TEXT: "Text, by its words and characters"}
-_FILLED, _UNSEEN = "Empty cells filled with the median", "Empty or new categories, given no level"
-_DASHES, _ZEROS = "Dashes read as empty", "Dashes read as 0, as in the accounting format"
-
-
-class Found(NamedTuple):
-    """A feature in a sheet."""
-
-    feature: Feature
-    column: int
-    numbers: Numbers | None
+_HEADINGS = {
+    NUMBERS: "Numbers",
+    CATEGORIES: "Categories, one-hot",
+    TEXT: "Text, by its words and characters",
+    "filled": "Empty cells filled with the median",
+    "dashes": "Dashes read as empty",
+    "zeros": "Dashes read as 0, as in the accounting format",
+    "unseen": "Empty or new categories, given no level",
+}
 
 
 @dataclass(frozen=True)
@@ -52,13 +39,13 @@ class Encoded:
     X: Matrix
     encoder: "Encoder | None" = None  # None if the features came as such.
     notes: list[str] = field(default_factory=list)  # Which columns were used, filled or left out.
-    notices: tuple[str, ...] = ()  # What the user should hear without asking.
+    notices: tuple[str, ...] = ()  # Warnings about the columns.
     lines: list[int] | None = None  # Of the rows in a file.
     header: tuple[str, ...] = ()  # Of a frame that was encoded, for rows that come without names.
     index: Any = None  # Of a pandas table.
     decimal: str = "."
-    given: Any = None  # A copy of the frame or the texts, from `growing.keep`.
-    settings: dict[str, Any] = field(default_factory=dict)  # Those that it was read under.
+    given: Any = None  # A copy of the frame or the texts, for encoding it again with more rows.
+    settings: dict[str, Any] = field(default_factory=dict)  # The user's settings of the columns.
     gaps: dict[int, Mask] | None = None  # The rows that were filled in, by column of X.
 
     @property
@@ -71,9 +58,7 @@ class Encoded:
 
     def place(self, row: int, column: int) -> str:
         """Name a cell of X as its user knows it."""
-        where = (
-            f"Row {row} (counted from 0)" if self.lines is None else f"Row {row + 1} (line {self.lines[row]})"
-        )
+        where = f"Row {row + 1} (line {self.lines[row]})" if self.lines else f"Row {row} (counted from 0)"
         if self.encoder:
             return f"{where}, column {self.encoder.source(column)!r}"
         if self.lines is None:
@@ -108,134 +93,163 @@ class Encoder:
         """Return the name of the column behind one of X's numbers or categories."""
         return [feature.name for feature in self.features for _ in range(feature.width)][column]
 
-    def apply(self, sheet: Sheet) -> Encoded:
+    def apply(self, table: Table) -> Encoded:
         """Encode another table, whose columns are matched by name."""
-        pairs = list(zip(self.features, self._matched(sheet), strict=True))
-        reader = NumberReader(sheet, [i for feature, i in pairs if feature.kind == NUMBERS], self.decimal)
-        found = [
-            Found(f, i, reader(i, told=True, dash_is_zero=f.dash_is_zero) if f.kind == NUMBERS else None)
-            for f, i in pairs
-        ]
-        return replace(self._encode(sheet, found), decimal=reader.mark)
+        features = list(zip(self._matched(table), self.features, strict=True))
+        numeric = {column: feature for column, feature in features if feature.kind == NUMBERS}
+        mark = decimal_mark(table, list(numeric), self.decimal)
+        numbers = {
+            column: read_numbers(table, column, mark, declared=True, dash_is_zero=feature.dash_is_zero)
+            for column, feature in numeric.items()
+        }
+        return self._encode(table, features, numbers, mark)
 
-    def _matched(self, sheet: Sheet) -> Iterator[int]:
+    def _matched(self, table: Table) -> Iterator[int]:
         """Yield each feature's column. Several that share a name in both tables are matched in order."""
-        places, wanted = defaultdict(list), Counter(feature.name for feature in self.features)
-        for column in range(len(sheet.header)):
-            places[sheet.title(column)].append(column)
+        wanted = Counter(feature.name for feature in self.features)
+        places = defaultdict(list)
+        for column, title in enumerate(table.titles):
+            places[title].append(column)
         exact = {name: iter(places[name]) for name in wanted if len(places[name]) == wanted[name]}
         for name in (feature.name for feature in self.features):
-            found = next(exact[name]) if name in exact else sheet.find(name) if wanted[name] == 1 else None
+            found = next(exact[name]) if name in exact else table.find(name) if wanted[name] == 1 else None
             if found is None:
-                problem = f"{sheet.name} has no column {name!r}; add it, or leave it out of both with "
+                problem = f"{table.name} has no column {name!r}; add it, or leave it out of both with "
                 raise InputError(problem + setting("ignore", [name]))
             yield found
 
-    def _encode(self, sheet: Sheet, found: list[Found]) -> Encoded:
-        """Fit the vocabulary too, if there is none yet. `found` is emptied, which frees its memory."""
-        notes: dict[str, list[str]] = {
-            title: [] for title in (*_USED.values(), _FILLED, _DASHES, _ZEROS, _UNSEEN)
-        }
+    def _encode(
+        self, table: Table, features: list[tuple[int, Feature]], numbers: dict[int, Numbers], mark: str
+    ) -> Encoded:
+        """Encode the features' columns, and fit the vocabulary if there is none yet."""
+        notes: dict[str, list[str]] = {topic: [] for topic in _HEADINGS}
         for feature in self.features:
-            notes[_USED[feature.kind]].append(
-                feature.name + f" ({feature.width})" * (feature.kind == CATEGORIES)
-            )
-        texts = [each.column for each in found if each.feature.kind == TEXT]
-        found[:] = [each for each in found if each.feature.kind != TEXT]
-        sparse = bool(texts) or self._plain_width > max(DENSE_WIDTH, 2 * len(found))
-        (X, gaps), encoder = _numbers_and_categories(sheet, found, sparse, notes), self
+            notes[feature.kind].append(feature.name + f" ({feature.width})" * (feature.kind == CATEGORIES))
+        texts = [column for column, feature in features if feature.kind == TEXT]
+        plain = [(column, feature) for column, feature in features if feature.kind != TEXT]
+        sparse = bool(texts) or self._plain_width > max(DENSE_WIDTH, 2 * len(plain))
+        X, gaps = _numbers_and_categories(table, plain, numbers, sparse, notes)
+        vocabulary = self.vocabulary
         if texts:
-            pieces = count_terms(documents(sheet, texts))
-            vocabulary = self.vocabulary or Vocabulary.fit(pieces)
-            X, encoder = vocabulary.features(pieces, X), replace(self, vocabulary=vocabulary)
-        sentences = [f"{title}: {listed(names)}." for title, names in notes.items() if names]
-        return Encoded(X, encoder, sentences, gaps=gaps)
+            pieces = count_terms(documents(table, texts))
+            vocabulary = vocabulary or Vocabulary.fit(pieces)
+            X = vocabulary.features(pieces, X)
+        sentences = [f"{_HEADINGS[topic]}: {listed(names)}." for topic, names in notes.items() if names]
+        return Encoded(X, replace(self, vocabulary=vocabulary), sentences, decimal=mark, gaps=gaps)
+
+
+def assign_roles(table: Table, named: Iterable[tuple[str, str]], taken: Mapping[int, str]) -> dict[int, str]:
+    """Return the role of each column in `taken` or `named`, which pairs a role with a column's name."""
+    roles = dict(taken)
+    for role, name in named:
+        if (column := table.find(name)) is None:
+            raise InputError(table.no_column(name, role))
+        if roles.setdefault(column, role) != role:
+            both = setting(roles[column]) + " and " + setting(role)
+            raise InputError(f"column {name!r} is both " + both + "; choose one")
+    return roles
 
 
 def fit(
-    sheet: Sheet, columns: list[int], roles: Mapping[int, str], pool: Mask, decimal: str | None
+    table: Table, columns: list[int], roles: Mapping[int, str], unlabelled: Mask, decimal: str | None
 ) -> Encoded:
-    """Decide what these columns are, unless `roles` says, and encode them. `pool` marks unlabelled rows."""
-    reader = NumberReader(sheet, [i for i in columns if roles.get(i) in (None, NUMBERS)], decimal)
-    found: list[Found] = []
-    left_out: dict[str, str] = {}
+    """Decide the kind of each of these columns, unless `roles` gives it, and encode them."""
+    mark = decimal_mark(
+        table, [column for column in columns if roles.get(column) in (None, NUMBERS)], decimal
+    )
+    features = []
+    numbers = {}
+    left_out = {}
     for column in columns:
         role = roles.get(column)
         if role in REASONS:
-            left_out[sheet.title(column)] = REASONS[role]
+            left_out[table.titles[column]] = REASONS[role]
             continue
-        numbers = reader(column, told=role == NUMBERS)
-        if isinstance(feature := classify(sheet, column, numbers, role, pool), Feature):
-            found.append(Found(feature, column, numbers if feature.kind == NUMBERS else None))
-        elif feature != "empty" or sheet.header[column].strip():
-            left_out[sheet.title(column)] = feature
+        parsed = read_numbers(table, column, mark, declared=role == NUMBERS)
+        outcome = classify(ColumnStats(table, column, parsed, role, unlabelled))
+        if isinstance(outcome, Feature):
+            features.append((column, outcome))
+            if outcome.kind == NUMBERS:
+                numbers[column] = parsed
+        elif outcome != EMPTY or table.header[column].strip():
+            left_out[table.titles[column]] = outcome
     reasons = listed([f"{name} ({reason})" for name, reason in left_out.items()], 40)
-    if not found:
-        if not reasons:
-            problem = f"{sheet.name} has no features; separate its columns by commas, semicolons or tabs"
-            raise InputError(f"{problem}, or give " + setting("features"))
+    if not features and not reasons:
+        problem = f"{table.name} has no features; separate its columns by commas, semicolons or tabs"
+        raise InputError(f"{problem}, or give " + setting("features"))
+    if not features:
         remedy = setting(TEXT) + ", " + setting(NUMBERS) + " or " + setting(CATEGORIES)
-        raise InputError(f"{sheet.name} has no features; left out are {reasons}. Name one with " + remedy)
-    encoded = Encoder(tuple(each.feature for each in found), left_out, None, decimal)._encode(sheet, found)
-    notes = [*encoded.notes, f"Left out: {reasons}."] if reasons else encoded.notes
-    return replace(encoded, notes=notes, decimal=reader.mark)
+        raise InputError(f"{table.name} has no features; left out are {reasons}. Name one with " + remedy)
+    encoder = Encoder(tuple(feature for _, feature in features), left_out, None, decimal)
+    encoded = encoder._encode(table, features, numbers, mark)
+    return replace(encoded, notes=[*encoded.notes, f"Left out: {reasons}."]) if reasons else encoded
 
 
-def documents(sheet: Sheet, columns: list[int]) -> list[str]:
+def documents(table: Table, columns: list[int]) -> list[str]:
     """Return each row's text: the cells of these columns, a line for each."""
-    rows = zip(*map(sheet.cells, columns), strict=True)
+    rows = zip(*map(table.cells, columns), strict=True)
     return ["\n".join(unescape_cell(cell) for cell in cells if not is_empty(cell)) for cells in rows]
 
 
 def _numbers_and_categories(
-    sheet: Sheet, found: list[Found], sparse: bool, notes: dict[str, list[str]]
+    table: Table,
+    features: list[tuple[int, Feature]],
+    numbers: dict[int, Numbers],
+    sparse: bool,
+    notes: dict[str, list[str]],
 ) -> tuple[Matrix, dict[int, Mask]]:
-    """Each feature puts one value into each row, at a place that only a category varies."""
-    rows, width, count = len(sheet.lines), sum(each.feature.width for each in found), len(found)
-    check_size(sheet.name, rows * (count if sparse else width), MOST_NUMBERS, "numbers once it is encoded")
-    X: Matrix = np.zeros((rows, count if sparse else width), order="F")
-    places, start = np.zeros((rows, count if sparse else 0), np.int32), 0
+    """Return X without its text, and the rows that were filled in. `numbers` is emptied, to free memory.
+
+    Each feature puts one value into each row. Only a category varies the column of X that it goes to.
+    """
+    width = sum(feature.width for _, feature in features)
+    stored = len(features) if sparse else width
+    check_size(table.name, table.size * stored, MOST_NUMBERS, "numbers once it is encoded")
+    X: Matrix = np.zeros((table.size, stored), order="F")
+    places = np.zeros((table.size, stored if sparse else 0), np.int32)
     gaps = {}
-    for position in range(count):
-        feature, column, numbers = found.pop(0)
-        if numbers is None:
-            codes = _codes(sheet.cells(column), feature, notes)
-            values, place = np.where(codes < 0, 0.0, 1.0), start + np.maximum(codes, 0)
+    start = 0
+    for position, (column, feature) in enumerate(features):
+        if feature.kind == CATEGORIES:
+            codes = _codes(table.cells(column), feature)
+            values = np.where(codes < 0, 0.0, 1.0)
+            place = start + np.maximum(codes, 0)
+            counts = {"unseen": int((codes < 0).sum())}
         else:
-            values, place = _filled(sheet, feature, column, numbers, notes), np.array([start])
-            if (empty := np.isnan(numbers.values)).any():
+            parsed = numbers.pop(column)
+            values = _filled(table, column, feature, parsed)
+            place = np.array([start])
+            if (empty := np.isnan(parsed.values)).any():
                 gaps[start] = empty
+            counts = {"filled": int(empty.sum()), "dashes": parsed.dashes, "zeros": parsed.zeros}
+        for topic in filter(counts.get, counts):
+            notes[topic].append(f"{feature.name} ({counts[topic]})")
         if sparse:
-            X[:, position], places[:, position] = values, place
+            X[:, position] = values
+            places[:, position] = place
         else:
-            X[np.arange(rows), place] = values
+            X[np.arange(table.size), place] = values
         start += feature.width
     if not sparse:
         return np.ascontiguousarray(X), gaps
-    ends = np.arange(rows + 1, dtype=np.int32) * count
-    X = scipy.sparse.csr_array((X.ravel(), places.ravel(), ends), (rows, width))
+    ends = np.arange(table.size + 1, dtype=np.int32) * stored
+    X = scipy.sparse.csr_array((X.ravel(), places.ravel(), ends), (table.size, width))
     X.eliminate_zeros()
     return X, gaps
 
 
-def _filled(
-    sheet: Sheet, feature: Feature, column: int, numbers: Numbers, notes: dict[str, list[str]]
-) -> Array:
-    check_numbers(sheet, column, numbers)
+def _filled(table: Table, column: int, feature: Feature, numbers: Numbers) -> Array:
+    """Return the numbers, with the median in each empty cell."""
+    check_numbers(table, column, numbers)
     empty = np.isnan(numbers.values)
-    for title, count in ((_FILLED, empty.sum()), (_DASHES, numbers.dashes), (_ZEROS, numbers.zeros)):
-        notes[title] += [f"{feature.name} ({count})"] if count else []
     if feature.median is None and empty.any():
-        raise sheet.refuse(
-            int(empty.argmax()), column, "it is empty or NaN, as no cell of the pool was; fill it in"
-        )
+        problem = "it is empty or NaN, as no cell of the pool was; fill it in"
+        raise table.refuse(int(empty.argmax()), column, problem)
     return np.where(empty, feature.median or 0.0, numbers.values)
 
 
-def _codes(cells: list[str], feature: Feature, notes: dict[str, list[str]]) -> Indices:
+def _codes(cells: list[str], feature: Feature) -> Indices:
     """Return each cell's position among the levels, or −1."""
-    position = {each: i for i, each in enumerate(feature.levels)}
-    code = {cell: position.get(level(cell), -1) for cell in set(cells)}
-    codes = np.fromiter(map(code.__getitem__, cells), np.intp, len(cells))
-    notes[_UNSEEN] += [f"{feature.name} ({(codes < 0).sum()})"] if (codes < 0).any() else []
-    return codes
+    position = {level: i for i, level in enumerate(feature.levels)}
+    code = {cell: position.get(category_key(cell), -1) for cell in set(cells)}
+    return np.fromiter(map(code.__getitem__, cells), np.intp, len(cells))

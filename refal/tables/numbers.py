@@ -2,6 +2,7 @@
 
 import re
 from contextlib import suppress
+from functools import lru_cache, partial
 from itertools import compress
 from typing import NamedTuple
 
@@ -9,13 +10,13 @@ import numpy as np
 
 from .._base.messages import setting
 from .._numerics.arrays import Array, Mask
+from ..inputs import LARGEST, as_numbers
 from .cells import MISSING, normalize_text
-from .frames import Frame
-from .settings import MARKS
-from .sheet import Sheet
+from .table import Table
 
+MARKS = {"point": ".", "comma": ","}
 _AMBIGUOUS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
-_DRESSED = re.compile(r"'?([+-]?) ?[$€£¥]? ?([+-]?)([\d.,' ’]*\d[.,]?(?:e[+-]?\d+)?) ?([%$€£¥]?)(-?)")
+_FORMATTED = re.compile(r"'?([+-]?) ?[$€£¥]? ?([+-]?)([\d.,' ’]*\d[.,]?(?:e[+-]?\d+)?) ?([%$€£¥]?)(-?)")
 _DASH = re.compile(r"'?\s*([$€£¥]\s*)?[-–—]\s*([$€£¥]\s*)?")
 _ACCOUNTING = re.compile(r"[$€£¥]|[\s)]\Z")
 _BRACKETED = re.compile(r"([$€£¥]?) ?\((.*)\)")
@@ -38,50 +39,65 @@ class Numbers(NamedTuple):
     dash_is_zero: bool = False
 
     @property
-    def present(self) -> Array:
-        return self.values[~np.isnan(self.values)]
+    def filled(self) -> Mask:
+        return self.words | ~np.isnan(self.values)
 
 
-class NumberReader:
-    """Reads a sheet's columns with one decimal mark: the one given, or the one that the cells prove."""
+def read_numbers(
+    table: Table, column: int, mark: str = ".", *, declared: bool = False, dash_is_zero: bool = False
+) -> Numbers:
+    """Read a column with this decimal mark. Booleans and dates are words, unless `declared` to be numbers.
 
-    def __init__(self, sheet: Sheet, columns: list[int], decimal: str | None) -> None:
-        self.sheet = sheet
-        self.mark = MARKS[decimal] if decimal else _decimal_mark(sheet, columns)
-
-    def __call__(self, column: int, *, told: bool = False, dash_is_zero: bool = False) -> Numbers:
-        """`told` is whether it must be numbers, and `dash_is_zero` whether it was so in an earlier table."""
-        if isinstance(self.sheet, Frame) and (typed := self.sheet.numbers(column, told=told)):
-            return Numbers(*typed)
-        values, words = np.empty(len(self.sheet.lines)), np.zeros(len(self.sheet.lines), bool)
-        known: dict[str, float | None] = {}
-        first, has_dash = 0, False
-        for block in self.sheet.blocks:
-            joined = block[column]
-            rows = slice(first, first := first + joined.count("\0") + 1)
-            with suppress(ValueError):
-                values[rows] = _convert(joined, self.mark)
-                continue
-            cells = joined.split("\0")
-            known = known if len(known) < 10_000 else {}
-            new = set(cells).difference(known)
-            known.update((cell, _number(cell, self.mark)) for cell in new)
-            has_dash = has_dash or any(map(_DASH.fullmatch, new))
-            values[rows] = found = list(map(known.__getitem__, cells))
+    `dash_is_zero` says that the column had the accounting format in an earlier table.
+    """
+    blocks = table.columns[column]
+    if isinstance(blocks, np.ndarray):
+        typed = as_numbers(blocks, table.name).astype(np.float64, copy=False)
+        are_words = ~np.isnan(typed) & (blocks.dtype.kind in "bM" and not declared)
+        return Numbers(np.where(are_words, np.nan, typed), are_words)
+    values = np.empty(table.size)
+    words = np.zeros(table.size, bool)
+    parse = lru_cache(10_000)(partial(_number, mark=mark))
+    rows = slice(0)
+    has_dash = False
+    for block in blocks:
+        rows = slice(rows.stop, rows.stop + block.count("\0") + 1)
+        try:
+            values[rows] = _convert(block, mark)
+        except ValueError:
+            cells = block.split("\0")
+            has_dash = has_dash or any(map(_DASH.fullmatch, set(cells)))
+            values[rows] = found = list(map(parse, cells))
             words[rows] = [number is None for number in found]
-        # Without a dash the format matters only to a later table, so a few cells are enough.
-        cells = self.sheet.cells(column) if has_dash else self.sheet.blocks[0][column].split("\0", 64)[:64]
-        dash_is_zero = dash_is_zero or _is_accounting(cells, values[: len(cells)])
-        if not has_dash:
-            return Numbers(values, words, dash_is_zero=dash_is_zero)
-        dash = np.array([bool(_DASH.fullmatch(cell)) for cell in cells])
-        zero = dash & dash_is_zero & [bool(_ACCOUNTING.search(cell)) for cell in cells]
-        values[zero] = 0.0
-        return Numbers(values, words & ~dash, int((dash & ~zero).sum()), int(zero.sum()), dash_is_zero)
+    # Without a dash the format matters only to a later table, so a few cells are enough.
+    cells = table.cells(column) if has_dash else blocks[0].split("\0", 64)[:64]
+    dash_is_zero = dash_is_zero or _is_accounting(cells, values[: len(cells)])
+    if not has_dash:
+        return Numbers(values, words, dash_is_zero=dash_is_zero)
+    dash = np.array([bool(_DASH.fullmatch(cell)) for cell in cells])
+    zero = dash & dash_is_zero & [bool(_ACCOUNTING.search(cell)) for cell in cells]
+    values[zero] = 0.0
+    return Numbers(values, words & ~dash, int((dash & ~zero).sum()), int(zero.sum()), dash_is_zero)
+
+
+def check_numbers(table: Table, column: int, numbers: Numbers) -> None:
+    """Refuse the first cell that is a word, or too large."""
+    bad = numbers.words | (np.abs(numbers.values) > LARGEST)
+    if bad.any():
+        row = int(bad.argmax())
+        kind = "a number like others in the column"
+        if not numbers.words[row]:
+            kind = f"a finite number of at most {LARGEST:g}"
+        others = f" (nor are {bad.sum() - 1} more cells)" if bad.sum() > 1 else ""
+        problem = f"{table.cells(column)[row][:60]!r} is not {kind}{others}; correct or empty it, or give "
+        names = [table.titles[column]]
+        raise table.refuse(
+            row, column, problem + setting("ignore", names) + " or " + setting("categories", names)
+        )
 
 
 def _is_accounting(cells: list[str], values: Array) -> bool:
-    """That format shows 0 as a dash, and gives each number a currency, or room for a closing bracket."""
+    """Whether most numbers have a currency, or room for a closing bracket. That format shows 0 as a dash."""
     if len(set(map(len, cells))) == 1:  # Spaces then only line the columns up.
         cells = [cell.strip() for cell in cells]
     numbers = list(compress(cells, ~np.isnan(values)))
@@ -99,7 +115,7 @@ def _convert(joined: str, mark: str) -> Array:
 
 
 def _number(cell: str, mark: str) -> float | None:
-    """Take off a currency, a percent sign, thousands marks and an accountant's brackets."""
+    """Parse a cell, with any currency, percent sign, thousands marks or brackets. A word gives None."""
     if _is_wordy(cell):
         return None
     text = normalize_text(cell)
@@ -116,27 +132,32 @@ def _number(cell: str, mark: str) -> float | None:
 
 
 def _is_wordy(cell: str) -> bool:
-    """A quick test that spares texts the slow ones. No word for a number is longer than -infinity."""
+    """Whether a cell is plainly no number: it has letters, and is longer than `-infinity`."""
     return len(cell.strip()) > 9 and bool(_LETTERS.search(cell))
 
 
 def _parts(text: str) -> tuple[str, str, str] | None:
+    """Split a formatted number into its sign, its digits and its unit."""
     negative = _BRACKETED.fullmatch(text)
-    found = _DRESSED.fullmatch(f"-{negative[1]}{negative[2]}" if negative else text)
+    found = _FORMATTED.fullmatch(f"-{negative[1]}{negative[2]}" if negative else text)
     return (sign, found[3], found[4]) if found and len(sign := found[1] + found[2] + found[5]) < 2 else None
 
 
-def _decimal_mark(sheet: Sheet, columns: list[int]) -> str:
-    """Let the columns of numbers vote. 1,234 has no vote, and is refused if no other cell has one."""
-    usual = "," if sheet.delimiter == ";" else "."
-    if usual == "." and not any("," in block[column] for block in sheet.blocks for column in columns):
+def decimal_mark(table: Table, columns: list[int], decimal: str | None) -> str:
+    """Return the mark that `decimal` names, or else the one that most numbers in these columns show.
+
+    A number such as 1,234 fits both marks, and is refused if no other cell decides.
+    """
+    if decimal:
+        return MARKS[decimal]
+    texts = {column: table.blocks(column) for column in columns if isinstance(table.columns[column], list)}
+    if table.usual_mark == "." and not any("," in block for blocks in texts.values() for block in blocks):
         return "."
-    votes, doubtful = {".": 0, ",": 0}, []
-    for block in sheet.blocks:
-        for column in columns:
-            if "." not in block[column] and "," not in block[column]:
-                continue
-            cells = block[column].split("\0")
+    votes = {".": 0, ",": 0}
+    doubtful = []
+    for blocks in zip(*texts.values(), strict=True):
+        for column, block in zip(texts, blocks, strict=True):
+            cells = block.split("\0") if "." in block or "," in block else []
             numbers = [
                 (c, parts[1]) for c in cells if not _is_wordy(c) and (parts := _parts(normalize_text(c)))
             ]
@@ -144,7 +165,7 @@ def _decimal_mark(sheet: Sheet, columns: list[int]) -> str:
                 fitting = [mark for mark, shape in _SHAPES.items() if shape.fullmatch(digits)]
                 if len(fitting) == 1:
                     votes[fitting[0]] += 1
-                elif _AMBIGUOUS.fullmatch(digits) and ("," in digits or usual == ","):
+                elif _AMBIGUOUS.fullmatch(digits) and ("," in digits or table.usual_mark == ","):
                     doubtful.append((column, cell))
         if votes["."] != votes[","]:
             return max(votes, key=votes.__getitem__)
@@ -152,5 +173,5 @@ def _decimal_mark(sheet: Sheet, columns: list[int]) -> str:
         column, cell = doubtful[0]
         remedy = setting("decimal", "point") + " or " + setting("decimal", "comma")
         problem = f"{cell!r} may hold a decimal mark or a thousands mark; give " + remedy
-        raise sheet.refuse(sheet.cells(column).index(cell), column, problem)
-    return usual
+        raise table.refuse(table.cells(column).index(cell), column, problem)
+    return table.usual_mark

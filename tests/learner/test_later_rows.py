@@ -153,7 +153,7 @@ def test_the_rounds_of_find_start_again(tmp_path):
         ("array", X[:2, :1], "Z has 1 columns"),
         ("array", X[:2] * np.nan, "Z has NaN at row 0"),
         ("pandas", pd.DataFrame({"size": [1.0]}), "Z has no column 'count'"),
-        ("pandas", [[1.0, 2]], "Z has 2 columns"),
+        ("pandas", [[1.0, 2]], "Give the columns size, count"),
         ("pandas", [1.0, 2, "Oslo", "A fox."], "rows as X has them"),
         ("pandas", [["big", 2, "Oslo", "A fox."]], "row 40.*'big' is not a number"),
         ("pyarrow", [["big", 2, "Oslo", "A fox."]], "size"),

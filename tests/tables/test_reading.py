@@ -10,7 +10,7 @@ import scipy.sparse
 from refal.cli.table_options import add_table_arguments, table_settings
 from refal.errors import InputError
 from refal.files import read, read_like, source, write_table
-from refal.files import records as rows
+from refal.files import sheet as rows
 
 CLEAN = "a,b,label\n1.5,2,ham\n-3,4e1,spam\n0,7,\n"
 

@@ -13,7 +13,6 @@ from hypothesis import strategies as st
 from refal.errors import InputError
 from refal.files import Settings, read, write_table
 from refal.files.delimited import read_delimited
-from refal.files.opening import File
 from refal.files.source import Source
 from refal.tables.cells import as_text
 
@@ -128,7 +127,7 @@ def test_every_row_is_a_row_of_the_table_or_is_reported(delimiter, rows):
     rows = [["n", "x", "label"], *([f"r{line}", *cells] for line, cells in enumerate(rows, 2))]
     text = "".join(delimiter.join(row) + "\n" for row in rows)
     try:
-        sheet = read_delimited(Source("t", text, "utf-8", False), None)
+        sheet = read_delimited(Source("t", text, "utf-8", False), "label", False)
     except InputError as error:
         message = str(error)
     else:
@@ -156,7 +155,7 @@ def test_what_is_written_reads_back_cell_for_cell(suffix, delimiter, texts):
         given, written = Path(folder, "t.txt"), Path(folder, "out" + suffix)
         given.write_bytes(text.getvalue().encode())
         write_table(read(given, Settings(id=["s", "t"])), {"refal_n": range(len(rows))}, written)
-        back = File(written, Settings(), is_second=False).sheet(None)
+        back = read(written, Settings(id=["s", "t"])).sheet
     guarded = as_text if suffix in (".csv", ".tsv") else str
     assert back.header == ["s", "x", "label", "t", "refal_n"]
     assert cells_of(back) == [[*map(guarded, row), str(i)] for i, row in enumerate(rows)]

@@ -12,13 +12,14 @@ import sys
 from contextlib import closing
 
 from ...errors import InputError
+from ...files.labels import has_label_typos
 from ..labelling import add_labelling_arguments, learner_of, read_table
 from ..terminal import progress_line, say
 from .choosing import RowChooser
 from .console import Console
 from .layout import one_line, safe_lines
 from .screen import Screen
-from .session import LabelSession, has_label_typos
+from .session import LabelSession
 from .work_file import check_paths, locked, shown_columns
 
 
@@ -60,7 +61,7 @@ def run(args: argparse.Namespace) -> int:
                 say(f"{session.path}: {session.progress}.")
             with progress_line("Assessing the model"):
                 say(chooser.assess(session.answers))
-    if has_label_typos([name for name in session.counts.elements() if name is not None] or [""]):
+    if has_label_typos([name or "" for name in session.counts.elements()]):
         csv.writer(names := io.StringIO(), lineterminator="").writerow(session.names)
         say(f"With these labels, suggest and predict need --classes={shlex.quote(names.getvalue())}")
     return 0

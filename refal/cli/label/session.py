@@ -10,11 +10,10 @@ from typing import NamedTuple
 from ... import files
 from ...errors import InputError
 from ...files import DRAW_COLUMN, ROUND_COLUMN, ROW_COLUMN, TARGET_COLUMN, Dataset, Sheet
-from ...files.labels import read_labels
+from ...files.labels import has_label_typos, read_labels
 from ...labels import Label
 from ...strategies.default.find import draw, is_dry
-from ...tables.cells import UNLABELLED, label_key, unescape_cell
-from ...tables.columns import listed
+from ...tables.cells import UNLABELLED, label_key, listed, unescape_cell
 from ..labelling import Search, draw_cell, read_search
 from .work_file import WorkFile, match_rows, shown_columns
 
@@ -48,7 +47,7 @@ class LabelSession:
     def __init__(self, table: Dataset, path: Path, find: str | None, *, two_classes: bool) -> None:
         self.table, self.path, self._two_classes = table, path, two_classes
         self.is_resumed = path.exists()
-        self._shown = [(table.sheet.title(i), table.sheet.cells(i)) for i in shown_columns(table)]
+        self._shown = [(table.sheet.titles[i], table.sheet.cells(i)) for i in shown_columns(table)]
         skip, spellings = table.settings.skip, list(table.spellings.values())
         self.skip = (_matching(spellings, skip) or unescape_cell(skip)) if skip else None
         self._classes = [name for name in spellings if name != self.skip]
@@ -232,16 +231,6 @@ class LabelSession:
 
     def _is_unlabelled(self, text: str) -> bool:
         return label_key(text) in {*UNLABELLED, label_key(self.table.settings.unlabelled or "")}
-
-
-def has_label_typos(cells: Sequence[str]) -> bool:
-    """Return whether `suggest` and `predict` would read these labels only with --classes."""
-    sheet = Sheet("", ["label"], [["\0".join(cells)]], list(range(len(cells))))
-    try:
-        read_labels(sheet, 0, (), {}, None, None)
-    except InputError:
-        return True
-    return False
 
 
 def class_keys(names: Sequence[str], taken: Mapping[str, str] | None = None) -> dict[str, str]:

@@ -73,7 +73,7 @@ class WorkFile:
                 edited[row][column] = cell
         rows = self._rows.copy()
         for row, cells in edited.items():
-            rows[row] = self._encode(write_delimited(replace(self._dialect, titles=()), cells, []).decode())
+            rows[row] = self._encode(write_delimited(replace(self._dialect, preamble=()), cells, []).decode())
         try:
             atomic_write(self.path, b"".join([self._top, *rows]), replace=True)
         except PermissionError:
@@ -161,7 +161,7 @@ def match_rows(table: Dataset, work: Sheet) -> list[int]:
     in_file, in_work = [], []
     for column in shown_columns(table):
         if not (same_name := columns_by_name[normalize_text(sheet.header[column])]):
-            raise mismatch(f"it lacks the column {sheet.title(column)!r}")
+            raise mismatch(f"it lacks the column {sheet.titles[column]!r}")
         in_file.append(sheet.cells(column))
         in_work.append(work.cells(same_name.popleft()))
     if work.find(table.label_column) is None:

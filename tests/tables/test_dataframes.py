@@ -14,7 +14,7 @@ from refal.errors import InputError
 from refal.files import Settings, read
 from refal.kernel_settings import KernelSettings
 from refal.plain_kernels import PER_FEATURE
-from refal.tables.dataframes import encode_table, features_like
+from refal.tables.dataframes import encode_like, encode_table
 
 RNG = np.random.default_rng(0)
 TOPICS = {"pets": ["cat", "dog", "purrs", "barks", "fur"], "money": ["bank", "loan", "pays", "owes", "cash"]}
@@ -170,7 +170,7 @@ def test_a_learner_that_was_saved_with_times_in_their_own_unit_opens(tmp_path):
 @pytest.mark.parametrize(
     ("X", "settings", "message"),
     [
-        (COLUMNS, {"text": "body"}, "no column 'body'. Give text one of: id, size"),
+        (COLUMNS, {"text": "body"}, "no column 'body'; give text one of: id, size"),
         (COLUMNS, {"id": "hue", "text": "hue"}, "both id and text"),
         (COLUMNS, {"numbers": "hue"}, r"row 0 \(counted from 0\), column 'hue': 'red' is not a number"),
         (COLUMNS, {"decimal": ","}, "decimal must be one of"),
@@ -231,3 +231,7 @@ def test_suggest_shows_the_start_of_each_text_harmlessly(tmp_path, capsys):
     main(["suggest", str(tmp_path / "t.csv"), "--label", "label", "-k", "1"])
     header, row = (line.split(",") for line in capsys.readouterr().out.splitlines())
     assert (header[-1], row[-1]) == ("text", f"'=1+1\\x1b[2J {(TEXTS[int(row[0]) - 1] * 4)[:70]}…")
+
+
+def features_like(first, Z):
+    return encode_like(first, Z).X
