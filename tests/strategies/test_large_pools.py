@@ -8,7 +8,7 @@ import pytest
 
 import refal
 from refal.kernels import gram
-from refal.strategies import pool, screening
+from refal.strategies import pool, rules
 from refal.strategies.default import features
 
 ROWS, COLUMNS, LABELS = 20_000, 100, 12
@@ -34,7 +34,7 @@ def lower_limits(monkeypatch):
     monkeypatch.setattr(gram, "TRANSFORMED_ENTRIES", 0)
     monkeypatch.setattr(pool, "TRANSFORMED_ENTRIES", 0)
     monkeypatch.setattr(pool, "CachedGram", partial(gram.CachedGram, cache_bytes=2**19))
-    monkeypatch.setattr(screening, "HELD_BYTES", 2**19)
+    monkeypatch.setattr(rules, "HELD_BYTES", 2**19)
 
 
 def ask_and_predict(name, X):

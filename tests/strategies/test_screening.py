@@ -10,7 +10,7 @@ from scipy import sparse
 
 from refal import ActiveLearner, strategy
 from refal.kernels.gram import CachedGram
-from refal.strategies import KernelSettings, Margin, Scored, Strategy, SVMModel, pool, screening
+from refal.strategies import KernelSettings, Margin, Scored, Strategy, SVMModel, pool, rules
 from refal.strategies.models import Expansion
 from refal.ties import lowest_first
 from tests.reference import close
@@ -76,7 +76,7 @@ def test_few_rows_are_scored_exactly_and_they_include_all_that_set_a_ties_width(
 
     # `lowest_first` must find a tie of 1e-9 wide from the sample alone.
     scores = np.full(ROWS, 1e-3)
-    scores[screening.spaced(ROWS, screening.TIE_SAMPLE)] = 1.0
+    scores[rules.spaced(ROWS, rules.TIE_SAMPLE)] = 1.0
     scores[1:3] = 5e-10, 0.0
     assert lowest_first(scores, 1).tolist() == [1]
 
