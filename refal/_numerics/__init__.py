@@ -1,1 +1,1 @@
-"""Arrays, tiles, ranking and linear systems, for everything above the papers' modules."""
+"""Arrays, comparisons of rows and linear systems, for everything above the papers' modules."""

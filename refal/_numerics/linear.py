@@ -12,7 +12,7 @@ from ..certificates import UNIT_ROUNDOFF
 from ..errors import ConvergenceError
 from .arrays import Array
 
-MAX_CONJUGATE_STEPS = 3000
+MAX_CONJUGATE_STEPS = 3000  # A system that needs more is reported as ill-conditioned.
 NOT_SEMIDEFINITE = "The kernel is not positive semidefinite on these rows. Give one that is."
 
 

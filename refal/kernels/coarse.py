@@ -13,7 +13,8 @@ class CoarseRows:
     """Sums of K's rows to a known error. The first rows that `gram` lacks are kept, in `size` bytes."""
 
     def __init__(self, gram: CachedGram, size: int) -> None:
-        self.gram, self._used = gram, 0
+        self.gram = gram
+        self._used = 0
         self._slot = np.full(len(gram), -1, np.int32)
         capacity = min(len(gram), max(0, size) // (2 * len(gram)))
         self._rows = np.empty((capacity, len(gram)), np.uint16)  # Memory is taken only as rows are written.
@@ -42,10 +43,11 @@ class CoarseRows:
     def _store(self, rows: Indices) -> None:
         if not len(rows):
             return
-        kernel, points, first = self.gram.kernel, self.gram.points, self._used
-        terms, new = points[rows], self._rows[first : first + len(rows)]
+        first = self._used
+        terms = self.gram.points[rows]
+        new = self._rows[first : first + len(rows)]
         for part in tiles(len(self.gram), max(len(rows), 16)):
-            K = kernel.between(terms, points[part])
+            K = self.gram.kernel.between(terms, self.gram.points[part])
             K *= STEPS
             new[:, part] = np.rint(K, out=K)
         self._used += len(rows)

@@ -26,7 +26,7 @@ class EqualRows(NamedTuple):
 
     def sums(self, values: Array) -> Array:
         """Return the sum of `values` over each group."""
-        return np.bincount(self.of_row, values)
+        return np.asarray(np.bincount(self.of_row, values), np.float64)
 
 
 def equal_rows(X: Array, tags: Array) -> EqualRows:
@@ -39,10 +39,10 @@ class TransformedOnDemand:
     """Stands for `kernel.transform(X)` without making it, so that X may be larger than memory."""
 
     def __init__(self, kernel: Kernel, X: Matrix) -> None:
-        self.kernel, self.X, self.shape = kernel, X, X.shape
-        self.size = max(
-            X.size, X.shape[0] * kernel.transform(X[:1]).size
-        )  # Centring can fill in sparse rows.
+        self.kernel, self.X = kernel, X
+        self.shape = X.shape
+        width = kernel.transform(X[:1]).size  # Centring can fill in sparse rows.
+        self.size = max(X.size, X.shape[0] * width)
 
     def __getitem__(self, rows: Indices | slice) -> Matrix:
         return self.kernel.transform(self.X[rows])
@@ -187,7 +187,9 @@ class CachedGram(Gram):
         points = self.points[:]
         K = self.kernel.between(points, points)
         if self.capacity == len(self):
-            self._cache, self._slot, self._used = K, np.arange(len(self)), len(self)
+            self._cache = K
+            self._slot = np.arange(len(self))
+            self._used = len(self)
         return DenseGram(K, self.growth)
 
     def combine(self, rows: Indices, coef: Array, keep: bool = True) -> Array:
@@ -201,9 +203,10 @@ class CachedGram(Gram):
             by_slot[slots] = coef  # Rows that are not cached land in the spare last place.
             values = product(self._cache[: self._used].T, by_slot[:-1])
         else:  # Adding a few rows one by one is quicker than a pass over them all.
-            values, cached, add = np.zeros(n := len(self)), slots >= 0, scipy.linalg.blas.daxpy
+            values = np.zeros(len(self))
+            cached = slots >= 0
             for slot, factor in zip(slots[cached].tolist(), coef[cached].tolist(), strict=True):
-                values = add(self._cache[slot], values, n, factor)
+                values = scipy.linalg.blas.daxpy(self._cache[slot], values, len(values), factor)
         if np.count_nonzero(missing := slots < 0):
             missing &= coef.reshape(len(rows), -1).any(axis=1)
         if np.count_nonzero(missing):

@@ -33,7 +33,7 @@ def principal_axes(x: Matrix, count: int) -> tuple[Array, Array]:
 
     image = times_gram(seeded_basis(rows, min(count, width, rows)))
     for _ in range(1 if min(rows, width) <= count else COMPONENT_STEPS):
-        basis = scipy.linalg.qr(image, mode="economic")[0]
+        basis = np.asarray(scipy.linalg.qr(image, mode="economic")[0], np.float64)
         image = times_gram(basis)
         values, rotation = scipy.linalg.eigh(product(basis.T, image))
         image -= values[0] / 2 * basis  # Shift the unwanted eigenvalues to about 0, so that they fade sooner.
@@ -54,7 +54,7 @@ class Graph:
         basis = seeded_basis(len(root), min(EIGENVECTORS, max(1, len(root) // 2)))
         for _ in range(GRAPH_STEPS):
             basis += product(S, basis)  # S + I has no negative eigenvalue, which would grow too.
-        basis = scipy.linalg.qr(basis, mode="economic")[0]
+        basis = np.asarray(scipy.linalg.qr(basis, mode="economic")[0], np.float64)
         values, rotation = scipy.linalg.eigh(product(basis.T, product(S, basis)))
         self.vectors = unit_rows(product(basis, rotation / (SHIFT - values)))
 

@@ -60,7 +60,7 @@ class Blend(NamedTuple):
 def blended(kernels: Sequence[BaseKernel | FixedKernel], shares: Array) -> Weights:
     """Return the weight of each part in Σ share·kernel. A kernel with no share adds no parts."""
     weights: Weights = {}
-    for index in np.flatnonzero(shares):
+    for index in np.flatnonzero(shares).tolist():
         for part, weight in kernels[index].weights.items():
             weights[part] = weights.get(part, 0.0) + shares.item(index) * weight
     return weights

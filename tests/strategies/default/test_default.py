@@ -21,7 +21,7 @@ from refal.strategies.default.weighing import weigh_kernels
 from tests.reference import close, rbf, seeds
 
 RIDGES = np.array([0.02, 0.1, 0.35, 1, 3])
-RECIPES = [
+BASE_KERNELS = [
     {"laplace": 1, "gauss": 2, "dot": 0.25, "radius": 0.6},
     {"laplace": 0.2, "dot": 0.5, "whitened": 0.5},
     {"laplace": 0.3, "gauss": 0.1, "dot": 0.1, "leading": 0.5},
@@ -57,8 +57,8 @@ def literal_graph(squared, anchor_of_row):
     return G @ G.T
 
 
-def literal_recipes(X, y, few=10, stands_out=3.5, narrow=128):
-    """Return each recipe's kernel on the rows of X, of which the first have the labels y."""
+def literal_base_kernels(X, y, few=10, stands_out=3.5, narrow=128):
+    """Return each base kernel's K on the rows of X, of which the first have the labels y."""
     ordered, d, m = np.sort(X, axis=0), X.shape[1], len(y)
     x = np.arcsinh((X - ordered[len(X) // 2]) / X.clip(ordered[1], ordered[-2]).std(axis=0)).clip(-3, 3)
     x = (x - x.mean(axis=0)) / np.sqrt(x.var(axis=0).sum())
@@ -91,7 +91,7 @@ def literal_recipes(X, y, few=10, stands_out=3.5, narrow=128):
         "relevant_laplace": np.exp(-relevant),
         "relevant_gauss": np.exp(-stretched),
     }
-    mixed = [np.average([parts[name] for name in recipe], 0, list(recipe.values())) for recipe in RECIPES]
+    mixed = [np.average([parts[name] for name in base], 0, list(base.values())) for base in BASE_KERNELS]
     return 1 + np.array(mixed)
 
 
@@ -105,18 +105,18 @@ def literal_held_out(K, T, ridge):
 
 def literal_blend(X, y, *limits):
     """Return the blended K on all rows, the ridge, and the chance of guessing."""
-    recipes, m, T = literal_recipes(X, y, *limits), len(y), np.eye(3)[y] - 1 / 3
+    bases, m, T = literal_base_kernels(X, y, *limits), len(y), np.eye(3)[y] - 1 / 3
 
     def evidence(K, ridge):  # Per column of T, at the best scale, and less a constant
         A = K[:m, :m] + ridge * np.eye(m)
         scale = np.trace(T.T @ np.linalg.solve(A, T)) / (3 * m)
         return multivariate_normal(cov=scale * A).logpdf(T.T).mean()
 
-    shares = softmax([0.45 * evidence(K, 0.3) for K in recipes] + np.array([0, 0, 0, 0, -0.7]))
+    shares = softmax([0.45 * evidence(K, 0.3) for K in bases] + np.array([0, 0, 0, 0, -0.7]))
     shares *= shares >= shares.max() / 10
-    blend = np.tensordot(shares / shares.sum(), recipes, 1)
+    blend = np.tensordot(shares / shares.sum(), bases, 1)
     ridge = np.prod(RIDGES ** softmax([0.45 * evidence(blend, ridge) for ridge in RIDGES]))
-    evidences = np.array([evidence(K, ridge) for K in recipes[:4] for ridge in RIDGES])
+    evidences = np.array([evidence(K, ridge) for K in bases[:4] for ridge in RIDGES])
     odds = np.exp(2 * (evidences - evidence(np.ones((m, m)), 1.0))).mean()
     return blend, ridge, 1 / (1 + odds)
 
@@ -142,7 +142,10 @@ def test_the_model_is_least_squares_under_the_blend_that_the_labels_favour(
         K, ridge, guessing = literal_blend(X, y[:70], few, stands_out, narrow)
         assert (fit.ridge, fit.guessing) == pytest.approx((ridge, guessing), rel=1e-6)
     else:
-        K, ridge = np.tensordot(found[0], literal_recipes(X, y[:70], few, stands_out, narrow), 1), fit.ridge
+        K, ridge = (
+            np.tensordot(found[0], literal_base_kernels(X, y[:70], few, stands_out, narrow), 1),
+            fit.ridge,
+        )
     T = np.eye(3)[y[:70]] - 1 / 3
     close(
         fit.scores(fit.features.views(container(X))),
@@ -169,26 +172,26 @@ def kernel_of(fit, X):
 
 @pytest.mark.parametrize(("columns", "classes"), [(1, 2), (10, 3), (11, 3), (11, 2), (30, 2)])
 @pytest.mark.parametrize("one_column_tells", [False, True])
-def test_each_recipe_is_its_formula_at_any_width(columns, classes, one_column_tells):
+def test_each_base_kernel_is_its_formula_at_any_width(columns, classes, one_column_tells):
     X = np.random.default_rng(0).normal(size=(60, columns))
     y = (X[:, 0].argsort().argsort() if one_column_tells else np.arange(60))[:40] * classes // 60
     fit = fit_of(refal.ActiveLearner(X, np.r_[y, [np.nan] * 20]))
     blocks = fit.blend.with_relevance(fit.features.views(X))
-    weights = [recipe.weights for recipe in numbers.Numbers.base_kernels.values()]
-    close(fit.blend.mixtures(blocks, blocks, weights), literal_recipes(X, y), 1e-5)
+    weights = [base.weights for base in numbers.Numbers.base_kernels.values()]
+    close(fit.blend.mixtures(blocks, blocks, weights), literal_base_kernels(X, y), 1e-5)
 
 
-def test_a_recipe_with_under_a_tenth_of_the_largest_share_is_dropped():
-    recipes = {prior: BaseKernel({}, np.log(prior)) for prior in (1, 0.11, 0.09)}  # Equal kernels
+def test_a_base_kernel_with_under_a_tenth_of_the_largest_share_is_dropped():
+    bases = {prior: BaseKernel({}, np.log(prior)) for prior in (1, 0.11, 0.09)}  # Equal kernels
     close(
-        weigh_kernels([recipes], np.ones(1), [np.eye(2)] * 3, np.eye(2) - 0.5)[0],
+        weigh_kernels([bases], np.ones(1), [np.eye(2)] * 3, np.eye(2) - 0.5)[0],
         np.array([1, 0.11, 0]) / 1.11,
     )
 
 
 def test_before_two_classes_the_graph_counts_three_times():
     X, y = table(5)[0], np.zeros(40)
-    prior = np.average(literal_recipes(X, y[:3]), 0, [1, 1, 1, 3, np.exp(-0.7)])
+    prior = np.average(literal_base_kernels(X, y[:3]), 0, [1, 1, 1, 3, np.exp(-0.7)])
     close(kernel_of(fit_of(refal.ActiveLearner(X, partly(y, 3))), X), prior, 1e-6)
 
 

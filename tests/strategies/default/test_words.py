@@ -41,7 +41,7 @@ def literal_parts(pool, word_topics=False):
     return parts | {"text_graph": literal_graph(2 - 2 * parts["topics"], anchor_of_row)}
 
 
-def test_each_recipe_of_a_text_is_its_formula():
+def test_each_base_kernel_of_a_text_is_its_formula():
     learner, fit = taught(*texts(60, 0))
     parts, blocks = literal_parts(learner._pool), fit.features.of_rows(slice(None))
     terms = parts["words"] + parts["runs"]
@@ -51,7 +51,7 @@ def test_each_recipe_of_a_text_is_its_formula():
         terms / 4 + parts["main_topics"] / 2,
         (0.25 * terms + 0.2 * parts["topics"] + 0.6 * parts["text_graph"]) / 1.3,
     ]
-    weights = [recipe.weights for recipe in fit.features.views.words.base_kernels.values()]
+    weights = [base.weights for base in fit.features.views.words.base_kernels.values()]
     close(fit.blend.mixtures(blocks, blocks, weights), 1 + np.array(expected), 1e-7)
 
 
