@@ -63,9 +63,9 @@ class Screen:
             self.unsaved()  # If this last try fails, its error says that the answer was not saved.
 
     def _save(self, change: Callable[[], None]) -> None:
+        self.unsaved = None
         try:
             change()
-            self.unsaved = None
         except FileInUseError as error:
             self.unsaved = change
             self.message = f"Waiting to save: {error}."
@@ -136,7 +136,7 @@ class Screen:
         self.session.add(self.row, label)
         self.message = f"Saved: row {self.row + 1} is {one_line(label or 'skipped')}."
         began = time.monotonic()
-        self._advance()
+        self._save(self._advance)  # It may save a draw. If that must wait, the answer is not given again.
         if time.monotonic() - began > SLOW_CHOICE and self.console.discard_keys():
             self.message += " Keys pressed before this row appeared were ignored."
 

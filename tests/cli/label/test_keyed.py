@@ -14,9 +14,11 @@ import pytest
 from refal.cli import label, main
 from refal.cli.label import choosing
 from refal.cli.label import screen as screen_module
+from refal.cli.label.choosing import RowChooser
 from refal.cli.label.console import split_keys
 from refal.cli.label.layout import wrap
 from refal.cli.label.session import class_keys
+from refal.cli.label.work_file import FileInUseError
 from tests.cli.label.tables import answers, records, save, truth, write
 
 
@@ -223,6 +225,20 @@ def test_a_key_waits_while_excel_holds_work(press, monkeypatch, keys, expected):
     screens = press(keys, re.compile("Saved|Undone"))
     assert "Excel" in screens[-3]
     assert labels() == expected
+
+
+def test_an_answer_is_saved_once_though_the_next_draw_must_wait(press, monkeypatch):
+    next_row, calls = RowChooser.next_row, []
+
+    def held_once(chooser):
+        calls.append(len(chooser.session.answers))
+        if len(calls) == 2:
+            raise FileInUseError("Excel holds it")
+        return next_row(chooser)
+
+    monkeypatch.setattr(RowChooser, "next_row", held_once)
+    press("1xq", options=["--classes", "high,low"])
+    assert calls == [0, 1, 1]
 
 
 def test_quitting_while_excel_holds_work_names_the_remedy(press, monkeypatch, capsys):
