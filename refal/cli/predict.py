@@ -1,20 +1,20 @@
 """`refal predict`: a label for every row of a table, from the rows that have one or from a saved model."""
 
 import argparse
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, TypeAlias
 
-import numpy as np
-
-from .._numerics.arrays import Array, Indices
+from .._base.writes import check_free_path
 from ..errors import InputError
-from ..files import Dataset, check_new_path, read_like
-from ..labels import Label, winners
-from ..learner.confusion import Confusion
-from ..learner.held_out import as_logits
+from ..files import Dataset, Schema, check_new_path, read_like
+from ..labels import Label
+from ..learner import ActiveLearner
+from ..learner.confusion import Confusion, Predictions
+from ..learner.exported import ModelState
+from ..learner.model_format import Reading
 from ..strategies import DEFAULT
-from ..strategies.default.predictor import probabilities
 from .labelling import (
     DOUBT,
     add_labelling_arguments,
@@ -26,19 +26,14 @@ from .labelling import (
     start,
     write,
 )
-from .model_file import check_new_model_path, contents_of, read_for, read_model
+from .table_options import table_settings
 from .terminal import progress_line, say
 
 PREDICTED, PROBABILITY = "refal_predicted", "refal_probability"
 Columns: TypeAlias = dict[str, list[Any]]
-
-
-class Predictions(NamedTuple):
-    """All that is kept of each row's scores."""
-
-    codes: Indices
-    probability: Array | None  # Of the predicted class.
-    label_logit: Array  # The score of the row's own label less the largest, or −∞ if the model has none.
+# These describe FILE or the output. Every other option shapes a model.
+WITH_MODEL = {"file", "model", "output", "features", "sheet", "encoding", "decimal"}
+WITH_MODEL |= {"label", "classes", "unlabelled", "skip", "id"}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -71,19 +66,17 @@ def run(args: argparse.Namespace) -> int:
 
 def _from_model(args: argparse.Namespace) -> tuple[Dataset, Columns]:
     with progress_line("Reading the model"):
-        model = read_model(args)
+        model = _read_model(args)
     if args.output:
         check_new_path(args.output)
     with progress_line("Reading the table"):
-        table = read_for(model, args)
+        table = _read_for(model, args)
     say(f"Model: {args.model}, by the strategy {model.strategy}.")
     say(f"Rows to predict: {len(table.labels)}, in {table.name}.", *table.notes)
     with progress_line("Predicting"):
-        classes = list(model.classes)
-        unfamiliar = model.check(table.encoded)
-        found = _predictions(table, classes, model.log_odds(unfamiliar), probabilities)
-    say(*unfamiliar.notices())
-    return table, _columns(model.reading.spellings, found) | _against_labels(table, classes, found)
+        found = model.predict_table(table.encoded, _labels(table))
+    say(*found.notices)
+    return table, _columns(model.reading.spellings, found) | _against_labels(table, model.classes, found)
 
 
 def _from_labels(args: argparse.Namespace) -> tuple[Dataset, Columns]:
@@ -94,8 +87,9 @@ def _from_labels(args: argparse.Namespace) -> tuple[Dataset, Columns]:
     if str(args.file) == str(args.on) == "-":
         raise InputError("FILE and --on cannot both be standard input; save one of them to a file")
     if args.save_model:
-        check_new_model_path(args.save_model)
-    args.strategy, args.seed = DEFAULT if args.strategy is None else args.strategy, args.seed or 0
+        _check_new_model_path(args.save_model)
+    args.strategy = DEFAULT if args.strategy is None else args.strategy
+    args.seed = args.seed or 0
     table, learner = start(args)
     classes = learner.classes.tolist()
     if len(classes) < 2:
@@ -104,18 +98,16 @@ def _from_labels(args: argparse.Namespace) -> tuple[Dataset, Columns]:
             f"{len(classes) or 'none'}; label more rows: refal suggest says which"
         )
     with progress_line("Fitting the model"):
-        model = contents_of(learner, table) if args.save_model else None
+        model = _model_state_of(learner, table) if args.save_model else None
     with progress_line("Reading the other table"):
         target = read_like(table, args.on, args.on_features) if args.on else table
     if args.on:
         say(f"Rows to predict: {len(target.labels)}, in {target.name}.")
         say(*(note for note in target.notes if note not in table.notes))
     with progress_line("Predicting"):
-        unfamiliar = learner._check(target.encoded)
-        scores = learner._scores(target.X if args.on else None, unfamiliar)
-        found = _predictions(target, classes, scores, learner.strategy.learner.probabilities)
+        found = learner.predict_table(target.encoded if args.on else None, _labels(target))
         columns = _columns([table.spellings[label] for label in classes], found)
-    say(model_report(learner), *unfamiliar.notices())
+    say(model_report(learner), *found.notices)
     if args.on:
         columns |= _against_labels(target, classes, found)
     else:
@@ -128,23 +120,6 @@ def _from_labels(args: argparse.Namespace) -> tuple[Dataset, Columns]:
     return target, columns
 
 
-def _predictions(
-    table: Dataset, classes: list[Label], parts: Iterable[Array], per_class: Callable[[Array], Array | None]
-) -> Predictions:
-    """Reduce the scores of successive rows as they come."""
-    code: dict[Label | None, int] = {label: index for index, label in enumerate(classes)}
-    given = np.array([code.get(label, -1) for label in table.labels], np.intp)
-    codes, probability, label_logit = [], [], []
-    for scores in parts:
-        own, given = np.split(given, [len(scores)])
-        codes.append(winners(scores))
-        label_logit.append(np.where(own < 0, -np.inf, as_logits(scores)[np.arange(len(own)), own]))
-        if (each := per_class(scores)) is not None:
-            probability.append(each.max(axis=1))
-    largest = np.concatenate(probability) if probability else None
-    return Predictions(np.concatenate(codes), largest, np.concatenate(label_logit))
-
-
 def _columns(spellings: Sequence[str], found: Predictions) -> Columns:
     columns: Columns = {PREDICTED: [spellings[code] for code in found.codes]}
     if found.probability is not None:
@@ -152,31 +127,88 @@ def _columns(spellings: Sequence[str], found: Predictions) -> Columns:
     return columns
 
 
-@progress_line("Counting against the labels")
-def _against_labels(table: Dataset, classes: list[Label], found: Predictions) -> Columns:
-    """Say how the predictions fare on labels that the model has not seen, and rank those that differ."""
-    labels, predicted = _labels(table), [classes[code] for code in found.codes]
-    say(*_counted_report(table.name, labels, predicted))
-    disputed = _mistaken(labels, predicted, found.label_logit)
-    say_disputed(table, disputed)
-    return {DOUBT: ranks(table, list(disputed))} if labels else {}
-
-
 def _labels(table: Dataset) -> dict[int, Label]:
+    """Return the label of each row that has one, other than the word for skipping."""
     skip = table.settings.skip
     skipped = table.find_label(skip) if skip else None
     return {row: label for row, label in enumerate(table.labels) if label is not None and label != skipped}
 
 
-def _mistaken(labels: dict[int, Label], predicted: list[Label], label_logit: Array) -> dict[int, Label]:
-    """Return the prediction where it is not the label, first where the label's score is furthest behind."""
-    wrong = [row for row, label in labels.items() if label != predicted[row]]
-    wrong.sort(key=lambda row: label_logit[row])
-    return {row: predicted[row] for row in wrong}
-
-
-def _counted_report(name: str, labels: dict[int, Label], predicted: list[Label]) -> list[str]:
+@progress_line("Counting against the labels")
+def _against_labels(table: Dataset, classes: Sequence[Label], found: Predictions) -> Columns:
+    """Report the accuracy on the table's labels, and rank those that differ from the prediction."""
+    labels = _labels(table)
     if not labels:
-        return []
-    confusion = Confusion.counted(list(labels.values()), [predicted[row] for row in labels])
-    return [f"\nCounted on the {len(labels)} labelled rows of {name}, {confusion.report()}"]
+        return {}
+    confusion = Confusion.counted(list(labels.values()), [classes[found.codes[row]] for row in labels])
+    say(f"\nCounted on the {len(labels)} labelled rows of {table.name}, {confusion.report()}")
+    say_disputed(table, found.mistakes)
+    return {DOUBT: ranks(table, list(found.mistakes))}
+
+
+def _check_new_model_path(path: Path) -> None:
+    """Refuse, before any work is done, a name that the model could not take."""
+    if path.suffix.lower() != ".npz":  # So it is not the name of --output either.
+        raise InputError(f"cannot write the model to {path}; give --save-model a name that ends in .npz")
+    check_free_path(path)
+
+
+def _model_state_of(learner: ActiveLearner, table: Dataset) -> ModelState:
+    """Return the learner's model, with how its table was read."""
+    state = learner.model_state()
+    options = table.settings
+    reading = Reading(
+        tuple(table.spellings[label] for label in state.classes),
+        table.label_column,
+        tuple(options.classes),
+        options.unlabelled,
+        options.skip,
+        table.index_base,
+    )
+    header = tuple(feature.name for feature in state.encoder.features) if state.encoder else ()
+    return replace(state, header=header, reading=reading)
+
+
+def _read_model(args: argparse.Namespace) -> ModelState:
+    """Refuse the options that --model leaves nothing to do, and read its file."""
+    allowed = WITH_MODEL | ({"ignore"} if args.features else set())
+    for name, value in vars(args).items():
+        is_given = value is not None and value is not False and value != [] and not callable(value)
+        if is_given and name not in allowed:
+            remedy = "leave it out here, and give it when you save a model"
+            if name in ("on", "on_features"):
+                remedy = "give the rows to predict as FILE, and their features with --features"
+            option = "--" + name.replace("_", "-")
+            raise InputError(f"{option} does not go with --model, which is already fitted; {remedy}")
+    try:
+        return ModelState.read(args.model)
+    except OSError as error:
+        raise InputError(f"cannot read {args.model}: {error.strerror}; check --model") from error
+
+
+def _read_for(state: ModelState, args: argparse.Namespace) -> Dataset:
+    """Read FILE as --on would have, when the model was saved. Its encoding and decimal mark are its own."""
+    reading = state.reading
+    encoder = state.encoder
+    options = replace(
+        table_settings(args),
+        classes=args.classes or reading.stated_classes,
+        unlabelled=args.unlabelled or reading.unlabelled,
+        skip=args.skip or reading.skip,
+    )
+    if args.classes and options.skip:
+        options = replace(options, classes=[*args.classes, options.skip])
+    first = Schema(
+        name=f"the model in {args.model}",
+        header=list(encoder.columns if encoder else ()),
+        settings=options,
+        label_column=args.label or reading.label_column,
+        spellings=dict(zip(state.classes, reading.spellings, strict=True)),
+        encoder=encoder and replace(encoder, decimal=args.decimal),
+        width=None if encoder else state.width,
+        index_base=reading.index_base,
+    )
+    table = read_like(first, args.file, args.features)
+    if args.label and table.sheet.find(args.label) is None:
+        raise InputError(f"{table.name} has no column {args.label!r}; correct --label, or leave it out")
+    return table

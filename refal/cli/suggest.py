@@ -40,7 +40,7 @@ def run(args: argparse.Namespace) -> int:
         query = learner.ask(args.k)
         rows = query.rows.tolist()
         can_predict = rows and len(learner.classes) > 1
-        predicted = learner._predict_rows(query.rows).tolist() if can_predict else [""] * len(rows)
+        predicted = learner.predict_rows(query.rows).tolist() if can_predict else [""] * len(rows)
     say(labelling.model_report(learner), *query.notices)
     if args.output:
         columns = {RANK: ranks(table, rows), DOUBT: ranks(table, list(doubted(learner)))}

@@ -5,7 +5,7 @@ import io
 import math
 import zipfile
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,9 +13,10 @@ from numpy.typing import NDArray
 from .._base.messages import Advice
 from .._base.writes import atomic_write
 from ..errors import InputError
-from .schema import Arrays
 
-FORMAT, VERSION = "refal model", 3
+Arrays: TypeAlias = dict[str, NDArray[Any]]
+FORMAT = "refal model"
+VERSION = 3
 FIRST_VERSION = 2  # Of any release.
 MOST_BYTES = 2**31  # Of all arrays, unpacked.
 WRITER = Advice("`export`", "--save-model")
@@ -36,7 +37,7 @@ def read(path: Path) -> Arrays:
         if not file.seekable():
             raise InputError(f"{path} is a pipe. Save the model to a file, and give that.")
         if file.read(4) != b"PK\x03\x04":
-            raise _foreign(path)
+            raise _not_a_model(path)
         try:
             with zipfile.ZipFile(file) as archive:
                 return _read(path, archive)
@@ -50,21 +51,22 @@ def damaged(path: Path, reason: str) -> InputError:
     return InputError(f"{path} is damaged: {reason}. Copy it again, or make it anew with " + WRITER + ".")
 
 
-def _foreign(path: Path) -> InputError:
+def _not_a_model(path: Path) -> InputError:
     return InputError(f"{path} is not a refal model. Give a .npz file that " + WRITER + " wrote.")
 
 
 def _read(path: Path, archive: zipfile.ZipFile) -> Arrays:
     members = {member.filename.removesuffix(".npy"): member for member in archive.infolist()}
 
-    def single(name: str) -> Any:
+    def pop_scalar(name: str) -> Any:
         """Return a short value. Another program's file may have a large array of that name."""
         member = members.pop(name, None)
         return _array(archive, member).tolist() if member and member.file_size < 1024 else None
 
-    if single("format") != FORMAT:
-        raise _foreign(path)
-    version, checksum = single("version"), single("sha256")
+    if pop_scalar("format") != FORMAT:
+        raise _not_a_model(path)
+    version = pop_scalar("version")
+    checksum = pop_scalar("sha256")
     if type(version) is not int or version < FIRST_VERSION:
         raise damaged(path, "it has no format version of a release")
     if version > VERSION:
@@ -79,7 +81,7 @@ def _read(path: Path, archive: zipfile.ZipFile) -> Arrays:
 
 
 def _array(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> NDArray[Any]:
-    """numpy would reserve whatever memory an array's header asks for, so that is checked first."""
+    """Read an array. Its size is checked first, since numpy reserves whatever its header asks for."""
     with archive.open(member) as file:
         np.lib.format.read_magic(file)
         shape, _, dtype = np.lib.format.read_array_header_1_0(file)
@@ -95,7 +97,7 @@ def _check_size(path: Path, size: int, remedy: str) -> None:
 
 
 def _checksum(arrays: Arrays) -> str:
-    """The zip's own checksums miss an array that was edited, replaced or dropped."""
+    """Hash all arrays together. The zip's own checksums miss one that was edited, replaced or dropped."""
     digest = hashlib.sha256()
     for name, array in sorted(arrays.items()):
         digest.update(f"{name} {array.dtype.str} {array.shape}".encode())

@@ -25,6 +25,7 @@ class Predictions(NamedTuple):
     codes: Indices  # Positions among the classes.
     probability: Array | None  # Of the predicted class.
     mistakes: dict[int, Label]  # The prediction where it is not the label. The lowest-scored label is first.
+    notices: list[str]
 
     @classmethod
     def of(
@@ -33,6 +34,7 @@ class Predictions(NamedTuple):
         probabilities: Callable[[Array], Array | None],
         classes: Sequence[Label],
         labels: Mapping[int, Label],
+        notices: list[str],
     ) -> "Predictions":
         """Reduce the scores of successive rows as they come. `labels` has those rows that are labelled."""
         code = {label: index for index, label in enumerate(classes)}
@@ -49,7 +51,7 @@ class Predictions(NamedTuple):
             if (per_class := probabilities(scores)) is not None:
                 largest.append(per_class.max(axis=1))
         mistakes = {row: classes[codes[row]] for row in sorted(label_logit, key=label_logit.__getitem__)}
-        return cls(np.array(codes, np.intp), np.concatenate(largest) if largest else None, mistakes)
+        return cls(np.array(codes, np.intp), np.concatenate(largest) if largest else None, mistakes, notices)
 
 
 class Confusion(NamedTuple):

@@ -1,9 +1,10 @@
-"""A model to hand over: what `ActiveLearner.export` writes, and `load_model` gives back."""
+"""A fitted model without its pool: what `ActiveLearner.export` writes, and `load_model` gives back."""
 
 import json
 import os
-from collections.abc import Iterator
-from dataclasses import dataclass
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -16,24 +17,22 @@ from .._numerics.arrays import Array
 from ..errors import InputError
 from ..labels import Label, sorted_classes, winners
 from ..multiclass import row_parts
-from ..strategies import DEFAULT, Strategy
-from ..strategies.default.model import BlendedLeastSquares
+from ..strategies import DEFAULT, Pool, Strategy
 from ..strategies.default.predictor import Predictor, probabilities
-from ..strategies.pool import Pool
 from ..tables.columns import TEXT
 from ..tables.dataframes import encode_like
 from ..tables.encoder import Encoded, Encoder
 from . import archive
+from .confusion import Predictions
 from .familiar import STAND_INS, Familiar, Unfamiliar, class_shares
-from .model_format import MODEL_KEYS, Reading
-from .schema import Record, Store
+from .model_format import MODEL_KEYS, Reading, Record, Store
 
 ROOT = "model"  # The array that holds the JSON, and the start of every other array's name.
 
 
 @dataclass(frozen=True)
-class Contents:
-    """All that the file holds. `model_format.py` says how."""
+class ModelState:
+    """The content of a model's file. `model_format.py` has its keys."""
 
     strategy: str
     classes: tuple[Label, ...]
@@ -46,20 +45,25 @@ class Contents:
     shares: Array | None  # Of the classes in the pool.
 
     @classmethod
-    def of(cls, pool: Pool, strategy: Strategy, table: Encoded) -> "Contents":
-        model = strategy.learner
-        if not isinstance(model, BlendedLeastSquares):  # That of `find` is one too.
+    def of(cls, pool: Pool, strategy: Strategy, table: Encoded) -> "ModelState":
+        predictor = strategy.learner.standalone_predictor(pool)
+        if predictor is None:
             raise InputError(
-                f"Only the default and find can be exported, not {strategy.name!r}. Give the same labels to "
-                + setting("strategy", DEFAULT)
-                + ", and export that."
+                f"Only the default, random and find can be exported, not {strategy.name!r}. "
+                "Give the same labels to " + setting("strategy", DEFAULT) + ", and export that."
             )
-        predictor, classes = pool.fitted(model).predictor, tuple(pool.classes)
+        classes = tuple(pool.classes)
+        encoder = table.encoder and _without_cells(table.encoder)
         reading = Reading(tuple(map(str, classes)))
-        width, familiar, shares = pool.X.shape[1], Familiar.of(pool, table), class_shares(pool, model)
-        return cls(
-            strategy.name, classes, predictor, width, table.encoder, table.header, reading, familiar, shares
-        )
+        familiar = Familiar.of(pool, table)
+        shares = class_shares(pool, strategy.learner)
+        width = pool.X.shape[1]
+        return cls(strategy.name, classes, predictor, width, encoder, table.header, reading, familiar, shares)
+
+    def predict_table(self, table: Encoded, labels: Mapping[int, Label]) -> Predictions:
+        """As `ActiveLearner.predict_table`."""
+        rows = self.check(table)
+        return Predictions.of(self.log_odds(rows), probabilities, self.classes, labels, rows.notices())
 
     def check(self, table: Encoded) -> Unfamiliar:
         if self.familiar is None or self.shares is None:
@@ -67,7 +71,7 @@ class Contents:
         return self.familiar.check(table, self.predictor, lambda: self.shares)
 
     def log_odds(self, rows: Unfamiliar) -> Iterator[Array]:
-        """Yield those of a checked table, a part at a time."""
+        """Yield the log-odds of a checked table, a part at a time."""
         parts = row_parts(rows.X.shape[0], len(self.classes))
         return rows.hedged_parts(self.predictor(rows.X[part]) for part in parts)
 
@@ -78,24 +82,25 @@ class Contents:
 
     def write(self, path: Path, *, replace: bool) -> None:
         store = Store()
-        text = json.dumps(Record(Contents, MODEL_KEYS).write(self, ROOT, store), allow_nan=False)
+        text = json.dumps(Record(ModelState, MODEL_KEYS).write(self, ROOT, store), allow_nan=False)
         archive.write(path, {ROOT: np.array(text.encode()), **store.arrays}, replace=replace)
 
     @classmethod
-    def read(cls, path: Path) -> "Contents":
+    def read(cls, path: Path) -> "ModelState":
         arrays = archive.read(path)
         try:
             stored = json.loads(arrays[ROOT].item())
-            contents: Contents = Record(cls, MODEL_KEYS).read(stored, ROOT, Store(arrays))
+            state: ModelState = Record(cls, MODEL_KEYS).read(stored, ROOT, Store(arrays))
         except (ValueError, TypeError, KeyError, OverflowError, RecursionError) as error:
             raise archive.damaged(path, str(error)) from error
-        if not contents._fit_together():
+        if not state._is_consistent():
             raise archive.damaged(path, "its parts do not fit together")
-        return contents
+        return state
 
-    def _fit_together(self) -> bool:
-        """All rows go through the same parts, so one row tries them."""
-        classes, encoder = list(self.classes), self.encoder
+    def _is_consistent(self) -> bool:
+        """Return whether the arrays are consistent, by predicting one row: every row uses them all."""
+        classes = list(self.classes)
+        encoder = self.encoder
         try:
             row = scipy.sparse.csr_array((1, self.width))
             with np.errstate(invalid="raise", divide="raise"):
@@ -106,14 +111,20 @@ class Contents:
                 and (self.shares is None or bool(self.shares.min() > 0))
                 and (self.familiar is None or self.familiar.stand_ins.shape == (STAND_INS, self.width))
                 and classes == sorted_classes(classes)
-                and (encoder is None or _makes(encoder, self.width))
+                and (encoder is None or _has_width(encoder, self.width))
             )
         except Exception:  # numpy, scipy and BLAS each refuse a shape in their own way.
             return False
 
 
-def _makes(encoder: Encoder, width: int) -> bool:
-    """Whether the encoder makes so many features."""
+def _without_cells(encoder: Encoder) -> Encoder:
+    """Remove the cell that a learner saved by release 0.2.0 quotes in its reason for leaving a column out."""
+    reasons = {name: re.sub(", as in .*; ", "; ", reason) for name, reason in encoder.left_out.items()}
+    return replace(encoder, left_out=reasons)
+
+
+def _has_width(encoder: Encoder, width: int) -> bool:
+    """Return whether the encoder makes this many features."""
     if any(feature.kind == TEXT for feature in encoder.features):
         return encoder.text is not None and encoder.text.runs.stop == width
     return sum(feature.width for feature in encoder.features) == width
@@ -124,8 +135,8 @@ class ExportedModel:
 
     Parameters
     ----------
-    contents : Contents
-        Of a file. Call `load_model`, which reads them.
+    state : ModelState
+        A file's content. Call `load_model`, which reads it.
 
     Examples
     --------
@@ -135,19 +146,19 @@ class ExportedModel:
     <ExportedModel fisher: 2 classes>
     """
 
-    def __init__(self, contents: Contents) -> None:
-        self._contents = contents
+    def __init__(self, state: ModelState) -> None:
+        self._state = state
 
     @property
     def classes(self) -> NDArray[Any]:
         """The labels that it predicts, in order."""
-        return np.array(self._contents.classes)
+        return np.array(self._state.classes)
 
     @property
     def columns(self) -> dict[Any, str]:
         """How each column is used, as in `ActiveLearner.columns`."""
-        encoder = self._contents.encoder
-        return encoder.columns if encoder else dict.fromkeys(range(self._contents.width), "numbers")
+        encoder = self._state.encoder
+        return encoder.columns if encoder else dict.fromkeys(range(self._state.width), "numbers")
 
     def decision_function(self, Z: Any) -> Array:
         """Return the calibrated log-odds.
@@ -195,12 +206,12 @@ class ExportedModel:
         return np.concatenate(list(map(probabilities, self._log_odds(Z))))
 
     def _log_odds(self, Z: Any) -> Iterator[Array]:
-        unfamiliar = self._contents.check(encode_like(self._contents.table, Z))
+        unfamiliar = self._state.check(encode_like(self._state.table, Z))
         unfamiliar.warn(stacklevel=3)
-        return self._contents.log_odds(unfamiliar)
+        return self._state.log_odds(unfamiliar)
 
     def __repr__(self) -> str:
-        return f"<ExportedModel {self._contents.strategy}: {len(self._contents.classes)} classes>"
+        return f"<ExportedModel {self._state.strategy}: {len(self._state.classes)} classes>"
 
 
 def load_model(path: str | os.PathLike[str]) -> ExportedModel:
@@ -223,4 +234,4 @@ def load_model(path: str | os.PathLike[str]) -> ExportedModel:
     >>> load_model("model.npz").predict([[0.5], [8.5]]).tolist()
     ['a', 'b']
     """
-    return ExportedModel(Contents.read(Path(path)))
+    return ExportedModel(ModelState.read(Path(path)))

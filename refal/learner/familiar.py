@@ -1,8 +1,8 @@
-"""Which rows are unlike those that a model knows. The method is refal's own, and in neither source.
+"""Detection of rows unlike those that a model knows. The method is refal's own, and in neither source.
 
 A row is unfamiliar where one of its cells lies outside all that the known rows have in that column. If both
-are drawn alike, few are, whatever the column's distribution. `uncovered` sets the pool against its labelled
-rows in this way, and `Familiar` sets new rows against the pool.
+are drawn alike, few are, whatever the column's distribution. `uncovered` compares the pool with its labelled
+rows in this way, and `Familiar` compares new rows with the pool.
 """
 
 import math
@@ -17,11 +17,10 @@ from .._numerics.arrays import Array, Indices, Mask, Matrix, tiles
 from ..errors import RefalWarning
 from ..inputs import dense
 from ..kernels.scaling import TextBlocks
+from ..strategies import Model, Pool
 from ..strategies.default.features import columns_of, sample_of
 from ..strategies.default.predictor import Predictor, probabilities
 from ..strategies.default.words import Words
-from ..strategies.models import Model
-from ..strategies.pool import Pool
 from ..tables.columns import CATEGORIES, NUMBERS, TEXT, Feature
 from ..tables.encoder import Encoded
 
@@ -29,7 +28,7 @@ FALSE_ALARMS = 0.01  # At most, in a table whose rows are drawn as the known one
 NOTABLE, MOST = 0.1, 0.5  # Shares of the rows.
 SAMPLED_ROWS = 500
 FEWEST_VALUES = 10  # Other than its median, for a column to have a range.
-SLACK = 0.1  # Of a column's range. By so much it may drift, as a date does.
+SLACK = 0.1  # Of a column's range. It may drift by this much, as a date does.
 FAR, FAR_PER_VALUE = 0.3, 10.0  # Of its range on the scale asinh, where long tails are short.
 FEWEST_LABELS = 3  # Of rows with no known term, for the model to know such rows.
 COLUMNS_NAMED = 3
@@ -37,7 +36,7 @@ STAND_INS = 16  # Quantiles of a column, which take the place of an unfamiliar c
 
 
 def beyond_chance(count: Indices | int, rows: int, known_count: int, known: int, tests: int) -> Mask:
-    """Return whether `count` of `rows` is too many beside `known_count` of `known`, in one of so many tests.
+    """Return whether `count` of `rows` is too many beside `known_count` of `known`, in one of `tests` tests.
 
     If all are drawn alike, each row that counts is among the first with the chance rows/(rows + known).
     """
@@ -47,14 +46,15 @@ def beyond_chance(count: Indices | int, rows: int, known_count: int, known: int,
 
 def uncovered(labelled: Matrix, others: Matrix, least: float) -> float:
     """Return the share of other rows outside the labelled ones, in columns where over `least` are."""
-    rows, known, tests = others.shape[0], labelled.shape[0], 2 * others.shape[1]
+    rows, known = others.shape[0], labelled.shape[0]
     low, high = _ends(labelled)
     # This spares most columns of a sparse table.
     columns = np.flatnonzero((_nonzeros(others) > least * rows) | (low > 0) | (high < 0))
-    cells, is_outside = dense(others[:, columns]), np.zeros(rows, bool)
+    cells = dense(others[:, columns])
+    is_outside = np.zeros(rows, bool)
     for outside in (cells < low[columns], cells > high[columns]):
         counts = outside.sum(axis=0)
-        is_uncovered = (counts > least * rows) & beyond_chance(counts, rows, 0, known, tests)
+        is_uncovered = (counts > least * rows) & beyond_chance(counts, rows, 0, known, 2 * len(low))
         is_outside |= outside[:, is_uncovered].any(axis=1)
     return float(is_outside.mean())
 
@@ -64,8 +64,8 @@ def shifted(labelled: Matrix, others: Matrix) -> float:
 
     That is a Kolmogorov–Smirnov statistic. It is only for labelled rows that no strategy chose.
     """
-    rows, known, tests = others.shape[0], labelled.shape[0], 2 * others.shape[1]
-    by_chance = math.sqrt(math.log(tests / FALSE_ALARMS) * (1 / rows + 1 / known) / 2)
+    rows, known = others.shape[0], labelled.shape[0]
+    by_chance = math.sqrt(math.log(2 * others.shape[1] / FALSE_ALARMS) * (1 / rows + 1 / known) / 2)
     is_filled = (_nonzeros(labelled) > by_chance * known) | (_nonzeros(others) > by_chance * rows)
     first, rest = (dense(X[:, np.flatnonzero(is_filled)]) for X in (labelled, others))
     excess = 0.0
@@ -78,7 +78,7 @@ def shifted(labelled: Matrix, others: Matrix) -> float:
 
 @dataclass(frozen=True)
 class Unfamiliar:
-    """What a model cannot be sure of in a table. With a predictor it hedges, and else it only tells."""
+    """A table's unfamiliar cells. With a predictor the scores allow for them; else they are reported."""
 
     X: Matrix
     cells: Sequence[tuple[Mask, range]] = ()  # Rows, and the columns of X in which they are unknown.
@@ -114,7 +114,7 @@ class Unfamiliar:
             yield self.hedged(scores, np.arange(end - len(scores), end))
 
     def hedged(self, scores: Array, rows: Indices) -> Array:
-        """Return the model's scores of some rows, less what their unfamiliar cells told it."""
+        """Return the model's scores of some rows, with the effect of their unfamiliar cells averaged out."""
         if self.predictor is None:
             return scores
         scores = scores.copy()
@@ -139,7 +139,7 @@ class Unfamiliar:
         by_column = np.repeat(is_unknown, [span.shape[0] for span in spans], axis=1)
         unknown = scipy.sparse.csr_array(by_column) @ scipy.sparse.vstack(spans)
         known = X - unknown.multiply(X)
-        filled = (known + unknown.multiply(self.stand_ins[[turn]]) for turn in range(STAND_INS))
+        filled = (known + unknown.multiply(self.stand_ins[[row]]) for row in range(STAND_INS))
         return np.asarray(sum(probabilities(predictor(Z)) for Z in filled) / STAND_INS)
 
 
@@ -161,19 +161,19 @@ def class_shares(pool: Pool, model: Model) -> Array:
 
 @dataclass(frozen=True)
 class Familiar:
-    """What a pool's rows are like."""
+    """A summary of a pool's columns, with which new rows are compared."""
 
     size: int
     columns: Indices  # Of X: those that have a range.
     near: Array  # For each, a lower and an upper limit just outside the pool's values.
     far: Array  # Limits that hardly a row like the pool's will pass.
-    blank: Array  # For each feature, a bound on the share of the pool's rows in which it tells nothing.
-    needs_terms: bool  # Whether the model has nothing to go by in a row with no known term.
+    blank: Array  # For each feature, a bound on the share of the pool's rows in which it is blank.
+    needs_terms: bool  # Whether a row with no known term gives the model no information.
     stand_ins: Matrix  # Made-up rows, which have the quantiles of each column and no text.
 
     @classmethod
     def of(cls, pool: Pool, table: Encoded) -> "Familiar":
-        return pool.fitted(_Learn(table.encoder.features if table.encoder else ()))
+        return pool.fitted(_Summariser(table.encoder.features if table.encoder else ()))
 
     def check(
         self, table: Encoded, predictor: Predictor | None, shares: Callable[[], Array | None]
@@ -181,7 +181,7 @@ class Familiar:
         """Return what is unfamiliar in a table that was encoded as the pool was."""
         if not table.X.shape[0]:
             return Unfamiliar(table.X)
-        plain = _plain(table.X, table.text)
+        plain = _without_text(table.X, table.text)
         found = [*self._moved(table, plain), *self._emptied(table, plain)]
         cells = [(rows, columns) for rows, columns, _ in found if rows.any()]
         is_wordless, of_text = self._wordless(table)
@@ -190,31 +190,29 @@ class Familiar:
         return Unfamiliar(table.X, cells, is_wordless, findings, self.stand_ins, predictor, shares)
 
     def _moved(self, table: Encoded, plain: Matrix) -> Iterator[tuple[Mask, range, str]]:
-        """A cell is unfamiliar if it is far out, or with many others outside the pool's values or near 0."""
+        """Yield the cells that are far outside the pool's range, or outside it or near 0 with many others."""
         if not len(self.columns):
             return
         low, high = _ends(plain)[:, self.columns]
         sizes = np.abs(dense(self.stand_ins[:, self.columns]))
-        tiny = (
-            np.sort(sizes, axis=0)[STAND_INS // 8] / 2
-        )  # At most a quarter of the pool's cells are smaller.
+        tiny = np.sort(sizes, axis=0)[STAND_INS // 8] / 2  # At most a quarter of the pool is smaller.
         may_have_shrunk = np.maximum(-low, high) < sizes.max(axis=0)
         for position in np.flatnonzero((low < self.near[0]) | (high > self.near[1]) | may_have_shrunk):
             column, near, far = self.columns[position], self.near[:, position], self.far[:, position]
             cells = dense(plain[:, [column]]).ravel()
             is_outside, is_far = (cells < near[0]) | (cells > near[1]), (cells < far[0]) | (cells > far[1])
             rows = is_outside if self._are_many(is_outside, 0.0, NOTABLE) else is_far
-            is_told = self._are_many(rows, 0.0, 0.0) or is_far.mean() > MOST
+            is_reported = self._are_many(rows, 0.0, 0.0) or is_far.mean() > MOST
             what = f"has moved outside {near[0]:g} to {near[1]:g}"
             what += ", as with another unit or a code for missing values"
             is_tiny = (cells != 0) & (np.abs(cells) < tiny[position])
             if not rows.all() and self._are_many(is_tiny, 1 / 4, MOST):
-                rows, is_told, what = cells != 0, True, "has shrunk towards 0, as with another unit"
+                rows, is_reported, what = cells != 0, True, "has shrunk towards 0, as with another unit"
             name = table.encoder.source(column) if table.encoder else column.item()
-            yield rows, range(column, column + 1), f"column {name!r} {what}" if is_told else ""
+            yield rows, range(column, column + 1), f"column {name!r} {what}" if is_reported else ""
 
     def _emptied(self, table: Encoded, plain: Matrix) -> Iterator[tuple[Mask, range, str]]:
-        """A cell is unfamiliar if it tells nothing, as in many more rows than it did."""
+        """Yield the blank cells of each column that has many more of them than in the pool."""
         features = table.encoder.features if table.encoder else ()
         for (feature, start), known in zip(_starts(features), self.blank, strict=True):
             if feature.kind == TEXT:
@@ -222,7 +220,10 @@ class Familiar:
             if feature.kind == NUMBERS:
                 rows, what = (table.gaps or {}).get(start), "is empty"
             else:
-                rows, what = _have_no_level(plain, feature, start), "is empty or has a new category"
+                rows, what = (
+                    _are_empty(plain[:, start : start + feature.width]),
+                    "is empty or has a new category",
+                )
             if rows is not None and self._are_many(rows, known, MOST):
                 yield rows, range(start, start + feature.width), f"column {feature.name!r} {what}"
 
@@ -233,7 +234,7 @@ class Familiar:
             if self._are_many(rows, known, NOTABLE):
                 return rows, finding
             if self.needs_terms and rows.any():
-                rows = _are_empty(table.X)  # Runs of characters may still tell.
+                rows = _are_empty(table.X)  # Runs of characters may still be known.
                 return rows, finding if rows.mean() > MOST or self._are_many(rows, known, 0.0) else ""
         return np.zeros(table.X.shape[0], bool), ""
 
@@ -247,7 +248,7 @@ class Familiar:
 
 def _limits(pool: Pool) -> tuple[Indices, Array, Array]:
     """Return the columns that have a range, and their near and far limits."""
-    X = _plain(pool.X, pool.text)
+    X = _without_text(pool.X, pool.text)
     sample = X[pool.once(sample_of).rows[:SAMPLED_ROWS]]
     columns = np.flatnonzero(_nonzeros(sample) >= FEWEST_VALUES)
     cells = dense(sample[:, columns]).astype(np.float64)
@@ -270,8 +271,8 @@ def _limits(pool: Pool) -> tuple[Indices, Array, Array]:
 
 
 @dataclass(frozen=True)
-class _Learn:
-    """Give it to `pool.fitted`. Only `needs_terms` depends on the labels, so the rest is kept."""
+class _Summariser:
+    """Makes a `Familiar` for `pool.fitted`. Only `needs_terms` depends on the labels, so the rest is kept."""
 
     features: tuple[Feature, ...]
 
@@ -285,8 +286,9 @@ class _Learn:
         )
 
     def _stand_ins(self, pool: Pool) -> Matrix:
-        """Each column's quantiles come in an order of their own, as in a Latin hypercube."""
-        sample, random = pool.X[pool.once(sample_of).rows[:SAMPLED_ROWS]], np.random.default_rng(0)
+        """Return rows of each column's quantiles, shuffled by column as in a Latin hypercube."""
+        sample = pool.X[pool.once(sample_of).rows[:SAMPLED_ROWS]]
+        random = np.random.default_rng(0)
         ranks = ((np.arange(STAND_INS) + 0.5) * sample.shape[0] / STAND_INS).astype(int)
         spans = [
             slice(start, start + feature.width) for feature, start in _starts(self.features) if feature.width
@@ -300,13 +302,13 @@ class _Learn:
         return stand_ins.tocsr()
 
     def _blank_shares(self, pool: Pool) -> Array:
-        plain, shares = _plain(pool.X, pool.text), []
+        plain, shares = _without_text(pool.X, pool.text), []
         for feature, start in _starts(self.features):
             if feature.kind == NUMBERS:  # An empty cell was filled with the median.
                 rows = dense(plain[:, [start]]) == feature.median
             elif feature.kind == CATEGORIES or pool.text is None:
-                rows = _have_no_level(plain, feature, start)
-            else:  # A row must not vouch for its own words: a known one is in two other rows.
+                rows = _are_empty(plain[:, start : start + feature.width])
+            else:  # A word counts as known only if two other rows have it.
                 words = pool.X[:, pool.text.words]
                 rows = _are_empty(words, _nonzeros(words) > 2)
             shares.append(rows.mean())
@@ -321,11 +323,7 @@ def _starts(features: tuple[Feature, ...]) -> Iterator[tuple[Feature, int]]:
         start += feature.width
 
 
-def _have_no_level(X: Matrix, feature: Feature, start: int) -> Mask:
-    return _are_empty(X[:, start : start + feature.width])
-
-
-def _plain(X: Matrix, text: TextBlocks | None) -> Matrix:
+def _without_text(X: Matrix, text: TextBlocks | None) -> Matrix:
     """Return the columns of numbers and categories."""
     if text and not text.words.start:
         return np.zeros((X.shape[0], 0))  # Slicing would read all of a sparse table.

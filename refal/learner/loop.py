@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, Concatenate, ParamSpec, TypeVar
+from typing import Any, TypeVar, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,39 +19,36 @@ from ..errors import InputError, NotFittedError
 from ..inputs import check_count
 from ..labels import Label, as_labels, refuse_continuous, sorted_classes, winners
 from ..strategies import Query, Strategy
-from ..strategies.default.model import BlendedLeastSquares
 from ..strategies.pool import Event, Pool
 from ..strategies.rules import Random, RowByRow
 from ..tables.dataframes import encode_like, encode_longer, encode_table, joined, joined_gram, row_count
 from ..tables.encoder import Encoded
 from . import changes, saving
 from .assessment import Assessment, assess
-from .exported import Contents
+from .confusion import Predictions
+from .exported import ModelState
 from .familiar import Familiar, Unfamiliar, class_shares
 from .held_out import Doubts, can_hold_out, doubts
 
-Arguments = ParamSpec("Arguments")
-Result = TypeVar("Result")
+Method = TypeVar("Method", bound=Callable[..., Any])
 
 
-def _in_turn(
-    method: Callable[Concatenate["ActiveLearner", Arguments], Result],
-) -> Callable[Concatenate["ActiveLearner", Arguments], Result]:
-    """Let threads take turns. Even a method that only reads fills the caches."""
+def _locked(method: Method) -> Method:
+    """Run the method under the learner's lock. Even one that only reads fills the caches."""
 
     @functools.wraps(method)
-    def locked(self: "ActiveLearner", /, *args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
+    def locked(self: "ActiveLearner", /, *args: Any, **kwargs: Any) -> Any:
         with self._lock:
             return method(self, *args, **kwargs)
 
-    return locked
+    return cast(Method, locked)
 
 
 class ActiveLearner:
     """Chooses which rows of a table to label next, and predicts the others.
 
     A row is always named by its position in X. A change that fails or is interrupted leaves the learner
-    as it was. Threads may share one, and take turns.
+    as it was. Threads may share one: its methods hold a lock.
 
     Parameters
     ----------
@@ -142,7 +139,7 @@ class ActiveLearner:
     def rounds(self) -> dict[int, int]:
         """For `find`, the round in which each row was last asked, counted from 1.
 
-        They tell when its ranking has run dry. Set them and `draws` to go on from labels kept elsewhere.
+        They tell when its ranking finds no more. Set them and `draws` to go on from labels kept elsewhere.
         """
         return self.strategy.rule.search_record(self._pool)[0]
 
@@ -162,7 +159,7 @@ class ActiveLearner:
     def draws(self, draws: Mapping[int, int]) -> None:
         self._restore_search("draws", draws)
 
-    @_in_turn
+    @_locked
     def _restore_search(self, name: str, numbers: Mapping[int, int]) -> None:
         rows = check_rows(list(numbers), self._pool.size, name).tolist()
         self.strategy.rule.search_restore(self._pool, name, {row: numbers[row] for row in rows})
@@ -172,7 +169,7 @@ class ActiveLearner:
         """How many models have been fitted, each one certified."""
         return self._pool.fits
 
-    @_in_turn
+    @_locked
     def ask(self, k: int = 1, candidates: Any = None) -> Query:
         """Return the rows to label next. The answer is the same until something is told.
 
@@ -194,26 +191,28 @@ class ActiveLearner:
         >>> learner.ask(2).rows.tolist(), learner.ask(candidates=[0, 1]).rows.tolist()
         ([2, 1], [1])
         """
-        query, table = self._choose(check_count(k, "k"), candidates), self._table
+        query = self._choose(check_count(k, "k"), candidates)
+        table = self._table
         index = query.rows if table.index is None else table.index[query.rows]
         return query._replace(notices=(*query.notices, *table.notices), index=index)
 
     def _choose(self, k: int, candidates: Any) -> Query:
-        pool, rule, rows = self._pool, self.strategy.rule, self._open_rows(candidates)
+        rule = self.strategy.rule
+        rows = self._open_rows(candidates)
         if not len(rows):
             what = "row" if candidates is None else "candidate"
-            state = "labelled or skipped" if pool.skipped else "labelled"
+            state = "labelled or skipped" if self._pool.skipped else "labelled"
             return Query(rows, np.zeros(0), (f"Every {what} is {state}: there is nothing left to ask.",))
         notices = []
         if len(rows) < k:
             notices.append(f"Only {len(rows)} of the {k} rows asked for are left to label.")
-        if rule.needs_two_classes and len(pool.classes) < 2:
+        if rule.needs_two_classes and len(self._pool.classes) < 2:
             rule = Random()
             notices.append(f"Cold start: {self._classes_seen()}, so these rows are drawn at random.")
-        query = rule.choose(pool, rows, min(k, len(rows)))
+        query = rule.choose(self._pool, rows, min(k, len(rows)))
         return query._replace(notices=(*notices, *query.notices)) if notices else query
 
-    @_in_turn
+    @_locked
     def tell(self, rows: Any, labels: Any) -> None:
         """Take the labels of any rows, asked for or not. All are accepted, or none.
 
@@ -233,7 +232,7 @@ class ActiveLearner:
         """
         self._pool = changes.told(self._pool, self.strategy, changes.paired(self._pool, rows, labels))
 
-    @_in_turn
+    @_locked
     def correct(self, rows: Any, labels: Any) -> None:
         """Change the labels of rows that have one.
 
@@ -253,7 +252,7 @@ class ActiveLearner:
         """
         self._pool = changes.corrected(self._pool, self.strategy, changes.paired(self._pool, rows, labels))
 
-    @_in_turn
+    @_locked
     def skip(self, rows: Any) -> None:
         """Stop asking for rows that cannot be labelled. They stay in the pool, and can still be told.
 
@@ -271,7 +270,7 @@ class ActiveLearner:
         """
         self._pool = changes.skipped(self._pool, rows)
 
-    @_in_turn
+    @_locked
     def retract(self, rows: Any) -> None:
         """Take back the labels or the skipping of rows, so that they can be asked again.
 
@@ -289,7 +288,7 @@ class ActiveLearner:
         """
         self._pool = changes.retracted(self._pool, rows)
 
-    @_in_turn
+    @_locked
     def add_rows(self, Z: Any) -> None:
         """Put unlabelled rows at the end of the pool. The labels and the history stay.
 
@@ -309,11 +308,10 @@ class ActiveLearner:
         [2]
         """
         pool, table = self._pool, self._table
-        is_gram = self.strategy.settings.get("kernel") == "precomputed"
-        X = joined_gram(pool.X, Z) if is_gram else joined(table, Z)
+        X = joined(table, Z) if self.strategy.has_columns else joined_gram(pool.X, Z)
         self._resume(encode_longer(X, pool.labels, table.settings), self._state())
 
-    @_in_turn
+    @_locked
     def scores(self) -> Array:
         """Return the strategy's criterion for every row of X, if it scores rows one by one.
 
@@ -339,7 +337,7 @@ class ActiveLearner:
             self._require_model()
         return rule.score(self._pool).scores.copy()
 
-    @_in_turn
+    @_locked
     def decision_function(self, Z: Any = None) -> Array:
         """Return the learning model's f. It needs labels of two classes.
 
@@ -362,7 +360,7 @@ class ActiveLearner:
         """
         return np.concatenate(list(self._scores(*self._checked(Z))))
 
-    @_in_turn
+    @_locked
     def predict(self, Z: Any = None) -> NDArray[Any]:
         """Return the learning model's labels. On a labelled row, that need not be the label told.
 
@@ -383,7 +381,7 @@ class ActiveLearner:
         """
         return self.classes[np.concatenate(list(map(winners, self._scores(*self._checked(Z)))))]
 
-    @_in_turn
+    @_locked
     def predict_proba(self, Z: Any = None) -> Array:
         """Return the probability of each class, if the learning model gives probabilities. An SVM does not.
 
@@ -402,7 +400,8 @@ class ActiveLearner:
         >>> ActiveLearner([[-1], [1]], ["a", "b"], "klr-al").predict_proba([[0]]).round(6).tolist()
         [[0.5, 0.5]]
         """
-        model, (Z, unfamiliar) = self.strategy.learner, self._checked(Z)
+        model = self.strategy.learner
+        Z, unfamiliar = self._checked(Z)
         if unfamiliar.predictor:
             probabilities = model.probabilities(np.concatenate(list(self._scores(Z, unfamiliar))))
         else:
@@ -414,7 +413,21 @@ class ActiveLearner:
             )
         return probabilities
 
-    @_in_turn
+    @_locked
+    def predict_rows(self, rows: Indices) -> NDArray[Any]:
+        """For the commands: return `predict()[rows]`, without scoring the other rows."""
+        scores = np.asarray(self._apply(self.strategy.learner.decision_function, self._pool.X[rows]))
+        return self.classes[winners(self._checked(None)[1].hedged(scores, rows))]
+
+    @_locked
+    def predict_table(self, table: Encoded | None, labels: Mapping[int, Label]) -> Predictions:
+        """For the commands: predict an encoded table, or the pool, and compare with these labels of it."""
+        Z, unfamiliar = self._checked(None) if table is None else (table.X, self._check(table))
+        parts = self._scores(Z, unfamiliar)
+        probabilities = self.strategy.learner.probabilities
+        return Predictions.of(parts, probabilities, self._pool.classes, labels, unfamiliar.notices())
+
+    @_locked
     def assess(self) -> Assessment:
         """Estimate the model's accuracy, recall and precision on rows like the pool's, and if it has settled.
 
@@ -437,9 +450,9 @@ class ActiveLearner:
         except NotFittedError:  # The caller's classifier needs more labels.
             return Assessment(len(self._pool.labels))
 
-    @_in_turn
+    @_locked
     def doubts(self, k: int = 10) -> Doubts:
-        """Return the labels that the other labels speak against most. Look at them again, and `correct` any.
+        """Return the labels that are most likely to be wrong, by cross-validation. Check and `correct` them.
 
         Parameters
         ----------
@@ -464,36 +477,37 @@ class ActiveLearner:
                 return doubts(self._pool, self.strategy.learner, k)
         return Doubts(np.zeros(0, np.intp), np.zeros(0), self.classes[:0])
 
-    @_in_turn
+    @_locked
     def export(self, path: str | os.PathLike[str]) -> None:
-        """Write the model of the default or of `find` as one .npz file, for `refal.load_model`.
+        """Write the model of the default, `random` or `find` as one .npz file, for `refal.load_model`.
 
         The file holds the labelled rows and some others, in part: see docs/labelling.md.
 
         Parameters
         ----------
         path : str or path
-            The file, which is replaced if it exists. If that fails, it is left whole.
+            The file. A new one has mode 600. One that exists is replaced, or left whole if that fails.
 
         Examples
         --------
         >>> ActiveLearner([[0], [1], [9]], ["a", None, "b"]).export("model.npz")
         """
-        self._export_contents().write(Path(path), replace=True)
+        self.model_state().write(Path(path), replace=True)
 
-    @_in_turn
-    def _export_contents(self) -> Contents:
+    @_locked
+    def model_state(self) -> ModelState:
+        """For the commands: return what `export` writes."""
         self._require_model()
-        return Contents.of(self._pool, self.strategy, self._table)
+        return ModelState.of(self._pool, self.strategy, self._table)
 
-    @_in_turn
+    @_locked
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the learner as JSON, without X. If that fails, an earlier file is left whole.
 
         Parameters
         ----------
         path : str or path
-            The file, which is replaced if it exists.
+            The file. A new one has mode 600. One that exists is replaced, and keeps its mode.
 
         Examples
         --------
@@ -540,7 +554,7 @@ class ActiveLearner:
         state = saving.read(path)
         try:
             saving.check_types(state)
-            chosen = saving.strategy_again(state["strategy"], path, kernel, model, strategy)
+            chosen = saving.restore_strategy(state["strategy"], path, kernel, model, strategy)
             learner = cls.__new__(cls)
             learner._restore(state, X, chosen)
         except InputError:
@@ -553,10 +567,11 @@ class ActiveLearner:
         pool = self._pool
         return f"<ActiveLearner {self.strategy.name}: {len(pool.labels)} of {pool.size} rows labelled>"
 
-    @_in_turn
+    @_locked
     def __getstate__(self) -> dict[str, Any]:
         """Return X and the saved form, so that a pickle names no inner class and holds no cache."""
-        table, left_out = self._table, ("_lock", "_pool", "_table", "strategy")
+        table = self._table
+        left_out = ("_lock", "_pool", "_table", "strategy")
         X = table.given
         if X is None:
             X = table if table.encoder else table.X
@@ -573,7 +588,7 @@ class ActiveLearner:
             state = saving.upgraded_pickle(state)
         vars(self).update(state["attributes"])
         saved = state["saved"]
-        self._restore(saved, state["X"], saving.strategy_again(saved["strategy"], "it", **state["unsaved"]))
+        self._restore(saved, state["X"], saving.restore_strategy(saved["strategy"], "it", **state["unsaved"]))
         self._pool.fits = state["fits"]
 
     def _saved_form(self) -> dict[str, Any]:
@@ -583,7 +598,7 @@ class ActiveLearner:
     def _restore(self, saved: dict[str, Any], X: Any, strategy: Strategy) -> None:
         self.strategy = strategy
         self._lock = threading.RLock()
-        self._resume(saving.table_again(X, saved), saved)
+        self._resume(saving.restore_table(X, saved), saved)
 
     def _state(self) -> dict[str, Any]:
         return {"scale": self._pool.scale, "seed": self._pool.seed, **changes.progress(self._pool)}
@@ -591,15 +606,15 @@ class ActiveLearner:
     def _resume(self, table: Encoded, state: dict[str, Any]) -> None:
         empty = changes.started(table, self.strategy, state["scale"], state["seed"])
         pool = changes.resumed(empty, self.strategy, state)
-        vars(self).update(_pool=pool, _table=replace(table, X=pool.X))  # No interrupt can part these two.
+        vars(self).update(_pool=pool, _table=replace(table, X=pool.X))  # One step, in case of an interrupt.
 
     def _check(self, table: Encoded) -> Unfamiliar:
-        """Only the default's model is hedged. Any other's f stays as its source has it."""
-        pool, model = self._pool, self.strategy.learner
-        if self.strategy.settings.get("kernel") == "precomputed":
+        """Return what is unfamiliar in a table. Only a model with a standalone predictor allows for it."""
+        if not self.strategy.has_columns:
             return Unfamiliar(table.X)
-        predictor = pool.fitted(model).predictor if isinstance(model, BlendedLeastSquares) else None
-        return Familiar.of(pool, self._table).check(table, predictor, lambda: class_shares(pool, model))
+        predictor = self.strategy.learner.standalone_predictor(self._pool)
+        shares = functools.partial(class_shares, self._pool, self.strategy.learner)
+        return Familiar.of(self._pool, self._table).check(table, predictor, shares)
 
     def _checked(self, Z: Any) -> tuple[Any, Unfamiliar]:
         """Return rows as the learning model takes them, or None for the pool, and what is unfamiliar."""
@@ -617,11 +632,6 @@ class ActiveLearner:
         if Z is not None and not row_count(Z):
             return iter([np.asarray(self._apply(self.strategy.learner.decision_function, Z))])
         return unfamiliar.hedged_parts(self.strategy.learner.scores_in_parts(self._pool, Z))
-
-    def _predict_rows(self, rows: Indices) -> NDArray[Any]:
-        """As `predict()[rows]`. As a table of their own, rows that were chosen could seem unfamiliar."""
-        scores = np.asarray(self._apply(self.strategy.learner.decision_function, self._pool.X[rows]))
-        return self.classes[winners(self._checked(None)[1].hedged(scores, rows))]
 
     def _apply(self, method: Callable[[Pool, Any], Array | None], Z: Any) -> Array | None:
         """Call a method of the learning model on the pool, or on the rows of Z, which may be none."""

@@ -17,10 +17,10 @@ from ..errors import InputError
 from ..strategies import Strategy
 from ..tables.dataframes import encode_again, encode_longer, keep, row_count, rows_of
 from ..tables.encoder import Encoded
-from .model_format import ENCODER
-from .schema import BOOL, FLOAT, STR, DictOf, ListOf, Nullable, Scalar, Store
+from .model_format import BOOL, ENCODER, FLOAT, STR, DictOf, ListOf, Nullable, Scalar, Store
 
-FORMAT, VERSION = "refal learner", 1
+FORMAT = "refal learner"
+VERSION = 1
 FUNCTION = "a function"  # Stands for a callable kernel, which JSON cannot hold.
 COLUMN_SETTINGS = DictOf({"roles": DictOf(ListOf(STR)), "decimal": Nullable(STR), "label": Nullable(STR)})
 MEMORIES = {  # What a named strategy keeps in `memory` and `pending`.
@@ -49,7 +49,7 @@ def fingerprint(table: Encoded) -> dict[str, Any]:
 
 def write(path: str | os.PathLike[str], state: dict[str, Any]) -> None:
     """Replace the file in one step, so that a failure leaves the old one whole."""
-    text = json.dumps({"format": FORMAT, "version": VERSION, **state}, allow_nan=False, default=_plain)
+    text = json.dumps({"format": FORMAT, "version": VERSION, **state}, allow_nan=False, default=_json_default)
     try:
         atomic_write(Path(path), f"{text}\n".encode(), replace=True)
     except OSError as error:
@@ -57,10 +57,10 @@ def write(path: str | os.PathLike[str], state: dict[str, Any]) -> None:
 
 
 def _as_json(value: Any) -> Any:
-    return json.loads(json.dumps(value, default=_plain))
+    return json.loads(json.dumps(value, default=_json_default))
 
 
-def _plain(value: Any) -> Any:
+def _json_default(value: Any) -> Any:
     if callable(value):
         return FUNCTION
     return value.item() if isinstance(value, np.generic) else float(value)
@@ -88,14 +88,14 @@ def check_types(state: dict[str, Any]) -> None:
 
 
 def table_state(table: Encoded) -> dict[str, Any]:
-    """Return what `table_again` needs."""
+    """Return X's fingerprint and how its columns were read, for `restore_table`."""
     columns = None
     if table.encoder and table.header:  # The same table gives the vocabulary again.
         columns = ENCODER.write(replace(table.encoder, vocabulary=None), "columns", Store())
     return {"X": fingerprint(table), "columns": columns, "column_settings": table.settings}
 
 
-def table_again(X: Any, state: dict[str, Any]) -> Encoded:
+def restore_table(X: Any, state: dict[str, Any]) -> Encoded:
     """Encode X if it begins with the table that was saved: the labels belong to its rows by position."""
     saved, settings = state["X"], dict(state.get("column_settings", {}))
     is_longer = (hasattr(X, "__len__") or hasattr(X, "tocsr")) and row_count(X) > saved["rows"]
@@ -122,7 +122,7 @@ def table_again(X: Any, state: dict[str, Any]) -> Encoded:
 
 
 def strategy_state(chosen: Strategy) -> dict[str, Any]:
-    """Return what `strategy_again` needs."""
+    """Return the strategy's name and settings, for `restore_strategy`."""
     if not strategies.can_rebuild(chosen):
         scalars = {name: v for name, v in chosen.settings.items() if type(v) in (str, int, float, bool)}
         return {"own": chosen.name, "settings": scalars}
@@ -131,14 +131,14 @@ def strategy_state(chosen: Strategy) -> dict[str, Any]:
 
 
 def unsaved_parts(chosen: Strategy) -> dict[str, Any]:
-    """Return the arguments that `strategy_again` needs beside `strategy_state`."""
+    """Return the arguments that `restore_strategy` needs beside `strategy_state`."""
     if not strategies.can_rebuild(chosen):
         return {"strategy": chosen}
     kernel = chosen.settings.get("kernel")
     return {"kernel": kernel if callable(kernel) else None, "model": chosen.settings.get("model")}
 
 
-def strategy_again(
+def restore_strategy(
     saved: dict[str, Any], path: object, kernel: Any = None, model: Any = None, strategy: Any = None
 ) -> Strategy:
     """Rebuild the strategy, given again what a file cannot hold: a kernel, a classifier, or all of it."""

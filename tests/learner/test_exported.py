@@ -14,7 +14,7 @@ import scipy
 
 import refal
 from refal import ActiveLearner, InputError, NotFittedError
-from refal.learner.schema import STR, Field, ListOf, Record, Store
+from refal.learner.model_format import STR, Field, ListOf, Record, Store
 from tests.pages import ROOT
 
 MODELS = Path(__file__).with_name("models")

@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from refal import ActiveLearner, InputError
+from refal import ActiveLearner, InputError, load_model
 from refal.cli import main
 
 STORED = Path(__file__).with_name("stored")
@@ -122,3 +122,17 @@ def test_a_wrong_type_anywhere_in_a_saved_learner_is_an_input_error(name, tmp_pa
             except InputError:
                 refused += 1
     assert refused > 60
+
+
+def test_a_cell_that_a_released_learner_quotes_does_not_reach_an_exported_model(tmp_path):
+    table = {"size": [row**0.5 for row in range(40)], "pay": [f"{71234 + row} EUR" for row in range(40)]}
+    saved, model = tmp_path / "learner.json", tmp_path / "model.npz"
+    ActiveLearner(table, ["a"] * 20 + ["b"] * 20).save(saved)
+    state = json.loads(saved.read_text())
+    reasons = state["columns"]["left_out"]
+    reasons["pay"] = "numbers with a unit, as in '71234 EUR'; remove the unit to use them"
+    saved.write_text(json.dumps(state))
+    ActiveLearner.load(saved, table).export(model)
+    assert load_model(model).columns["pay"] == "left out: numbers with a unit; remove the unit to use them"
+    with np.load(model) as arrays:
+        assert b"EUR" not in arrays["model"].item()
