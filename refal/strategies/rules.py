@@ -287,7 +287,7 @@ class Margin(RowByRow):
 
     def _among(self, pool: Pool, candidates: Indices, k: int) -> tuple[Array, Any]:
         fit = self.model.plain_expansion(pool) if type(self).score is Margin.score else None
-        if not _screening_pays(pool, fit):
+        if fit is None or not _screening_pays(pool, fit):
             return super()._among(pool, candidates, k)
         return _screened_margins(pool, fit, candidates, k), fit
 
