@@ -231,14 +231,15 @@ def test_an_answer_is_saved_once_though_the_next_draw_must_wait(press, monkeypat
     next_row, calls = RowChooser.next_row, []
 
     def held_once(chooser):
-        calls.append(len(chooser.session.answers))
+        calls.append(chooser)
         if len(calls) == 2:
             raise FileInUseError("Excel holds it")
         return next_row(chooser)
 
     monkeypatch.setattr(RowChooser, "next_row", held_once)
     press("1xq", options=["--classes", "high,low"])
-    assert calls == [0, 1, 1]
+    assert len(calls) == 3
+    assert [record["refal_answer"] for record in records() if record["refal_answer"]] == ["1"]
 
 
 def test_quitting_while_excel_holds_work_names_the_remedy(press, monkeypatch, capsys):
