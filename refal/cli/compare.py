@@ -143,11 +143,6 @@ def _strategies(table: Dataset, typed: list[str] | None, baseline: str | None) -
 
 
 def _protocol(table: Dataset, budget: int | None, batch: int) -> Protocol:
-    if len(table.classes) > max(2, len(table.labels) / 4):
-        raise InputError(
-            f"column {table.label_column!r} has {len(table.classes)} different values in {len(table.labels)} "
-            "rows, too many to be classes; name the column of labels with --label"
-        )
     if budget is None:
         largest = Protocol(1, batch).largest_budget(len(table.labels), len(table.classes))
         budget = max(1, min(DEFAULT_ROUNDS * batch, largest))

@@ -10,16 +10,8 @@ from typing import NamedTuple
 
 from .._base.messages import align
 from ..errors import ConvergenceError, InputError
-from ..files import (
-    DRAW_COLUMN,
-    ROUND_COLUMN,
-    TARGET_COLUMN,
-    Dataset,
-    Sheet,
-    check_new_path,
-    read,
-    write_table,
-)
+from ..files import Dataset, Sheet, check_new_path, read, write_table
+from ..files.reader import DRAW_COLUMN, ROUND_COLUMN, TARGET_COLUMN
 from ..inputs import check_choice, check_count
 from ..labels import Label
 from ..learner import ActiveLearner

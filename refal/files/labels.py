@@ -30,7 +30,7 @@ def read_labels(
     It is returned as a label, but is never taken for a typo.
     """
     cells = [""] * table.size if column is None else table.cells(column)
-    parsed = _Labels(cells, stated, list(known.values()), unlabelled, skip)
+    parsed = _Labels(cells, stated, list(known.values()), unlabelled or "", skip or "")
     for cell, problem in parsed.doubts():
         raise table.refuse(cells.index(cell), column or 0, f"{unescape_cell(cell)!r} {problem}")
     are_words = any(isinstance(key, str) for key in parsed.spellings)
@@ -42,33 +42,28 @@ def read_labels(
 
 def has_label_typos(cells: Sequence[str]) -> bool:
     """Whether these labels would be refused without --classes."""
-    return any(_Labels(cells, (), (), None, None).doubts())
+    return any(_Labels(cells, (), [], "", "").doubts())
 
 
 class _Labels:
     """A column's cells, grouped into classes. All the spellings of a class share a key."""
 
     def __init__(
-        self,
-        cells: Sequence[str],
-        stated: Sequence[str],
-        known: Sequence[str],
-        unlabelled: str | None,
-        skip: str | None,
+        self, cells: Sequence[str], stated: Sequence[str], known: list[str], unlabelled: str, skip: str
     ) -> None:
         self.rows = len(cells)
         self._stated_spellings = Counter(map(label_key, set(map(unescape_cell, stated))))
         self.allowed = set(map(self.key, stated))
         self.known = set(map(self.key, known))
         self.spellings = {self.key(name): unescape_cell(name) for name in [*stated, *known]}
-        blank = {*UNLABELLED, self.key(unlabelled or "")} - (self.allowed - {""})
+        blank = {*UNLABELLED, self.key(unlabelled)} - (self.allowed - {""})
         found = Counter(cells)
         self.keys = {cell: key for cell in found if (key := self.key(cell)) not in blank}
         self.counts = Counter[Label]()
         for cell in sorted(self.keys, key=lambda cell: -found[cell]):  # A class takes its commonest spelling.
             self.counts[self.keys[cell]] += found[cell]
             self.spellings.setdefault(self.keys[cell], unescape_cell(cell))
-        del self.counts[self.key(skip or "")]
+        del self.counts[self.key(skip)]
 
     def key(self, cell: str) -> Label:
         """Return `label_key`, or the exact spelling where --classes tells two spellings apart."""

@@ -73,8 +73,5 @@ def read_libsvm(source: Source, width: int | None = None, base: int = 1) -> tupl
     shape = len(lines), max(width, int(index.max(initial=0)) + 1)
     X = scipy.sparse.csr_array((data, index, ends), shape=shape)[:, :width]
     X.sort_indices()
-    return (
-        Sheet(source.name, ["label"], [["\0".join(labels)]], len(lines), lines, notes=tuple(notes)),
-        X,
-        base,
-    )
+    sheet = Sheet(source.name, ["label"], [["\0".join(labels)]], len(lines), lines, notes=tuple(notes))
+    return sheet, X, base

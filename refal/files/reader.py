@@ -73,11 +73,8 @@ class Dataset(Schema):
     @property
     def texts(self) -> list[str]:
         """Each row's text, or nothing if no column is text."""
-        names = (
-            {feature.name for feature in self.encoder.features if feature.kind == TEXT}
-            if self.encoder
-            else ()
-        )
+        features = self.encoder.features if self.encoder else ()
+        names = {feature.name for feature in features if feature.kind == TEXT}
         return documents(self.sheet, [i for i, title in enumerate(self.sheet.titles) if title in names])
 
     @property
@@ -184,11 +181,9 @@ def _read_files(
     else:
         raise InputError(f"--features {features}: give a .npy file, a .npz file or LIBSVM text")
     sheet = read_sheet(keep_blank=True)  # In a table of labels alone, an empty line is an unlabelled row.
-    return (
-        sheet if (len(sheet.header), sheet.size) == (1, X.shape[0]) else read_sheet(keep_blank=False),
-        X,
-        base,
-    )
+    if (len(sheet.header), sheet.size) != (1, X.shape[0]):
+        sheet = read_sheet(keep_blank=False)
+    return sheet, X, base
 
 
 def split_names(typed: str) -> list[str]:

@@ -71,17 +71,10 @@ def extent(cells: list[str]) -> int:
 
 
 def build_sheet(
-    name: str,
-    records: Iterable[Record],
-    label: str,
-    keep_blank: bool,
-    delimiter: str = ",",
-    numbered: bool = False,
+    name: str, records: Iterable[Record], label: str, keep_blank: bool, delimiter: str, numbered: bool = False
 ) -> Sheet:
     """`label`, the name of a column, helps to find the header. `numbered` rows begin with R's row numbers."""
-    records, ahead = tee(
-        record for record in records if keep_blank or len(record[1]) > 1 or extent(record[1])
-    )
+    records, ahead = tee(row for row in records if keep_blank or len(row[1]) > 1 or extent(row[1]))
     sample = list(islice((record for record in ahead if extent(record[1])), SAMPLE_ROWS))
     del ahead  # Or tee would keep every row for it.
     no_data = InputError(f"{name} has no data; it needs a line of column names and a line for each row")
@@ -114,15 +107,13 @@ def build_sheet(
     return sheet if width == len(header) else _with_spare_cells(sheet, numbered)
 
 
-def _padded(
-    sheet: Sheet, records: Iterable[Record], keep_blank: bool, counts: Counter[str]
-) -> Iterator[Record]:
+def _padded(sheet: Sheet, rows: Iterable[Record], keep_blank: bool, counts: Counter[str]) -> Iterator[Record]:
     """Yield the data rows at the sheet's width, and count in `counts` those that are skipped or short."""
     header = sheet.header
     width = len(sheet.columns)
     needed = extent(header) if width == len(header) else width
     empty = 0
-    for line, cells in records:
+    for line, cells in rows:
         if cells == header:  # Files that were joined repeat their header.
             counts["Skipped, as they repeat the header"] += 1
         elif not any(map(str.strip, cells)):

@@ -71,7 +71,7 @@ def read_workbook(
     width = max((len(cells) for _, cells in records), default=0)
     check_size(name, len(records) * width, MOST_NUMBERS, "cells")
     padded = ((line, cells + [""] * (width - len(cells))) for line, cells in records)
-    sheet = build_sheet(name, padded, label, keep_blank)
+    sheet = build_sheet(name, padded, label, keep_blank, ",")
     notes = [f"Sheet: {chosen.title!r}, one of {len(book.worksheets)}."] * (len(book.worksheets) > 1)
     original = Original(SUFFIXES[has_macros], data, chosen._worksheet_path)
     return replace(sheet, notes=(*notes, *sheet.notes), original=original)
@@ -156,11 +156,8 @@ def write_workbook(sheet: Sheet, columns: list[tuple[str, Values]], book: Origin
         return _with_rows(_new_workbook(), rows, header_line, 0)
     # Formulas refer to columns by their place, so none moves: an older one of ours is emptied or refilled.
     width = len(sheet.header)
-    placed: dict[int, tuple[str, Values]] = {
-        column + 1: (sheet.header[column], [""] * sheet.size)
-        for column in range(width)
-        if sheet.is_ours(column)
-    }
+    ours = filter(sheet.is_ours, range(width))
+    placed: dict[int, tuple[str, Values]] = {i + 1: (sheet.header[i], [""] * sheet.size) for i in ours}
     for name, values in columns:
         if (column := sheet.find(name)) is None:
             placed[max([width, *placed]) + 1] = name, values

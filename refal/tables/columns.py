@@ -24,10 +24,8 @@ EMPTY, ROW_NUMBER, IDENTIFIER, DATES = "empty", "numbers the rows", "identifier"
 WITH_UNIT = "numbers with a unit; remove the unit to use them"
 SAMPLE_CELLS, SAMPLE_CHARACTERS = 300, 300
 
-_ID_TITLE = re.compile(
-    r"(?i:(^|[\W_])(id|key|uuid)$|^(id[\W_]|unnamed: 0|index$|row$|#$|no\.?$))|[a-z]I[dD]$"
-)
-_DATE_TITLE = re.compile(r"(?i:(^|[\W_])(date|day|datetime|timestamp|datum)($|[\W_])|_at$)|[a-z]Date$")
+_ID_NAME = re.compile(r"(?i:(^|[\W_])(id|key|uuid)$|^(id[\W_]|unnamed: 0|index$|row$|#$|no\.?$))|[a-z]I[dD]$")
+_DATE_NAME = re.compile(r"(?i:(^|[\W_])(date|day|datetime|timestamp|datum)($|[\W_])|_at$)|[a-z]Date$")
 _NAME_TITLE = re.compile(r"name|author|address|file|path", re.I)
 _TEXT_TITLE = re.compile(
     r"text|title|headline|subject|message|comment|review|descr|query|question|utterance|product|item", re.I
@@ -146,7 +144,7 @@ class ColumnStats:
 
     def counts_time(self) -> bool:
         """Whether it holds a spreadsheet's count of days, or seconds since 1970."""
-        return bool(_DATE_TITLE.search(self.table.header[self.column].strip())) and self.values.min() > 10_000
+        return bool(_DATE_NAME.search(self.table.header[self.column].strip())) and self.values.min() > 10_000
 
     def counts_rows(self) -> bool:
         """Whether it numbers the rows, perhaps after they were sorted or some were deleted."""
@@ -157,7 +155,7 @@ class ColumnStats:
 
     def is_titled_id(self) -> bool:
         title = self.table.header[self.column].strip()
-        return bool(_ID_TITLE.search(title)) if title else self.column == 0
+        return bool(_ID_NAME.search(title)) if title else self.column == 0
 
     def has_sentences(self) -> bool:
         return self.text.sentences and len(self.cells) > min(10, self.cells.total() / 2)
@@ -170,10 +168,8 @@ class ColumnStats:
         return all(_WITH_UNIT.fullmatch(cell.strip()) for cell in self.cells)
 
     def has_many_numbers(self) -> bool:
-        many = (
-            4 * len(self.values) >= self.cells.total() and len(np.unique(self.values)) > len(self.levels) / 2
-        )
-        return many and not self.has_codes()
+        are_varied = len(np.unique(self.values)) > len(self.levels) / 2
+        return 4 * len(self.values) >= self.cells.total() and are_varied and not self.has_codes()
 
     def is_filled_under(self, parts: int) -> bool:
         """Whether fewer than one row in `parts` is filled."""
@@ -216,11 +212,7 @@ RULES: list[tuple[str, Callable[[ColumnStats], bool], str]] = [
     # In a table that is sorted by class, a number that grows with the row gives the labels away.
     ("dates as numbers", lambda c: c.is_series and c.counts_time(), DATES),
     ("row numbers", lambda c: c.is_series and c.counts_rows(), ROW_NUMBER),
-    (
-        "numbers titled as ids",
-        lambda c: c.is_series and c.is_titled_id() and _are_whole(c.values),
-        IDENTIFIER,
-    ),
+    ("titled as ids", lambda c: c.is_series and c.is_titled_id() and _are_whole(c.values), IDENTIFIER),
     ("mostly numbers", lambda c: c.is_numeric, NUMBERS),
     # From here on, the cells are mostly words or codes.
     ("text in few rows", lambda c: c.is_filled_under(10) and c.is_text(), "notes"),
@@ -235,13 +227,18 @@ RULES: list[tuple[str, Callable[[ColumnStats], bool], str]] = [
 ]
 
 
+def apply_rules(stats: ColumnStats) -> str:
+    """Return the column's kind, or the reason to leave it out."""
+    return next(outcome for _, test, outcome in RULES if test(stats)).format(stats)
+
+
 def classify(stats: ColumnStats) -> Feature | str:
     """Return the column's feature, or the reason why it has none. A word among numbers is refused."""
-    outcome = next(outcome for _, test, outcome in RULES if test(stats))
+    outcome = apply_rules(stats)
     name = stats.table.titles[stats.column]
     if outcome == NUMBERS:
         check_numbers(stats.table, stats.column, stats.numbers)
         return Feature(name, NUMBERS, float(np.median(stats.values)), stats.numbers.dash_is_zero)
     if outcome == CATEGORIES:
         return Feature(name, CATEGORIES, levels=tuple(sorted_keys(stats.levels))) if stats.levels else EMPTY
-    return Feature(name, TEXT) if outcome == TEXT else outcome.format(stats)
+    return Feature(name, TEXT) if outcome == TEXT else outcome

@@ -21,7 +21,7 @@ from ..errors import InputError
 from ..inputs import as_numbers, check_choice
 from ..labels import Label, as_labels
 from .cells import listed, normalize_text
-from .columns import NUMBERS, TEXT, ColumnStats, Feature, classify
+from .columns import NUMBERS, TEXT, ColumnStats, Feature, apply_rules
 from .encoder import REASONS, ROLES, Encoded, Encoder, assign_roles, fit
 from .numbers import MARKS, read_numbers
 from .table import PRINTED_GAPS, Column, Table
@@ -40,9 +40,8 @@ def encode_table(X: Any, y: Any = None, decimal: str | None = None, **overrules:
     """Return X's features. `overrules` has the columns of each of `ROLES`, and `y` the labels so far."""
     roles = {role: _names(names) for role, names in overrules.items() if names is not None}
     name = getattr(y, "name", None)
-    return _encode(
-        X, y, {"roles": roles, "decimal": decimal, "label": name if isinstance(name, str) else None}
-    )
+    label = name if isinstance(name, str) else None
+    return _encode(X, y, {"roles": roles, "decimal": decimal, "label": label})
 
 
 def encode_longer(X: Any, labels: Mapping[int, Label], settings: dict[str, Any]) -> Encoded:
@@ -81,16 +80,11 @@ def _encode(X: Any, y: Any, settings: dict[str, Any]) -> Encoded:
     else:
         roles = {column: "label" for column in used if _is_label(table.titles[column], settings["label"])}
     roles |= assign_roles(table, named, {})
-    for column in used:  # Vectors would be left out as identifiers, unnoticed.
-        if (
-            column not in roles
-            and isinstance(cells := table.columns[column], list)
-            and _VECTOR.match(cells[0])
-        ):
-            name = table.titles[column]
-            raise InputError(
-                f"Column {name!r} holds vectors. Give each entry a column, or ignore={[name]!r}."
-            )
+    for column, name in enumerate(table.titles):  # Vectors would be left out as identifiers, unnoticed.
+        cells = table.columns[column]
+        if isinstance(cells, list) and _VECTOR.match(cells[0]) and column in used and column not in roles:
+            remedy = f"Give each entry a column, or ignore={[name]!r}."
+            raise InputError(f"Column {name!r} holds vectors. {remedy}")
     labels = [None] * table.size if y is None else as_labels(y, table.size)
     encoded = fit(table, used, roles, np.array([label is None for label in labels]), settings["decimal"])
     return keep(replace(encoded, header=tuple(table.titles)), X, settings)
@@ -142,16 +136,14 @@ def _leak_notices(encoded: Encoded, label: str | None) -> tuple[str, ...]:
     head = np.sort(X[:FEWEST_ROWS], axis=0)
     whole = (head == np.floor(head)).all(axis=0)
     distinct = (head[1:] != head[:-1]).all(axis=0)
-    names: Sequence[str | int] = (
-        [f.name for f in encoded.encoder.features] if encoded.encoder else range(len(whole))
-    )
+    names = [feature.name for feature in encoded.encoder.features] if encoded.encoder else range(X.shape[1])
     table = Table("X", list(map(str, names)), list(X.T), len(X))
     for column in range(len(names)) if encoded.encoder else np.flatnonzero(whole & distinct).tolist():
         name = names[column]
-        reason: Feature | str | None = REASONS["label"] if _is_label(str(name), label) else None
-        if whole[column] and not reason:
-            reason = classify(ColumnStats(table, column, read_numbers(table, column, declared=True)))
-        if isinstance(reason, str):
+        reason = REASONS["label"] if _is_label(str(name), label) else NUMBERS
+        if whole[column] and reason == NUMBERS:
+            reason = apply_rules(ColumnStats(table, column, read_numbers(table, column, declared=True)))
+        if reason != NUMBERS:
             problem = f"Column {name!r} is used, but may give the labels away ({reason}). Leave it out with "
             return (f"{problem}ignore={[name]!r}, or keep it with numbers={[name]!r}.",)
     return ()

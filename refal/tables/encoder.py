@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import scipy
@@ -17,6 +17,8 @@ from .columns import CATEGORIES, EMPTY, IDENTIFIER, NUMBERS, TEXT, ColumnStats, 
 from .numbers import Numbers, check_numbers, decimal_mark, read_numbers
 from .table import MOST_NUMBERS, Table, check_size
 from .text import Vocabulary, count_terms
+
+Placed: TypeAlias = list[tuple[int, Feature]]  # Features, each after its column in a table.
 
 ROLES = ("id", "ignore", CATEGORIES, NUMBERS, TEXT)  # The settings that name columns.
 REASONS = {"id": IDENTIFIER, "ignore": "ignored", "label": "the labels"}  # For the roles that are no feature.
@@ -96,12 +98,9 @@ class Encoder:
     def apply(self, table: Table) -> Encoded:
         """Encode another table, whose columns are matched by name."""
         features = list(zip(self._matched(table), self.features, strict=True))
-        numeric = {column: feature for column, feature in features if feature.kind == NUMBERS}
-        mark = decimal_mark(table, list(numeric), self.decimal)
-        numbers = {
-            column: read_numbers(table, column, mark, declared=True, dash_is_zero=feature.dash_is_zero)
-            for column, feature in numeric.items()
-        }
+        numeric = [(column, feature) for column, feature in features if feature.kind == NUMBERS]
+        mark = decimal_mark(table, [column for column, _ in numeric], self.decimal)
+        numbers = [read_numbers(table, i, mark, declared=True, accounting=f.dash_is_zero) for i, f in numeric]
         return self._encode(table, features, numbers, mark)
 
     def _matched(self, table: Table) -> Iterator[int]:
@@ -118,9 +117,7 @@ class Encoder:
                 raise InputError(problem + setting("ignore", [name]))
             yield found
 
-    def _encode(
-        self, table: Table, features: list[tuple[int, Feature]], numbers: dict[int, Numbers], mark: str
-    ) -> Encoded:
+    def _encode(self, table: Table, features: Placed, numbers: list[Numbers], mark: str) -> Encoded:
         """Encode the features' columns, and fit the vocabulary if there is none yet."""
         notes: dict[str, list[str]] = {topic: [] for topic in _HEADINGS}
         for feature in self.features:
@@ -154,11 +151,9 @@ def fit(
     table: Table, columns: list[int], roles: Mapping[int, str], unlabelled: Mask, decimal: str | None
 ) -> Encoded:
     """Decide the kind of each of these columns, unless `roles` gives it, and encode them."""
-    mark = decimal_mark(
-        table, [column for column in columns if roles.get(column) in (None, NUMBERS)], decimal
-    )
+    mark = decimal_mark(table, [i for i in columns if roles.get(i) in (None, NUMBERS)], decimal)
     features = []
-    numbers = {}
+    numbers = []
     left_out = {}
     for column in columns:
         role = roles.get(column)
@@ -170,7 +165,7 @@ def fit(
         if isinstance(outcome, Feature):
             features.append((column, outcome))
             if outcome.kind == NUMBERS:
-                numbers[column] = parsed
+                numbers.append(parsed)
         elif outcome != EMPTY or table.header[column].strip():
             left_out[table.titles[column]] = outcome
     reasons = listed([f"{name} ({reason})" for name, reason in left_out.items()], 40)
@@ -192,14 +187,11 @@ def documents(table: Table, columns: list[int]) -> list[str]:
 
 
 def _numbers_and_categories(
-    table: Table,
-    features: list[tuple[int, Feature]],
-    numbers: dict[int, Numbers],
-    sparse: bool,
-    notes: dict[str, list[str]],
+    table: Table, features: Placed, numbers: list[Numbers], sparse: bool, notes: dict[str, list[str]]
 ) -> tuple[Matrix, dict[int, Mask]]:
-    """Return X without its text, and the rows that were filled in. `numbers` is emptied, to free memory.
+    """Return X without its text, and the rows that were filled in.
 
+    `numbers` has those of each numeric feature in turn, and is emptied to free memory.
     Each feature puts one value into each row. Only a category varies the column of X that it goes to.
     """
     width = sum(feature.width for _, feature in features)
@@ -216,7 +208,7 @@ def _numbers_and_categories(
             place = start + np.maximum(codes, 0)
             counts = {"unseen": int((codes < 0).sum())}
         else:
-            parsed = numbers.pop(column)
+            parsed = numbers.pop(0)
             values = _filled(table, column, feature, parsed)
             place = np.array([start])
             if (empty := np.isnan(parsed.values)).any():

@@ -44,11 +44,11 @@ class Numbers(NamedTuple):
 
 
 def read_numbers(
-    table: Table, column: int, mark: str = ".", *, declared: bool = False, dash_is_zero: bool = False
+    table: Table, column: int, mark: str = ".", *, declared: bool = False, accounting: bool = False
 ) -> Numbers:
     """Read a column with this decimal mark. Booleans and dates are words, unless `declared` to be numbers.
 
-    `dash_is_zero` says that the column had the accounting format in an earlier table.
+    `accounting` says that the column had the accounting format in an earlier table.
     """
     blocks = table.columns[column]
     if isinstance(blocks, np.ndarray):
@@ -71,7 +71,7 @@ def read_numbers(
             words[rows] = [number is None for number in found]
     # Without a dash the format matters only to a later table, so a few cells are enough.
     cells = table.cells(column) if has_dash else blocks[0].split("\0", 64)[:64]
-    dash_is_zero = dash_is_zero or _is_accounting(cells, values[: len(cells)])
+    dash_is_zero = accounting or _is_accounting(cells, values[: len(cells)])
     if not has_dash:
         return Numbers(values, words, dash_is_zero=dash_is_zero)
     dash = np.array([bool(_DASH.fullmatch(cell)) for cell in cells])
@@ -91,9 +91,8 @@ def check_numbers(table: Table, column: int, numbers: Numbers) -> None:
         others = f" (nor are {bad.sum() - 1} more cells)" if bad.sum() > 1 else ""
         problem = f"{table.cells(column)[row][:60]!r} is not {kind}{others}; correct or empty it, or give "
         names = [table.titles[column]]
-        raise table.refuse(
-            row, column, problem + setting("ignore", names) + " or " + setting("categories", names)
-        )
+        remedy = setting("ignore", names) + " or " + setting("categories", names)
+        raise table.refuse(row, column, problem + remedy)
 
 
 def _is_accounting(cells: list[str], values: Array) -> bool:
@@ -158,9 +157,8 @@ def decimal_mark(table: Table, columns: list[int], decimal: str | None) -> str:
     for blocks in zip(*texts.values(), strict=True):
         for column, block in zip(texts, blocks, strict=True):
             cells = block.split("\0") if "." in block or "," in block else []
-            numbers = [
-                (c, parts[1]) for c in cells if not _is_wordy(c) and (parts := _parts(normalize_text(c)))
-            ]
+            split = ((cell, _parts(normalize_text(cell))) for cell in cells if not _is_wordy(cell))
+            numbers = [(cell, parts[1]) for cell, parts in split if parts]
             for cell, digits in numbers if 2 * len(numbers) >= sum(map(bool, cells)) else ():
                 fitting = [mark for mark, shape in _SHAPES.items() if shape.fullmatch(digits)]
                 if len(fitting) == 1:

@@ -162,7 +162,7 @@ def test_unlabelled_rows_are_refused_or_left_out_on_request(compare, mail):
 def test_a_column_of_measurements_is_not_taken_for_classes(compare, tmp_path):
     path = tmp_path / "prices.csv"
     path.write_text("sold,price\n" + "".join(f"{i % 2},{i}.5\n" for i in range(30)))
-    assert "'price' has 30 different values in 30 rows" in compare(path)[2]
+    assert "is one of 30 different values in 30 rows" in compare(path)[2]
 
 
 @pytest.mark.parametrize(

@@ -235,3 +235,8 @@ def test_suggest_shows_the_start_of_each_text_harmlessly(tmp_path, capsys):
 
 def features_like(first, Z):
     return encode_like(first, Z).X
+
+
+def test_one_column_may_serve_two_features_whose_names_differ_in_case():
+    first = encode_table({"Age": [1.5, None, 3], "age": [4.5, 5, 9]})
+    assert features_like(first, {"age": [7.0]}).tolist() == [[7, 7]]

@@ -9,8 +9,10 @@ from typing import NamedTuple
 
 from ... import files
 from ...errors import InputError
-from ...files import DRAW_COLUMN, ROUND_COLUMN, ROW_COLUMN, TARGET_COLUMN, Dataset, Sheet
+from ...files import Dataset, Sheet
 from ...files.labels import has_label_typos, read_labels
+from ...files.reader import DRAW_COLUMN, ROUND_COLUMN, ROW_COLUMN, TARGET_COLUMN, split_names
+from ...files.writer import row_numbers
 from ...labels import Label
 from ...strategies.default.find import draw, is_dry
 from ...tables.cells import UNLABELLED, label_key, listed, unescape_cell
@@ -59,7 +61,7 @@ class LabelSession:
         if not self.is_resumed:
             _read_keys(table.sheet)  # Refuse damaged keys before WORK is created.
             columns = {name: table.sheet.cells_or_blanks(name) for name in (ORDER, SKIPPED, KEYS)}
-            files.write_table(table, columns | {ROW_COLUMN: files.row_numbers(table.sheet)}, path)
+            files.write_table(table, columns | {ROW_COLUMN: row_numbers(table.sheet)}, path)
         self._file = WorkFile(path, table.sheet.encoding, table.label_column)
         work = self._file.sheet
         if work.find(ORDER) is None:
@@ -69,7 +71,7 @@ class LabelSession:
         self.keys = self._adopt_keys(_read_keys(work))
         self._read_answers(work)
         # Keys follow the order of --classes, except in a WORK of a release that kept no keys.
-        typed = (name for option in table.settings.classes for name in files.split_names(option))
+        typed = (name for option in table.settings.classes for name in split_names(option))
         first = [] if work.find(KEYS) is None else [_matching(self._classes, name) for name in typed]
         keys = class_keys([*filter(None, first), *self.names], self.keys)
         if keys != self.keys:

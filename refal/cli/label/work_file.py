@@ -13,9 +13,11 @@ from pathlib import Path
 
 from ..._base.writes import atomic_write, new_file_mode
 from ...errors import InputError
-from ...files import ROW_COLUMN, Dataset, Sheet, check_new_path, row_numbers
+from ...files import Dataset, Sheet, check_new_path
 from ...files.delimited import read_delimited, write_delimited
+from ...files.reader import ROW_COLUMN
 from ...files.source import read_source
+from ...files.writer import row_numbers
 from ...tables.cells import as_text, label_key, normalize_text, unescape_cell
 
 _RECORD = re.compile(r'[^"\n]*(?:"[^"]*"[^"\n]*)*\n')  # One row of the text that `write_delimited` makes.
