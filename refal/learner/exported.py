@@ -62,23 +62,16 @@ class ModelState:
 
     def predict_table(self, table: Encoded, labels: Mapping[int, Label]) -> Predictions:
         """As `ActiveLearner.predict_table`."""
-        rows = self.check(table)
-        return Predictions.of(self.log_odds(rows), probabilities, self.classes, labels, rows.notices())
+        parts, unfamiliar = self.log_odds(table)
+        return Predictions.of(parts, probabilities, self.classes, labels, unfamiliar.notices())
 
-    def check(self, table: Encoded) -> Unfamiliar:
-        if self.familiar is None or self.shares is None:
-            return Unfamiliar(table.X)
-        return self.familiar.check(table, self.predictor, lambda: self.shares)
-
-    def log_odds(self, rows: Unfamiliar) -> Iterator[Array]:
-        """Yield the log-odds of a checked table, a part at a time."""
-        parts = row_parts(rows.X.shape[0], len(self.classes))
-        return rows.hedged_parts(self.predictor(rows.X[part]) for part in parts)
-
-    @property
-    def table(self) -> Encoded:
-        """The pool's columns, with no rows."""
-        return Encoded(scipy.sparse.csr_array((0, self.width)), self.encoder, header=self.header)
+    def log_odds(self, table: Encoded) -> tuple[Iterator[Array], Unfamiliar]:
+        """Return the log-odds of a table's rows, a part at a time, and what is unfamiliar in them."""
+        unfamiliar = Unfamiliar(table.X)
+        if self.familiar is not None and self.shares is not None:
+            unfamiliar = self.familiar.check(table, self.predictor, lambda: self.shares)
+        parts = row_parts(table.X.shape[0], len(self.classes))
+        return unfamiliar.adjust_parts(self.predictor(table.X[part]) for part in parts), unfamiliar
 
     def write(self, path: Path, *, replace: bool) -> None:
         store = Store()
@@ -104,8 +97,8 @@ class ModelState:
         try:
             row = scipy.sparse.csr_array((1, self.width))
             with np.errstate(invalid="raise", divide="raise"):
-                (log_odds,) = self.log_odds(self.check(Encoded(row, encoder)))
-                tried = probabilities(log_odds)
+                parts, _ = self.log_odds(Encoded(row, encoder))
+                tried = probabilities(next(parts))
             return (
                 tried.shape == (1, len(classes))
                 and (self.shares is None or bool(self.shares.min() > 0))
@@ -188,7 +181,7 @@ class ExportedModel:
         ndarray of shape (n,)
             One of `classes` for each row.
         """
-        return self.classes[np.concatenate(list(map(winners, self._log_odds(Z))))]
+        return np.take(self.classes, np.concatenate(list(map(winners, self._log_odds(Z)))))
 
     def predict_proba(self, Z: Any) -> Array:
         """Return the probability of each class.
@@ -206,9 +199,11 @@ class ExportedModel:
         return np.concatenate(list(map(probabilities, self._log_odds(Z))))
 
     def _log_odds(self, Z: Any) -> Iterator[Array]:
-        unfamiliar = self._state.check(encode_like(self._state.table, Z))
+        state = self._state
+        no_rows = Encoded(scipy.sparse.csr_array((0, state.width)), state.encoder, header=state.header)
+        parts, unfamiliar = state.log_odds(encode_like(no_rows, Z))
         unfamiliar.warn(stacklevel=3)
-        return self._state.log_odds(unfamiliar)
+        return parts
 
     def __repr__(self) -> str:
         return f"<ExportedModel {self._state.strategy}: {len(self._state.classes)} classes>"

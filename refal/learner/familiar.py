@@ -106,14 +106,14 @@ class Unfamiliar:
         for notice in self.notices():
             warnings.warn(notice, RefalWarning, stacklevel=stacklevel + 1)
 
-    def hedged_parts(self, parts: Iterable[Array]) -> Iterator[Array]:
-        """As `hedged`, for the scores of successive rows."""
+    def adjust_parts(self, parts: Iterable[Array]) -> Iterator[Array]:
+        """As `adjust`, for the scores of successive rows."""
         end = 0
         for scores in parts:
             end += len(scores)
-            yield self.hedged(scores, np.arange(end - len(scores), end))
+            yield self.adjust(scores, np.arange(end - len(scores), end))
 
-    def hedged(self, scores: Array, rows: Indices) -> Array:
+    def adjust(self, scores: Array, rows: Indices) -> Array:
         """Return the model's scores of some rows, with the effect of their unfamiliar cells averaged out."""
         if self.predictor is None:
             return scores
@@ -135,9 +135,9 @@ class Unfamiliar:
     def _averaged(self, predictor: Predictor, rows: Indices, is_unknown: Mask) -> Array:
         """Return the mean probabilities of rows, with each stand-in in their unknown cells."""
         X = self.X[rows]
-        spans = [scipy.sparse.eye(len(span), X.shape[1], span.start, bool) for _, span in self.cells]
+        spans = [scipy.sparse.eye(len(span), X.shape[1], span.start) for _, span in self.cells]
         by_column = np.repeat(is_unknown, [span.shape[0] for span in spans], axis=1)
-        unknown = scipy.sparse.csr_array(by_column) @ scipy.sparse.vstack(spans)
+        unknown: Matrix = scipy.sparse.csr_array(by_column) @ scipy.sparse.vstack(spans)
         known = X - unknown.multiply(X)
         filled = (known + unknown.multiply(self.stand_ins[[row]]) for row in range(STAND_INS))
         return np.asarray(sum(probabilities(predictor(Z)) for Z in filled) / STAND_INS)
@@ -154,7 +154,7 @@ def class_shares(pool: Pool, model: Model) -> Array:
     unlabelled = rows[pool.is_unlabelled[rows]]
     counts = np.bincount(pool.codes) + 0.5
     if len(unlabelled):
-        expected = probabilities(pool.fitted(model).on_rows(unlabelled)).mean(axis=0)
+        expected = probabilities(model.scores_on_rows(pool, unlabelled)).mean(axis=0)
         counts += (pool.size - len(pool.labels)) * expected
     return np.asarray(counts / counts.sum())
 
@@ -185,8 +185,8 @@ class Familiar:
         found = [*self._moved(table, plain), *self._emptied(table, plain)]
         cells = [(rows, columns) for rows, columns, _ in found if rows.any()]
         is_wordless, of_text = self._wordless(table)
-        told = [(rows, what) for rows, _, what in found] + [(is_wordless, of_text)]
-        findings = [f"In {rows.sum()} of {len(rows)} rows, {what}." for rows, what in told if what]
+        checks = [(rows, what) for rows, _, what in found] + [(is_wordless, of_text)]
+        findings = [f"In {rows.sum()} of {len(rows)} rows, {what}." for rows, what in checks if what]
         return Unfamiliar(table.X, cells, is_wordless, findings, self.stand_ins, predictor, shares)
 
     def _moved(self, table: Encoded, plain: Matrix) -> Iterator[tuple[Mask, range, str]]:
@@ -200,34 +200,34 @@ class Familiar:
         for position in np.flatnonzero((low < self.near[0]) | (high > self.near[1]) | may_have_shrunk):
             column, near, far = self.columns[position], self.near[:, position], self.far[:, position]
             cells = dense(plain[:, [column]]).ravel()
-            is_outside, is_far = (cells < near[0]) | (cells > near[1]), (cells < far[0]) | (cells > far[1])
+            is_outside = (cells < near[0]) | (cells > near[1])
+            is_far = (cells < far[0]) | (cells > far[1])
             rows = is_outside if self._are_many(is_outside, 0.0, NOTABLE) else is_far
             is_reported = self._are_many(rows, 0.0, 0.0) or is_far.mean() > MOST
             what = f"has moved outside {near[0]:g} to {near[1]:g}"
             what += ", as with another unit or a code for missing values"
             is_tiny = (cells != 0) & (np.abs(cells) < tiny[position])
             if not rows.all() and self._are_many(is_tiny, 1 / 4, MOST):
-                rows, is_reported, what = cells != 0, True, "has shrunk towards 0, as with another unit"
+                rows = cells != 0
+                is_reported = True
+                what = "has shrunk towards 0, as with another unit"
             name = table.encoder.source(column) if table.encoder else column.item()
             yield rows, range(column, column + 1), f"column {name!r} {what}" if is_reported else ""
 
     def _emptied(self, table: Encoded, plain: Matrix) -> Iterator[tuple[Mask, range, str]]:
         """Yield the blank cells of each column that has many more of them than in the pool."""
         features = table.encoder.features if table.encoder else ()
-        for (feature, start), known in zip(_starts(features), self.blank, strict=True):
+        for (feature, span), known in zip(_spans(features), self.blank, strict=True):
             if feature.kind == TEXT:
                 continue
-            if feature.kind == NUMBERS:
-                rows, what = (table.gaps or {}).get(start), "is empty"
-            else:
-                rows, what = (
-                    _are_empty(plain[:, start : start + feature.width]),
-                    "is empty or has a new category",
-                )
+            is_number = feature.kind == NUMBERS
+            rows = (table.gaps or {}).get(span.start) if is_number else _are_empty(plain[:, span])
             if rows is not None and self._are_many(rows, known, MOST):
-                yield rows, range(start, start + feature.width), f"column {feature.name!r} {what}"
+                what = "is empty" if is_number else "is empty or has a new category"
+                yield rows, range(span.start, span.stop), f"column {feature.name!r} {what}"
 
     def _wordless(self, table: Encoded) -> tuple[Mask, str]:
+        """Return the rows whose text has no known word, and what to report of them."""
         if table.encoder and (text := table.text):
             known = self.blank[[feature.kind for feature in table.encoder.features].index(TEXT)]
             rows, finding = _are_empty(table.X, text.words), "the text has no known word"
@@ -239,7 +239,7 @@ class Familiar:
         return np.zeros(table.X.shape[0], bool), ""
 
     def _are_many(self, rows: Mask, known: float, least: float) -> bool:
-        """Whether their share passes the pool's, by more than chance and by `least` of the rest."""
+        """Return whether their share passes the pool's, by more than chance and by `least` of the rest."""
         if rows.mean() <= known + least * (1 - known):
             return False
         tests = max(len(self.blank), len(self.columns))
@@ -260,7 +260,8 @@ def _limits(pool: Pool) -> tuple[Indices, Array, Array]:
         return kept, np.zeros((2, 0)), np.zeros((2, 0))
     columns, middle, counts = columns[kept], middle[kept], counts[kept]
     spread = deviations[len(cells) - 1 - counts // 2, kept]  # The median of those that are not 0.
-    ends, outwards = _ends(X)[:, columns], np.array([[-1.0], [1.0]])
+    ends = _ends(X)[:, columns]
+    outwards = np.array([[-1.0], [1.0]])
     with np.errstate(over="ignore", invalid="ignore"):
         near = ends + outwards * SLACK * (ends[1] - ends[0])
         scaled = np.arcsinh((ends - middle) / spread)
@@ -281,33 +282,32 @@ class _Summariser:
         needs_terms = is_text_alone and bool(_are_empty(pool.X[pool.labelled]).sum() < FEWEST_LABELS)
         if previous:
             return replace(previous, needs_terms=needs_terms)
-        return Familiar(
-            pool.size, *pool.once(_limits), self._blank_shares(pool), needs_terms, self._stand_ins(pool)
-        )
+        blank = self._blank_shares(pool)
+        return Familiar(pool.size, *pool.once(_limits), blank, needs_terms, self._stand_ins(pool))
 
     def _stand_ins(self, pool: Pool) -> Matrix:
         """Return rows of each column's quantiles, shuffled by column as in a Latin hypercube."""
         sample = pool.X[pool.once(sample_of).rows[:SAMPLED_ROWS]]
         random = np.random.default_rng(0)
         ranks = ((np.arange(STAND_INS) + 0.5) * sample.shape[0] / STAND_INS).astype(int)
-        spans = [
-            slice(start, start + feature.width) for feature, start in _starts(self.features) if feature.width
-        ]
+        spans = [span for feature, span in _spans(self.features) if feature.width]
+        if not self.features:
+            spans = [slice(column, column + 1) for column in pool.once(_limits)[0]]
         stand_ins = scipy.sparse.lil_array((STAND_INS, sample.shape[1]))
-        for span in (
-            spans if self.features else [slice(column, column + 1) for column in pool.once(_limits)[0]]
-        ):
+        for span in spans:
             cells = dense(sample[:, span])
             stand_ins[:, span] = cells[np.lexsort(cells.T)[random.permutation(ranks)]]
         return stand_ins.tocsr()
 
     def _blank_shares(self, pool: Pool) -> Array:
-        plain, shares = _without_text(pool.X, pool.text), []
-        for feature, start in _starts(self.features):
+        """Return `Familiar.blank`."""
+        plain = _without_text(pool.X, pool.text)
+        shares = []
+        for feature, span in _spans(self.features):
             if feature.kind == NUMBERS:  # An empty cell was filled with the median.
-                rows = dense(plain[:, [start]]) == feature.median
+                rows = dense(plain[:, [span.start]]) == feature.median
             elif feature.kind == CATEGORIES or pool.text is None:
-                rows = _are_empty(plain[:, start : start + feature.width])
+                rows = _are_empty(plain[:, span])
             else:  # A word counts as known only if two other rows have it.
                 words = pool.X[:, pool.text.words]
                 rows = _are_empty(words, _nonzeros(words) > 2)
@@ -315,11 +315,11 @@ class _Summariser:
         return np.array(shares)
 
 
-def _starts(features: tuple[Feature, ...]) -> Iterator[tuple[Feature, int]]:
-    """Yield each feature with its first column of X."""
+def _spans(features: tuple[Feature, ...]) -> Iterator[tuple[Feature, slice]]:
+    """Yield each feature with its columns of X."""
     start = 0
     for feature in features:
-        yield feature, start
+        yield feature, slice(start, start + feature.width)
         start += feature.width
 
 

@@ -129,8 +129,8 @@ def held_out(pool: Pool, model: Model, rows: int = HELD_OUT_ROWS) -> HeldOut:
         positions = np.argsort(pool.labelled)
         return HeldOut(positions, as_logits(scores[positions]), winners(scores[positions]), guessing)
     parts = [pool.fitted(WithoutFold(model, fold))[0] for fold in folds_needed(pool, rows)]
-    positions, logits, predicted, _ = zip(*parts, strict=True)
-    return HeldOut(np.concatenate(positions), np.concatenate(logits), np.concatenate(predicted))
+    in_folds, logits, predicted, _ = zip(*parts, strict=True)
+    return HeldOut(np.concatenate(in_folds), np.concatenate(logits), np.concatenate(predicted))
 
 
 def as_logits(scores: Array) -> Array:

@@ -18,9 +18,8 @@ from .._numerics.arrays import Array, Indices
 from ..errors import InputError, NotFittedError
 from ..inputs import check_count
 from ..labels import Label, as_labels, refuse_continuous, sorted_classes, winners
-from ..strategies import Query, Strategy
+from ..strategies import Query, Random, RowByRow, Strategy
 from ..strategies.pool import Event, Pool
-from ..strategies.rules import Random, RowByRow
 from ..tables.dataframes import encode_like, encode_longer, encode_table, joined, joined_gram, row_count
 from ..tables.encoder import Encoded
 from . import changes, saving
@@ -379,7 +378,7 @@ class ActiveLearner:
         >>> ActiveLearner([[0], [1], [8], [9]], ["a", None, None, "b"]).predict().tolist()
         ['a', 'a', 'b', 'b']
         """
-        return self.classes[np.concatenate(list(map(winners, self._scores(*self._checked(Z)))))]
+        return np.take(self.classes, np.concatenate(list(map(winners, self._scores(*self._checked(Z))))))
 
     @_locked
     def predict_proba(self, Z: Any = None) -> Array:
@@ -417,7 +416,7 @@ class ActiveLearner:
     def predict_rows(self, rows: Indices) -> NDArray[Any]:
         """For the commands: return `predict()[rows]`, without scoring the other rows."""
         scores = np.asarray(self._apply(self.strategy.learner.decision_function, self._pool.X[rows]))
-        return self.classes[winners(self._checked(None)[1].hedged(scores, rows))]
+        return self.classes[winners(self._checked(None)[1].adjust(scores, rows))]
 
     @_locked
     def predict_table(self, table: Encoded | None, labels: Mapping[int, Label]) -> Predictions:
@@ -631,7 +630,7 @@ class ActiveLearner:
         """Yield f a part at a time, on rows as `_checked` gives them."""
         if Z is not None and not row_count(Z):
             return iter([np.asarray(self._apply(self.strategy.learner.decision_function, Z))])
-        return unfamiliar.hedged_parts(self.strategy.learner.scores_in_parts(self._pool, Z))
+        return unfamiliar.adjust_parts(self.strategy.learner.scores_in_parts(self._pool, Z))
 
     def _apply(self, method: Callable[[Pool, Any], Array | None], Z: Any) -> Array | None:
         """Call a method of the learning model on the pool, or on the rows of Z, which may be none."""
@@ -656,6 +655,5 @@ class ActiveLearner:
 
     def _require_model(self) -> None:
         if len(self._pool.classes) < 2:
-            raise NotFittedError(
-                f"There is no model yet: {self._classes_seen()}. Tell labels of two classes."
-            )
+            seen = self._classes_seen()
+            raise NotFittedError(f"There is no model yet: {seen}. Tell labels of two classes.")

@@ -97,7 +97,8 @@ def table_state(table: Encoded) -> dict[str, Any]:
 
 def restore_table(X: Any, state: dict[str, Any]) -> Encoded:
     """Encode X if it begins with the table that was saved: the labels belong to its rows by position."""
-    saved, settings = state["X"], dict(state.get("column_settings", {}))
+    saved = state["X"]
+    settings = dict(state.get("column_settings", {}))
     is_longer = (hasattr(X, "__len__") or hasattr(X, "tocsr")) and row_count(X) > saved["rows"]
     head = rows_of(X, slice(saved["rows"])) if is_longer else X
     table = encode_again(head, Nullable(ENCODER).read(state.get("columns"), "columns", Store()))
@@ -163,7 +164,8 @@ def restore_strategy(
 
 def upgraded_pickle(state: dict[str, Any]) -> dict[str, Any]:
     """Return the state of a pickle of release 0.2.0, which held the table and the strategy as objects."""
-    table, attributes = state["table"], dict(state["attributes"])
+    table = state["table"]
+    attributes = dict(state["attributes"])
     chosen = attributes.pop("strategy")
     X = table.X if table.given is None else table.given
     if table.X is None:
