@@ -25,23 +25,23 @@ from .source import Settings, decoded, read_bytes, read_source
 from .workbook import is_workbook, read_workbook
 
 ROW_COLUMN = "refal_row"  # Each row's place in a separate file of features, counted from 1.
-ROUND_COLUMN = "refal_round"  # When `find` asked for a row.
-TARGET_COLUMN = "refal_find"  # In search of what.
-DRAW_COLUMN = "refal_draw"  # Its place among the random draws.
+ROUND_COLUMN = "refal_round"  # The round in which `find` asked for the row.
+TARGET_COLUMN = "refal_find"  # The class that `find` was looking for.
+DRAW_COLUMN = "refal_draw"  # The row's place among the random draws that bound the recall.
 
 
 @dataclass(frozen=True)
 class Schema:
-    """How a file was read, which is all that it takes to read a second one in the same way."""
+    """How a file was read. `read_like` uses it to read a second file in the same way."""
 
     name: str
     header: list[str]
     settings: Settings
     label_column: str
     spellings: dict[Label, str]  # Each class as the user spelt it, in order.
-    encoder: Encoder | None  # Unless the features come from an array or a LIBSVM file.
-    width: int | None  # Of features that do.
-    index_base: int  # The first index of a LIBSVM file.
+    encoder: Encoder | None  # None if the features come as a matrix: an array or a LIBSVM file.
+    width: int | None  # The number of columns of such a matrix, or else None.
+    index_base: int  # The index of the first feature in a LIBSVM file: 0 or 1.
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,7 @@ class Dataset(Schema):
     labels: list[Label | None]  # None where a row is unlabelled.
     identifiers: dict[str, list[str]]  # Each identifier column's cells.
     notes: list[str]  # Which columns were used, encoded, filled or left out.
-    decimal: str
+    decimal: str  # The decimal mark with which the numbers were read.
     gaps: dict[int, Mask] | None  # As in `Encoded`.
 
     @property
@@ -93,7 +93,7 @@ class Dataset(Schema):
 
 
 def read(path: Path, settings: Settings) -> Dataset:
-    """Read a file, or for - standard input."""
+    """Read a file, or standard input if the path is "-"."""
     return _read(path, settings.features, settings, None)
 
 
@@ -116,9 +116,9 @@ def _read(path: Path, features: Path | None, settings: Settings, first: Schema |
     target = _label_column(sheet, label, settings, optional=first is not None)
     check_footer(sheet, target)
     roles = _column_roles(sheet, target, settings, optional=first is not None)
-    stated = [name for typed in settings.classes for name in split_names(typed)]
+    listed_classes = [name for typed in settings.classes for name in split_names(typed)]
     known = first.spellings if first else {}
-    labels, spellings = read_labels(sheet, target, stated, known, settings.unlabelled, settings.skip)
+    labels, spellings = read_labels(sheet, target, listed_classes, known, settings.unlabelled, settings.skip)
 
     others = [column for column in sheet.users_columns if column != target]
     if X is None:
@@ -127,18 +127,18 @@ def _read(path: Path, features: Path | None, settings: Settings, first: Schema |
         else:
             encoded = fit(sheet, others, roles, np.array([each is None for each in labels]), settings.decimal)
         _check_short_rows(sheet, encoded.encoder)
-        naming = [i for i in others if encoded.left_out.get(sheet.titles[i]) in (IDENTIFIER, ROW_NUMBER)]
+        id_columns = [i for i in others if encoded.left_out.get(sheet.titles[i]) in (IDENTIFIER, ROW_NUMBER)]
     else:
-        shown = [column for column in others if roles.get(column) != "ignore"]
-        encoded = Encoded(_in_order_of(sheet, X, features, shown) if features else X)
-        naming = [column for column in shown if roles.get(column) == "id"] or shown
+        not_ignored = [column for column in others if roles.get(column) != "ignore"]
+        encoded = Encoded(_in_sheet_order(sheet, X, features, not_ignored) if features else X)
+        id_columns = [column for column in not_ignored if roles.get(column) == "id"] or not_ignored
     notes = [f"Features: {encoded.X.shape[1]}, in {features}."] if features else encoded.notes
     if target is None and not first:
         notes.append(f"There is no column {label or 'label'!r} yet, so every row is unlabelled.")
     label_column = unescape_cell(label or "label") if target is None else sheet.titles[target]
     width = None if X is None else X.shape[1]
     schema = sheet.name, sheet.header, settings, label_column, spellings, encoded.encoder, width, index_base
-    identifiers = {sheet.titles[i]: list(map(unescape_cell, sheet.cells(i))) for i in naming}
+    identifiers = {sheet.titles[i]: list(map(unescape_cell, sheet.cells(i))) for i in id_columns}
     notes += sheet.notes
     return Dataset(*schema, sheet, encoded.X, labels, identifiers, notes, encoded.decimal, encoded.gaps)
 
@@ -208,7 +208,7 @@ def _label_column(sheet: Sheet, name: str | None, settings: Settings, *, optiona
 
 
 def _column_roles(sheet: Sheet, target: int | None, settings: Settings, *, optional: bool) -> dict[int, str]:
-    """Return the roles that the file and the options give. `optional` columns may be absent."""
+    """Return the roles that the file and the options give. If `optional`, named columns may be absent."""
     named = [
         (role, name)
         for role in ROLES
@@ -226,8 +226,8 @@ def _check_short_rows(sheet: Sheet, encoder: Encoder | None) -> None:
             raise sheet.wrong_width(line, cells)
 
 
-def _in_order_of(sheet: Sheet, X: Matrix, path: Path, columns: list[int]) -> Matrix:
-    """Return X with its rows in the sheet's order. `columns` may show that the sheet was sorted."""
+def _in_sheet_order(sheet: Sheet, X: Matrix, path: Path, columns: list[int]) -> Matrix:
+    """Return X with its rows in the sheet's order. Refuse if row numbers in `columns` are shuffled."""
     if sheet.size != X.shape[0]:
         raise InputError(
             f"{sheet.name} has {sheet.size} rows, but {path} has {X.shape[0]}; give the table a header "

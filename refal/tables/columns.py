@@ -1,6 +1,6 @@
 """Decide each column's kind: numbers, categories or text, or else the reason to leave it out.
 
-`RULES`, at the end, is the whole decision. The classes before it measure what its tests ask about.
+`RULES`, at the end, is the whole decision. `TextStats` and `ColumnStats` compute what its rules test.
 """
 
 import re
@@ -37,36 +37,36 @@ _DATE = re.compile(
     rf"(\d{{1,4}}[-/.]\d\d?[-/.]\d{{1,4}}|\d\d?[- ]{_MONTH}[- ,]+\d{{2,4}}"
     rf"|{_MONTH} \d\d?,? \d{{4}}|\d\d?:\d\d)([t :,].*)?"
 )
-_WORD = re.compile(r"(?=.*[^\W\d])[^\d_/\\@=]+")  # It has a letter, and nothing of a code or a path.
-_LONG_SPELT = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff]")  # Thai, Lao, Burmese and Khmer.
+_WORD = re.compile(r"(?=.*[^\W\d])[^\d_/\\@=]+")  # Has a letter, and no digit or any of _ / \ @ =.
+_THAI_LIKE = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff]")  # Thai, Lao, Burmese and Khmer.
 _FILE = re.compile(r"\S\.[a-z][a-z\d]{1,3}$", re.I)
 
 
 @dataclass(frozen=True)
 class Feature:
-    """A column that is used: of numbers with their median, of categories with their levels, or of text."""
+    """A column that the model uses, with what encodes it: a median for numbers, or levels for categories."""
 
     name: str
     kind: str = NUMBERS
-    median: float | None = None  # Without one, an empty cell is refused.
-    dash_is_zero: bool = False
+    median: float | None = None  # Fills empty cells. If None, an empty cell is an error.
+    dash_is_zero: bool = False  # A lone dash means 0, as in the accounting format.
     levels: tuple[Label, ...] = ()
 
     @property
     def width(self) -> int:
-        """How many columns of X are its own. The columns of text share theirs."""
+        """Its number of columns in X. It is 0 for text, since all text columns are encoded together."""
         return 1 if self.kind == NUMBERS else len(self.levels)
 
 
 class TextStats:
-    """Tells sentences and phrases, such as short titles, from names, addresses, file names and codes."""
+    """Whether the cells are `sentences` or short `phrases`, rather than names, addresses, files or codes."""
 
     def __init__(self, values: Collection[str], title: str) -> None:
         sample = sorted(values)[spaced(len(values), SAMPLE_CELLS)]  # The order of the rows must not matter.
         count = later_words = lower_case = 0.0
         for value in (value[:SAMPLE_CHARACTERS] for value in sample):
             words = [word for word in value.split() if _WORD.fullmatch(word)]
-            unspaced = len(UNSPACED.findall(value)) / 2 + len(_LONG_SPELT.findall(value)) / 5
+            unspaced = len(UNSPACED.findall(value)) / 2 + len(_THAI_LIKE.findall(value)) / 5  # In words.
             count += max(len(words), unspaced)
             later_words += len(words[1:])
             lower_case += sum(word.islower() for word in words[1:])
@@ -83,13 +83,13 @@ class TextStats:
 
 @dataclass
 class ColumnStats:
-    """What `RULES` ask about a column. What is costly is measured when it is first asked for."""
+    """The statistics of one column that `RULES` test. Costly ones are computed on first use."""
 
     table: Table
     column: int
     numbers: Numbers
     declared: str | None = None  # The kind that the user gave it.
-    unlabelled: Mask | None = None
+    unlabelled: Mask | None = None  # The rows without a label.
 
     @cached_property
     def values(self) -> Array:
@@ -98,7 +98,7 @@ class ColumnStats:
 
     @cached_property
     def cells(self) -> Counter[str]:
-        """How often each cell occurs that is not empty."""
+        """The count of each distinct non-empty cell."""
         counts = Counter(self.table.cells(self.column))
         return Counter({cell: count for cell, count in counts.items() if not is_empty(cell)})
 
@@ -120,7 +120,7 @@ class ColumnStats:
         return len(self.levels)
 
     def is_filled_only_where_labelled(self) -> bool:
-        """Such as who labelled a row, and how sure they were."""
+        """Whether it is empty in every unlabelled row, as a column of annotators' names would be."""
         rows = self.unlabelled
         if rows is None or len(rows) < 10:
             return False
@@ -139,11 +139,11 @@ class ColumnStats:
 
     @cached_property
     def is_series(self) -> bool:
-        """Whether there are enough finite numbers to tell dates or identifiers by."""
+        """Whether it is numeric, with three or more numbers, all finite."""
         return self.is_numeric and len(self.values) >= 3 and bool(np.isfinite(self.values).all())
 
     def counts_time(self) -> bool:
-        """Whether it holds a spreadsheet's count of days, or seconds since 1970."""
+        """Whether it is titled as a date, with values as large as spreadsheet dates or Unix times."""
         return bool(_DATE_NAME.search(self.table.header[self.column].strip())) and self.values.min() > 10_000
 
     def counts_rows(self) -> bool:
@@ -202,14 +202,14 @@ def is_row_number(values: Array) -> bool:
     return len(values) > 2 and np.ptp(values) == len(values) - 1 and _are_distinct_wholes(values)
 
 
-# A name, a test, and the column's kind or the reason to leave it out. The first test that holds decides.
+# Each rule is a name, a test, and the column's kind or the reason to leave it out. The first match wins.
 RULES: list[tuple[str, Callable[[ColumnStats], bool], str]] = [
     ("declared categories", lambda c: c.declared == CATEGORIES, CATEGORIES),
     ("no cell is filled", lambda c: not c.numbers.filled.any(), EMPTY),
     ("declared text", lambda c: c.declared == TEXT, TEXT),
     ("declared numbers", lambda c: c.declared == NUMBERS, NUMBERS),
     ("notes on the labels", lambda c: c.is_filled_only_where_labelled(), "filled only in labelled rows"),
-    # In a table that is sorted by class, a number that grows with the row gives the labels away.
+    # In a table that is sorted by class, a number that grows with the row leaks the labels.
     ("dates as numbers", lambda c: c.is_series and c.counts_time(), DATES),
     ("row numbers", lambda c: c.is_series and c.counts_rows(), ROW_NUMBER),
     ("titled as ids", lambda c: c.is_series and c.is_titled_id() and _are_whole(c.values), IDENTIFIER),

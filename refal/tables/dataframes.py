@@ -1,4 +1,4 @@
-"""Python's tables: arrays, lists of strings, dicts of columns, and frames of pandas, polars and pyarrow.
+"""Encode, slice and extend arrays, lists of strings, dicts of columns, and pandas, polars or pyarrow frames.
 
 Each is converted once to a `Table`, and encoded. A copy is also kept in the user's own form, for pipelines
 that read it and for appending rows. A library is recognised by its methods, so none is imported.
@@ -26,9 +26,9 @@ from .encoder import REASONS, ROLES, Encoded, Encoder, assign_roles, fit
 from .numbers import MARKS, read_numbers
 from .table import PRINTED_GAPS, Column, Table
 
-Titled: TypeAlias = list[tuple[Any, Any]]  # The user's columns, each after its title.
+Titled: TypeAlias = list[tuple[Any, Any]]  # (title, column) pairs, in the user's own types.
 
-TYPED = "iufbmM"  # numpy's kinds of numbers, booleans, durations and dates.
+ARRAY_KINDS = "iufbmM"  # numpy's kinds of numbers, booleans, durations and dates.
 FEWEST_ROWS = 20  # In a smaller array, a column may well count its rows by chance.
 _VECTOR = re.compile(r"\0*\[ *-?\d+\.[-+\d.e, \n]*\](\0|$)")
 
@@ -37,7 +37,7 @@ _VECTOR = re.compile(r"\0*\[ *-?\d+\.[-+\d.e, \n]*\](\0|$)")
 
 
 def encode_table(X: Any, y: Any = None, decimal: str | None = None, **overrules: Any) -> Encoded:
-    """Return X's features. `overrules` has the columns of each of `ROLES`, and `y` the labels so far."""
+    """Return X's features. `overrules` maps any of `ROLES` to column names. `y` has the labels so far."""
     roles = {role: _names(names) for role, names in overrules.items() if names is not None}
     name = getattr(y, "name", None)
     label = name if isinstance(name, str) else None
@@ -45,7 +45,7 @@ def encode_table(X: Any, y: Any = None, decimal: str | None = None, **overrules:
 
 
 def encode_longer(X: Any, labels: Mapping[int, Label], settings: dict[str, Any]) -> Encoded:
-    """Encode X as a new learner would, given these labels and the `settings` of a shorter table."""
+    """Fit a new encoder to X after rows were appended, with the column `settings` of the original table."""
     if isinstance(X, Encoded):
         return X
     y = list(map(labels.get, range(row_count(X))))
@@ -91,7 +91,7 @@ def _encode(X: Any, y: Any, settings: dict[str, Any]) -> Encoded:
 
 
 def encode_again(X: Any, encoder: Encoder | None) -> Encoded:
-    """Return the features of a saved learner's table. Without an encoder, every column was a number."""
+    """Apply a saved learner's encoder to its table, without refitting. None means all columns are numbers."""
     if isinstance(X, Encoded):
         return X
     columns = _columns_of(X)
@@ -105,7 +105,7 @@ def encode_again(X: Any, encoder: Encoder | None) -> Encoded:
 
 
 def encode_like(first: Encoded, Z: Any) -> Encoded:
-    """Encode more rows. Columns are matched by name, or else by position."""
+    """Encode new rows Z with the encoder of `first`. Columns are matched by name, or else by position."""
     encoder = first.encoder
     if encoder is None or not (first.header or _are_named(_columns_of(Z))):
         return Encoded(check_matrix(Z, "Z", first.X.shape[1], empty=True), encoder)
@@ -115,7 +115,7 @@ def encode_like(first: Encoded, Z: Any) -> Encoded:
 
 
 def keep(encoded: Encoded, X: Any, settings: dict[str, Any]) -> Encoded:
-    """Keep the original table and its settings, for encoding it again. Arrays need no copy."""
+    """Return `encoded` with the settings and a copy of X, for re-encoding. Plain arrays need no copy."""
     encoded = replace(encoded, settings=settings, index=X.index if _is_pandas(X) else None)
     if encoded.encoder is None and _columns_of(X) is None:
         return encoded
@@ -123,13 +123,13 @@ def keep(encoded: Encoded, X: Any, settings: dict[str, Any]) -> Encoded:
 
 
 def _as_matrix(X: Any, columns: Titled | None, table: Table) -> Encoded:
-    """Take every column for a number. An encoder is needed only to find them by name in another table."""
+    """Use an all-numeric table as it is. Named columns get an encoder, to match them in other tables."""
     matrix = check_matrix(np.column_stack([*X.values()]) if isinstance(X, Mapping) and X else X, "X")
     return Encoded(matrix, Encoder(tuple(map(Feature, table.titles))) if _are_named(columns) else None)
 
 
 def _leak_notices(encoded: Encoded, label: str | None) -> tuple[str, ...]:
-    """Return a notice on a matrix's first column that would have been left out of any other table."""
+    """Warn if a column of an all-numeric table may leak the labels. Only the first such one is named."""
     X = encoded.X
     if not isinstance(X, np.ndarray) or len(X) < FEWEST_ROWS or X.shape[1] < 2:
         return ()
@@ -229,7 +229,7 @@ def _as_column(column: Any, name: str) -> Column:
     is_dictionary = hasattr(getattr(column, "type", None), "index_type")
     if not is_dictionary and not isinstance(column, list | tuple | np.ma.MaskedArray):
         values = np.asarray(column)
-        if values.ndim == 1 and values.dtype.kind in TYPED:
+        if values.ndim == 1 and values.dtype.kind in ARRAY_KINDS:
             return values
     entries = [None if not isinstance(e, str) and str(e) in PRINTED_GAPS else e for e in _entries(column)]
     kinds = set(map(type, entries))
@@ -237,7 +237,7 @@ def _as_column(column: Any, name: str) -> Column:
         return np.array(entries)
     if bool not in kinds and all(issubclass(kind, Real | Decimal | None) for kind in kinds):
         values = np.array([np.nan if entry is None else entry for entry in entries])
-        return values if values.dtype.kind in TYPED else as_numbers(values, name)
+        return values if values.dtype.kind in ARRAY_KINDS else as_numbers(values, name)
     return ["\0".join("" if entry is None else str(entry).replace("\0", " ") for entry in entries)]
 
 
@@ -274,7 +274,7 @@ def rows_of(X: Any, rows: Indices | slice) -> Any:
 
 
 def joined(first: Encoded, Z: Any) -> Any:
-    """Return the table as it was given, followed by the rows of Z."""
+    """Return the table behind `first`, in the user's own type, followed by the rows of Z."""
     X = first.given
     if X is None:
         features = _stacked(first.X, encode_like(first, Z).X)
@@ -288,7 +288,7 @@ def joined(first: Encoded, Z: Any) -> Any:
 
 
 def joined_gram(K: Matrix, Z: Any) -> Matrix:
-    """Return a precomputed kernel with the rows of Z, which list K against the old rows and the new."""
+    """Extend the Gram matrix K. Each row of Z has a new row's kernel with the old rows, then the new ones."""
     Z = dense(check_matrix(Z, "Z"))
     rows = K.shape[0]
     if Z.shape[1] != rows + len(Z):
@@ -325,7 +325,7 @@ def _joined_frame(X: Any, first: Encoded, Z: Any) -> Any:
     if not table.size:
         return X
     if isinstance(X, Mapping):
-        return {title: _chained(X[title], new.get(i, [None] * table.size)) for i, title in enumerate(titles)}
+        return {title: _concat(X[title], new.get(i, [None] * table.size)) for i, title in enumerate(titles)}
     if _is_pandas(X):
         pandas = sys.modules["pandas"]
         index = Z.index if _is_pandas(Z) else range(len(X), len(X) + table.size)
@@ -337,10 +337,10 @@ def _joined_frame(X: Any, first: Encoded, Z: Any) -> Any:
             arrow = sys.modules["pyarrow"]
             return arrow.concat_tables([arrow.table(X), arrow.table(named)], promote_options="permissive")
         return sys.modules["polars"].concat([X, type(X)(named)], how="diagonal_relaxed")
-    except Exception as error:  # Each library has its own kinds.
+    except Exception as error:  # Each library raises its own exception types.
         raise InputError(f"Z cannot be joined to X ({error}). Give its columns the types of X's.") from error
 
 
-def _chained(first: Any, second: Any) -> Any:
+def _concat(first: Any, second: Any) -> Any:
     are_arrays = type(first) is type(second) is np.ndarray and first.dtype.kind == second.dtype.kind
     return np.concatenate([first, second]) if are_arrays else [*first, *second]

@@ -18,10 +18,10 @@ from .numbers import Numbers, check_numbers, decimal_mark, read_numbers
 from .table import MOST_NUMBERS, Table, check_size
 from .text import Vocabulary, count_terms
 
-Placed: TypeAlias = list[tuple[int, Feature]]  # Features, each after its column in a table.
+FeatureColumns: TypeAlias = list[tuple[int, Feature]]  # (column index in a table, feature) pairs.
 
 ROLES = ("id", "ignore", CATEGORIES, NUMBERS, TEXT)  # The settings that name columns.
-REASONS = {"id": IDENTIFIER, "ignore": "ignored", "label": "the labels"}  # For the roles that are no feature.
+REASONS = {"id": IDENTIFIER, "ignore": "ignored", "label": "the labels"}  # Why each role is left out.
 DENSE_WIDTH = 128  # A wider X is sparse, if categories leave most of it 0.
 _HEADINGS = {
     NUMBERS: "Numbers",
@@ -36,19 +36,19 @@ _HEADINGS = {
 
 @dataclass(frozen=True)
 class Encoded:
-    """A table's features. `ActiveLearner` and `experiment.run` take it in place of the table."""
+    """A feature matrix X and how it was made. `ActiveLearner` and `experiment.run` accept it as a table."""
 
     X: Matrix
-    encoder: "Encoder | None" = None  # None if the features came as such.
+    encoder: "Encoder | None" = None  # None if the input was already a matrix.
     notes: list[str] = field(default_factory=list)  # Which columns were used, filled or left out.
     notices: tuple[str, ...] = ()  # Warnings about the columns.
-    lines: list[int] | None = None  # Of the rows in a file.
-    header: tuple[str, ...] = ()  # Of a frame that was encoded, for rows that come without names.
-    index: Any = None  # Of a pandas table.
-    decimal: str = "."
+    lines: list[int] | None = None  # Each row's line number, if it was read from a file.
+    header: tuple[str, ...] = ()  # The frame's column names, which new rows without names get by position.
+    index: Any = None  # The row index, if the table came from pandas.
+    decimal: str = "."  # The decimal mark with which the numbers were read.
     given: Any = None  # A copy of the frame or the texts, for encoding it again with more rows.
     settings: dict[str, Any] = field(default_factory=dict)  # The user's settings of the columns.
-    gaps: dict[int, Mask] | None = None  # The rows that were filled in, by column of X.
+    gaps: dict[int, Mask] | None = None  # By column of X, the rows that were filled with the median.
 
     @property
     def text(self) -> TextBlocks | None:
@@ -59,7 +59,7 @@ class Encoded:
         return self.encoder.left_out if self.encoder else {}
 
     def place(self, row: int, column: int) -> str:
-        """Name a cell of X as its user knows it."""
+        """Describe a cell of X for a message, by its row and column in the user's table."""
         where = f"Row {row + 1} (line {self.lines[row]})" if self.lines else f"Row {row} (counted from 0)"
         if self.encoder:
             return f"{where}, column {self.encoder.source(column)!r}"
@@ -70,19 +70,19 @@ class Encoded:
 
 @dataclass(frozen=True)
 class Encoder:
-    """X has the numbers and the one-hot categories in the table's order, and then the blocks of text."""
+    """A fitted map from a table to X: numbers and one-hot categories in column order, then text features."""
 
     features: tuple[Feature, ...]
-    left_out: dict[str, str] = field(default_factory=dict)  # Each other column's reason.
+    left_out: dict[str, str] = field(default_factory=dict)  # Why each unused column is left out, by name.
     vocabulary: Vocabulary | None = None
-    decimal: str | None = None  # "point" or "comma". Without it, each table's cells must show their mark.
+    decimal: str | None = None  # "point" or "comma". If None, it is inferred from each table's cells.
 
     @property
     def text(self) -> TextBlocks | None:
-        return self.vocabulary.blocks(self._plain_width) if self.vocabulary else None
+        return self.vocabulary.blocks(self._non_text_width) if self.vocabulary else None
 
     @property
-    def _plain_width(self) -> int:
+    def _non_text_width(self) -> int:
         return sum(feature.width for feature in self.features)
 
     @property
@@ -117,15 +117,15 @@ class Encoder:
                 raise InputError(problem + setting("ignore", [name]))
             yield found
 
-    def _encode(self, table: Table, features: Placed, numbers: list[Numbers], mark: str) -> Encoded:
+    def _encode(self, table: Table, features: FeatureColumns, numbers: list[Numbers], mark: str) -> Encoded:
         """Encode the features' columns, and fit the vocabulary if there is none yet."""
         notes: dict[str, list[str]] = {topic: [] for topic in _HEADINGS}
         for feature in self.features:
             notes[feature.kind].append(feature.name + f" ({feature.width})" * (feature.kind == CATEGORIES))
         texts = [column for column, feature in features if feature.kind == TEXT]
-        plain = [(column, feature) for column, feature in features if feature.kind != TEXT]
-        sparse = bool(texts) or self._plain_width > max(DENSE_WIDTH, 2 * len(plain))
-        X, gaps = _numbers_and_categories(table, plain, numbers, sparse, notes)
+        non_text = [(column, feature) for column, feature in features if feature.kind != TEXT]
+        sparse = bool(texts) or self._non_text_width > max(DENSE_WIDTH, 2 * len(non_text))
+        X, gaps = _numbers_and_categories(table, non_text, numbers, sparse, notes)
         vocabulary = self.vocabulary
         if texts:
             pieces = count_terms(documents(table, texts))
@@ -136,7 +136,7 @@ class Encoder:
 
 
 def assign_roles(table: Table, named: Iterable[tuple[str, str]], taken: Mapping[int, str]) -> dict[int, str]:
-    """Return the role of each column in `taken` or `named`, which pairs a role with a column's name."""
+    """Return roles by column index: those already in `taken`, plus the (role, column name) pairs `named`."""
     roles = dict(taken)
     for role, name in named:
         if (column := table.find(name)) is None:
@@ -187,12 +187,12 @@ def documents(table: Table, columns: list[int]) -> list[str]:
 
 
 def _numbers_and_categories(
-    table: Table, features: Placed, numbers: list[Numbers], sparse: bool, notes: dict[str, list[str]]
+    table: Table, features: FeatureColumns, numbers: list[Numbers], sparse: bool, notes: dict[str, list[str]]
 ) -> tuple[Matrix, dict[int, Mask]]:
     """Return X without its text, and the rows that were filled in.
 
-    `numbers` has those of each numeric feature in turn, and is emptied to free memory.
-    Each feature puts one value into each row. Only a category varies the column of X that it goes to.
+    `numbers` has each numeric feature's parsed cells, in order, and is emptied to free memory.
+    Each feature stores one value per row: a number in its column of X, or a 1 in its level's column.
     """
     width = sum(feature.width for _, feature in features)
     stored = len(features) if sparse else width
