@@ -1,4 +1,4 @@
-"""What `label`, `suggest` and `predict` share: their options, and a learner that is kept in a table."""
+"""What `label`, `suggest` and `predict` share: options, a learner built from a table, and reports."""
 
 import argparse
 import re
@@ -24,7 +24,7 @@ from .table_options import add_table_arguments, table_settings
 from .terminal import progress_line, say
 
 WITHOUT_HISTORY = [name for name in NAMES if not strategy(name).rule.needs_history]
-DOUBT = "refal_doubt"
+DOUBT = "refal_doubt"  # The output column that ranks the suspected label errors.
 FIND_HINT = "To collect the rows of a rare class, give --find LABEL."
 ROWS_LISTED, IDENTIFIERS_LISTED = 10, 2
 
@@ -137,7 +137,7 @@ def assessment_report(learner: ActiveLearner) -> str:
         return f"There is no model until two classes have a label.{hint}"
     try:
         assessment = learner.assess()
-    except ConvergenceError as error:  # The result itself rests on a certified fit, so it is kept.
+    except ConvergenceError as error:  # Only the estimate failed, so the command's output is still valid.
         return f"Its accuracy could not be estimated. {error}"
     if is_default and assessment.rare:
         rare = format_label(assessment.rare[0])
@@ -151,11 +151,11 @@ def _can_assess(learner: ActiveLearner) -> bool:
 
 @progress_line("Checking the labels")
 def doubted(learner: ActiveLearner) -> dict[int, Label]:
-    """Return the rows whose label the other labels dispute, worst first, each with the class they give it."""
+    """Return the probably mislabelled rows, worst first, each with the class that other labels predict."""
     labels = learner.labels
     try:
         doubts = learner.doubts(max(1, len(labels)))
-    except ConvergenceError as error:  # As in `model_report`.
+    except ConvergenceError as error:  # As in `assessment_report`.
         say(f"The labels could not be checked. {error}")
         return {}
     entries = zip(doubts.rows.tolist(), doubts.scores, doubts.predicted.tolist(), strict=True)
@@ -196,12 +196,12 @@ _DRAW = re.compile(r"(drawn|before) ([1-9][0-9]{0,9}) in ([1-9][0-9]{0,9}) rows"
 
 
 class Search(NamedTuple):
-    """The rounds that count for a target and the draws, by row, and their columns, ready to write."""
+    """The state of --find for one target class, as a table stores it."""
 
-    rounds: dict[int, int]
-    draws: dict[int, int]
-    columns: dict[str, list[str]]
-    has_changed: bool
+    rounds: dict[int, int]  # By row, the round in which it was asked for this target.
+    draws: dict[int, int]  # By row, j for the j-th random draw, or −j if it was answered before that draw.
+    columns: dict[str, list[str]]  # The cells to write back, by column name.
+    has_changed: bool  # Rows were added or removed, so the rounds and draws were reset.
 
 
 def read_search(sheet: Sheet, labels: Sequence[Label | None], target: str) -> Search:
@@ -210,34 +210,34 @@ def read_search(sheet: Sheet, labels: Sequence[Label | None], target: str) -> Se
     Every row records the target that it was searched for, so a row without one was added later, and the
     search starts again. A round counts only for its own target, and a draw for every target.
     """
-    numbers, sought = sheet.cells_or_blanks(ROUND_COLUMN), sheet.cells_or_blanks(TARGET_COLUMN)
+    numbers, targets = sheet.cells_or_blanks(ROUND_COLUMN), sheet.cells_or_blanks(TARGET_COLUMN)
     has_changed = sheet.find(TARGET_COLUMN) is not None and any(
-        label is None and not unescape_cell(cell) for label, cell in zip(labels, sought, strict=True)
+        label is None and not unescape_cell(cell) for label, cell in zip(labels, targets, strict=True)
     )
     draws = _read_draws(sheet)
     if has_changed or draws is None:
         has_changed = True
         numbers, draws = [""] * len(labels), {}
-    sought = [unescape_cell(cell) or target for cell in sought]
+    targets = [unescape_cell(cell) or target for cell in targets]
     rounds = {}
     for row, cell in enumerate(numbers):
-        if unescape_cell(cell) and label_key(sought[row]) == label_key(target):
+        if unescape_cell(cell) and label_key(targets[row]) == label_key(target):
             if not isinstance(number := label_key(cell), int) or not 0 < number < 2**31:
                 problem = f"{unescape_cell(cell)!r} is no round; give 1, 2, 3 …, or leave it empty"
                 raise sheet.refuse(row, sheet.find(ROUND_COLUMN) or 0, problem)
             rounds[row] = number
     cells = [draw_cell(draws.get(row), len(labels)) for row in range(len(labels))]
-    columns = {ROUND_COLUMN: numbers, TARGET_COLUMN: sought, DRAW_COLUMN: cells}
+    columns = {ROUND_COLUMN: numbers, TARGET_COLUMN: targets, DRAW_COLUMN: cells}
     return Search(rounds, draws, columns, has_changed)
 
 
 def draw_cell(number: int | None, size: int) -> str:
-    """Return a row's entry in the record of draws. It names the table's size, so that a change shows."""
+    """Format a value of `Search.draws` as a cell. The table's size is there to detect a change of rows."""
     return f"{'drawn' if number > 0 else 'before'} {abs(number)} in {size} rows" if number else ""
 
 
 def _read_draws(sheet: Sheet) -> dict[int, int] | None:
-    """Return the record of draws, or None if they were drawn from a table of another size."""
+    """Return `Search.draws`, or None if they were drawn from a table of another size."""
     draws, seen = {}, set()
     for row, cell in enumerate(map(unescape_cell, sheet.cells_or_blanks(DRAW_COLUMN))):
         if not cell:

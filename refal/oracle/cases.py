@@ -1,4 +1,4 @@
-"""The cases of a run, and the files that store them.
+"""Test cases for ports (other implementations of refal), and the files that store them.
 
 A run has small cases, cases of real size, and optionally cases on the port author's own table. A file holds
 either all cases, for ports that run without Python, or one failure, for replay. The first kind also has
@@ -26,12 +26,12 @@ from .protocol import VERSION, Fields, Message, ReplyFields, decode, encode, mes
 from .report import Attempt
 
 FRESH_CASES = 12  # Random cases of each operation in a run.
-FRESH_STORED = 3  # And in a file.
+FRESH_STORED = 3  # Random cases of each operation in a file of all cases.
 FORMAT = "refal-cases"
 LARGEST_FILE = 200_000_000  # Bytes of a file to replay, with room for an editor's indentation.
-TRACE_TOLERANCE = 1e-3
+TRACE_TOLERANCE = 1e-3  # SMO's stopping tolerance in the traces.
 
-Table = tuple[Matrix, Array]
+Table = tuple[Matrix, Array]  # X, and labels of 1 and −1.
 
 
 def all_cases(name: str, seed: int, quick: bool, table: Table | None, fresh: int = FRESH_CASES) -> list[Case]:
@@ -41,14 +41,14 @@ def all_cases(name: str, seed: int, quick: bool, table: Table | None, fresh: int
 
 
 def cases_for(name: str, seed: int, fresh: int = FRESH_CASES) -> list[Case]:
-    """Return an operation's named cases, then fresh ones that depend on its name and the seed alone."""
+    """Return an operation's fixed small cases, then `fresh` random ones, seeded by its name and `seed`."""
     operation, random = OPERATIONS[name], np.random.default_rng([seed, *name.encode()])
     drawn = [Case(f"fresh-{i}", "any bug", operation.fresh(random)) for i in range(1, fresh + 1)]
     return operation.named_cases() + drawn
 
 
 def large_cases(name: str, seed: int) -> list[Case]:
-    """Return the cases of real size. All but the last are the same for every seed."""
+    """Return the cases of realistic size. All but the last are the same for every seed."""
     operation, fixed = OPERATIONS[name], np.random.default_rng([*name.encode()])
     seeks = "a dropped tail, a narrow index or a stale cache row"
     cases = [
@@ -68,7 +68,7 @@ def data_cases(name: str, seed: int, table: Table) -> list[Case]:
     random = np.random.default_rng([seed, 2, *name.encode()])
     for size in sorted({min(rows, len(y)) for rows, _ in operation.shapes})[-3:]:
         rows = random.permutation(len(y))
-        first = [int((y[rows] == sign).argmax()) for sign in (1, -1)]  # Any leading part has both classes.
+        first = [int((y[rows] == sign).argmax()) for sign in (1, -1)]  # So every sample has both classes.
         rows = np.concatenate([rows[first], np.delete(rows, first)])[:size]
         request = operation.on_table(random, X[rows], y[rows])
         cases.append(Case(f"data-{size}", "any bug, on your table", request, large=True))
@@ -92,7 +92,7 @@ def prepared_table(data: Any) -> Table:
     return Scaling(np.zeros(len(largest)), 1 / np.where(largest > 0, largest, 1))(X), y
 
 
-def _entry(name: str, case: Case) -> Message:
+def _solved(name: str, case: Case) -> Message:
     operation = OPERATIONS[name]
     problem = operation.read(Fields(case.request))
     reply = message(**operation.solve(problem))
@@ -111,7 +111,7 @@ def _document(entries: list[Message]) -> Message:
 
 def stored_cases(seed: int = 0, quick: bool = False) -> Message:
     """Return every operation's cases, with answers, tolerances and traces. `quick` leaves out the large."""
-    entries = [_entry(op, c) for op in OPERATIONS for c in all_cases(op, seed, quick, None, FRESH_STORED)]
+    entries = [_solved(op, c) for op in OPERATIONS for c in all_cases(op, seed, quick, None, FRESH_STORED)]
     return _document(entries) | {"traces": traces()}
 
 
@@ -121,9 +121,9 @@ def write_new(path: Path, document: Message) -> None:
 
 
 def save_failure(folder: Path, name: str, failure: Attempt) -> Path:
-    """Write a failing case, after those that it needs, under the first free name, and return that."""
-    earlier = [_entry(*asked) for asked in failure.earlier]
-    document = _document([*earlier, _entry(name, failure.case) | {"port_reply": failure.reply}])
+    """Write a failing case and the earlier ones that reproduce it to a new file. Return its path."""
+    earlier = [_solved(*asked) for asked in failure.earlier]
+    document = _document([*earlier, _solved(name, failure.case) | {"port_reply": failure.reply}])
     folder.mkdir(parents=True, exist_ok=True)
     numbers = itertools.count(1)
     while True:

@@ -1,4 +1,4 @@
-"""Run cases against a port: judge and time its replies, and shrink a failure to a small case."""
+"""Test a port (another implementation of refal): judge and time its replies, and minimise a failing case."""
 
 import itertools
 import reprlib
@@ -22,11 +22,11 @@ from .protocol import BadReply, Fields, Functions, Message, NoReply, Process, me
 from .report import Asked, Attempt, Report, Result, Timing
 
 SHRINK_SECONDS = 5.0
-SIZES = (30, 100, 300, 1000, 3000, 10_000)  # Times are summed over the cases of up to so many rows.
+SIZES = (30, 100, 300, 1000, 3000, 10_000)  # Upper edges, in rows, of the bins in which times are summed.
 
 
 class Session:
-    """One port, and all that it has been asked since it last started."""
+    """Runs cases on one port. It records the requests since the port started, to reproduce failures."""
 
     def __init__(self, port: Functions | Process, profile: Profile, shrink: bool) -> None:
         self.port = port
@@ -66,14 +66,14 @@ class Session:
         return Attempt(case, reply, verdict, self.port.stderr)
 
     def _is_beyond_profile(self, operation: Operation, failed: Attempt) -> bool:
-        """Return whether the port gave no answer to a large case that is beyond its profile's arithmetic."""
+        """Whether a large case got no usable reply, and even refal's is inconclusive at this precision."""
         request = failed.case.request
         if not failed.case.large or failed.verdict.checks:
             return False
         return operation.judge(request, operation.answer(request), self.profile).status == "inconclusive"
 
     def _timings(self, operation: Operation, answered: Sequence[tuple[Message, float]]) -> list[Timing]:
-        """Time refal on the same requests. This comes last, so that no hello splits a run of cases."""
+        """Time refal on the same requests. Done last, since timing the transfer sends extra requests."""
         totals: dict[int, Array] = {}
         for request, seconds in answered:
             problem = operation.read(Fields(request))
@@ -82,9 +82,9 @@ class Session:
             began = time.perf_counter()
             operation.solve(problem)
             own = time.perf_counter() - began
-            passing = self.port.seconds_to_pass(request)
+            transfer = self.port.seconds_to_pass(request)
             rows = next((size for size in SIZES if size >= row_count(request)), row_count(request))
-            totals[rows] = totals.get(rows, 0) + np.array([1, seconds, passing, own])
+            totals[rows] = totals.get(rows, 0) + np.array([1, seconds, transfer, own])
         sums = sorted((rows, *total.tolist()) for rows, total in totals.items())
         return [Timing(rows, int(n), max(port - sent, 0.0), own, sent) for rows, n, port, sent, own in sums]
 
@@ -110,7 +110,7 @@ class Session:
         return self._fails_again([*shrunk.earlier, (name, shrunk.case)], failed) or found
 
     def _shrink(self, name: str, failed: Attempt, deadline: float) -> Attempt:
-        """Take smaller requests while the port fails them. The earlier ones lose the same rows."""
+        """Shrink the request for as long as the port still fails it. Earlier requests lose the same rows."""
         while True:
             run = [*failed.earlier, (name, failed.case)]
             for requests in zip(*(OPERATIONS[op].smaller(case.request) for op, case in run), strict=False):
@@ -127,7 +127,7 @@ class Session:
                 return failed
 
     def _fails_again(self, run: list[Asked], failed: Attempt, restart: bool = True) -> Attempt | None:
-        """Return the last attempt if it fails in the same way: by a check, or with no answer."""
+        """Send `run` again. Return its last attempt if that fails as `failed` did: by a check, or not."""
         if restart:
             self.port.stop()
         *_, again = (self._attempt(*asked) for asked in run)
@@ -165,7 +165,7 @@ def check(
     quick: bool = False,
     data: Any = None,
 ) -> Report:
-    """Judge a port that can be called from Python, on named and fresh cases.
+    """Judge a port that can be called from Python, on fixed and random cases.
 
     Parameters
     ----------
@@ -175,7 +175,7 @@ def check(
     profile : {"float64", "float32", "practical"}
         How exact the port claims to be: see `PROFILES`. "practical" suits LIBSVM's defaults.
     seed : int, optional
-        Fixes the fresh cases. Without it they are new on each call, and the report gives their seed.
+        Fixes the random cases. Without it they are new on each call, and the report gives their seed.
     quick : bool
         Leave out the cases of real size, which alone show most bugs of fast ports.
     data : pair of a table and its labels, optional
@@ -305,7 +305,7 @@ def check_command(
         done, total = itertools.count(1), sum(map(len, cases.values()))
         for name in names:
             report.results[name] = session.run(name, cases[name], lambda: progress(next(done), total))
-    except BadReply as error:  # From the first hello. The session catches all later ones.
+    except BadReply as error:  # From the opening handshake, "hello". The session catches all later ones.
         port.stop()
         case = Case("hello", "a port that does not follow the protocol", {})
         failure = Attempt(case, None, Verdict("fail", note=str(error)), port.stderr)

@@ -1,4 +1,4 @@
-"""Choose the next row. The choice depends on the answers alone, and not on their timing.
+"""Choose the next row that `refal label` shows. The choice depends on the answers, not on their timing.
 
 At first each row is chosen from all the answers before it. As labels grow, a fit takes longer and one label
 changes less. So from `ONE_BY_ONE` rows on, a batch is chosen while the batch before it is being answered.
@@ -16,9 +16,9 @@ from ..labelling import assessment_report
 from ..terminal import progress_line
 from .session import Answer, LabelSession
 
-ONE_BY_ONE = 100
+ONE_BY_ONE = 100  # Rows that are labelled or skipped, including those from before the session.
 BATCH = 5
-REQUESTS_KEPT = 4  # So that an undo need not choose again.
+REQUESTS_KEPT = 4  # The latest choices are cached, so that an undo need not choose again.
 
 
 class _Request(NamedTuple):
@@ -30,7 +30,7 @@ class _Request(NamedTuple):
 
 
 class RowChooser:
-    """Keeps a learner in step with a session's answers. It has been told the session's `earlier` rows."""
+    """Chooses rows with a learner, which must already know the table's other labels, `session.earlier`."""
 
     def __init__(self, learner: ActiveLearner, session: LabelSession, seed: int) -> None:
         self._learner, self._session, self._seed = learner, session, seed
@@ -51,16 +51,16 @@ class RowChooser:
         if request not in self._chosen:  # Choose in this thread, where Ctrl-C can stop it.
             self._chosen[request] = Future()
             self._chosen[request].set_result(self._choose(request))
-        coming = [row for row in self._chosen[request].result() if row not in rows[batch_start:]]
+        unanswered = [row for row in self._chosen[request].result() if row not in rows[batch_start:]]
         if request.size > 1:
-            following = self._request(rows + coming, batch_start + BATCH)
+            following = self._request(rows + unanswered, batch_start + BATCH)
             if following not in self._chosen:
                 self._chosen[following] = self.background.submit(self._choose, following)
         self._chosen = dict(list(self._chosen.items())[-REQUESTS_KEPT:])
-        return coming[0]
+        return unanswered[0]
 
     def assess(self, answers: Sequence[Answer]) -> str:
-        """Return, in words, how good the model of these answers is."""
+        """Return a report on the accuracy of the model that is fitted to these answers."""
         with self._learner_lock:
             self._tell(tuple(answers))
             if self._session.draws:
@@ -86,17 +86,17 @@ class RowChooser:
 
     def _tell(self, answers: tuple[Answer, ...]) -> None:
         """Retract what the learner knows that is not in `answers`, and tell it the rest of them."""
-        same = len(self._told)
-        while self._told[:same] != answers[:same]:
-            same -= 1
-        if undone := self._told[same:]:
+        shared = len(self._told)
+        while self._told[:shared] != answers[:shared]:
+            shared -= 1
+        if undone := self._told[shared:]:
             self._learner.retract([answer.row for answer in undone])
-        self._told = answers[:same]
-        for answer in answers[same:]:
+        self._told = answers[:shared]
+        for answer in answers[shared:]:
             if answer.label is None:
                 self._learner.skip(answer.row)
             else:
                 self._learner.tell([answer.row], [answer.label])
             self._told += (answer,)
-        if self._session.target:  # The session makes the random draws, since none may be chosen ahead.
+        if self._session.target:  # With no rounds the learner makes no random draws. The session makes them.
             self._learner.rounds = {}

@@ -1,8 +1,8 @@
 """What is learnt from the pool without labels: which rows are duplicates, and the views of its columns.
 
-A view is called on its own columns to give blocks, and has `base_kernels` for `fisher` and a `likeness`
-kernel for `find`. A new view needs a field in `Views`, its columns in `Views.present`, and its prior in
-`Features`. All else goes by the names of blocks.
+A view, `Numbers` or `Words`, maps one group of columns to blocks, which are named feature matrices. It has
+`base_kernels` for the strategy `fisher`, and a `likeness` kernel for `find`. A new view needs only a field in
+`Views`, its columns in `Views.present`, and its prior weight in `Features`.
 """
 
 from collections.abc import Container
@@ -22,7 +22,7 @@ from .words import Words
 SAMPLE_ROWS = 2000  # The views are learnt from so many rows, which bounds the time on a large pool.
 KEPT_ROWS = 20_000  # The blocks of a pool are cached up to this size, at about 2 kB a row.
 KEPT_ENTRIES = 2**25  # And up to so many entries of X, which take 270 MB.
-TEXT_PRIOR = 1.5  # The text's prior over the numbers', per root of its words and pairs of words. Tuned.
+TEXT_PRIOR = 1.5  # The text's prior weight is this × √(words and bigrams per row); the numbers' is 1. Tuned.
 COSTLY = "graph", "text_graph", "runs"  # Blocks that are made only if they are wanted.
 
 
@@ -40,7 +40,7 @@ class RowKeys:
 
 
 class Sample(NamedTuple):
-    """Some of a pool's rows, and the position among them of each that repeats no earlier one."""
+    """A sample of a pool's rows. `distinct` has the position in `rows` of each one's first occurrence."""
 
     rows: Indices
     distinct: Indices
@@ -55,9 +55,9 @@ def sample_of(pool: Pool) -> Sample:
 
 
 def items_among(pool: Pool, order: Indices) -> tuple[Indices, Indices]:
-    """Return each item's first label and each label's item. Items are numbered in this order of labels.
+    """Return each item's first position in `pool.labelled`, and each position's item, both going by `order`.
 
-    Duplicate rows are one item, unless the table is mostly duplicates.
+    An item is a labelled row with its duplicates. If the table is mostly duplicates, each row is an item.
     """
     keys = order if pool.once(sample_of).copies_are_items else pool.once(RowKeys)[pool.labelled[order]]
     _, firsts, groups = np.unique(keys, return_index=True, return_inverse=True)
@@ -100,7 +100,7 @@ class Features:
     """A pool's views, their priors, and the blocks of its rows. Get it with `pool.once(Features)`."""
 
     def __init__(self, pool: Pool, offered: Container[str] = COSTLY) -> None:
-        """Of the costly blocks, only those that are `offered` can be made."""
+        """`offered` names the `COSTLY` blocks that may be asked for later."""
         self._X = X = pool.X
         self._offered = offered
         self.random_priority = np.random.default_rng(pool.seed).random(pool.size)  # A seeded order of rows
@@ -119,7 +119,7 @@ class Features:
                     "counts only as an extreme one. If it stands for a missing value, replace it.",
                 )
         if pool.text and first_word < X.shape[1]:
-            first_run = pool.text.words.stop - first_word
+            first_run = pool.text.words.stop - first_word  # Where the character n-grams begin.
             words = Words(columns_of(sample, first_word, None), distinct, first_run, offered)
             # The longer a text, the likelier it is what the labels are about.
             priors.append(TEXT_PRIOR * stored_width(sample[:, pool.text.words]) ** 0.5)

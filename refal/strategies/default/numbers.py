@@ -1,4 +1,4 @@
-"""The view of a table's numbers and categories.
+"""Features and kernels for a table's numbers and one-hot categories: one view, as `features` defines it.
 
 The d columns are scaled robustly, and then by one factor, to give x. About its mean μ, ‖x − μ‖² averages 1.
 The view's kernels are weighted sums of these parts:
@@ -37,19 +37,19 @@ from .graph import ANCHORS, Distances, Graph, between_directions, principal_axes
 
 CLIPPED_ONE_IN = 100  # Values clipped on each side before the spread is taken, so that no outlier sets it.
 MAX_SCALED = 3.0  # The cut-off after asinh. That is ten spreads from the median.
-OUTLIER_SPREADS = 100  # So far from the median, a value is probably a placeholder.
+OUTLIER_SPREADS = 100  # So far from the median, a value is probably a code for a missing value.
 MAX_DENSE_COLUMNS = 128  # With more, x may stay sparse, and the graph is built on the principal components.
-MAX_L1_COLUMNS = 10  # A 1-norm takes seven times as long as a dot product.
+MAX_L1_COLUMNS = 10  # The most columns in a 1-norm, which takes seven times as long as a dot product.
 L1_PER_L2 = 0.8  # √(2/π), the ratio of ‖x − z‖₁/√d to ‖x − z‖ for normal columns.
-SMOOTHING = 0.01  # Of a square root near 0, where it would magnify rounding.
+SMOOTHING = 0.01  # ε in √(t + ε²) − ε, which replaces √t, since that magnifies rounding near 0.
 COMPONENTS = 48  # The most principal components. Each adds to the time of every row.
-FLOOR = 0.1  # Of the mean λ_j or ‖x − μ‖², and added to each, so that the smallest do not dominate.
+FLOOR = 0.1  # This fraction of its mean is added to each λ_j and ‖x − μ‖², so that tiny ones do not dominate.
 MAX_RELEVANT = 64  # The most columns with a share s_j. They are held dense.
-PRIOR_ROWS = 3  # The pool's variance counts as so many labelled rows, lest a column look noiseless by chance.
+PRIOR_ROWS = 3  # Pseudo-count with which the within-class variance is shrunk towards the pool's variance.
 RELEVANCE_POWER = 1.5  # How steeply s_j rises with the column's χ².
 STANDS_OUT = 3.5  # Times the mean share. A column with more may decide the class nearly alone.
-RELEVANT_RATE = 2.0  # Of relevant_laplace.
-MINOR_WEIGHT = 0.3  # In it, of the Δ_j² of the columns outside the 1-norm.
+RELEVANT_RATE = 2.0  # The factor 2 in the exponent of relevant_laplace.
+MINOR_WEIGHT = 0.3  # In relevant_laplace, the weight of Δ_j² for the columns outside the 1-norm.
 PAIRED = "x", "along_mean", "norms", "along_axes", "stretched"  # The blocks that `Numbers.parts` reads.
 
 
@@ -80,7 +80,7 @@ class RobustScaling:
         rounding = np.maximum(4 * UNIT_ROUNDOFF * np.abs(median), 1e-200)  # The inverse must not overflow.
         flat = np.flatnonzero((spread <= rounding) & (nonzeros > 0))
         deviations = shift_and_scale(scipy.sparse.csr_array(columns[:, flat]), median[flat], 1.0)
-        spread[flat] = _median_nonzero_size(deviations)
+        spread[flat] = _median_nonzero_abs(deviations)
 
         self.kept = np.flatnonzero(spread > rounding)
         self.median = median[self.kept]
@@ -105,7 +105,7 @@ class RobustScaling:
         return row, self.kept.item(column), ends.item(side, column)
 
 
-def _median_nonzero_size(X: Matrix) -> Array:
+def _median_nonzero_abs(X: Matrix) -> Array:
     """Return the lower median of each column's absolute values that are not 0, or 0 if all are."""
     sizes = abs(scipy.sparse.csc_array(X))
     sizes.eliminate_zeros()
@@ -124,7 +124,7 @@ class Relevance(NamedTuple):
 
 
 class Numbers:
-    """The map from rows to this view's blocks, learnt from a sample, and the parts that are not linear."""
+    """The numeric view, fitted to a sample. A call gives rows' blocks, and `parts` the other kernel parts."""
 
     base_kernels = {  # noqa: RUF012
         "radial": BaseKernel(normalised(laplace=1, gauss=2, dot=0.25, radius=0.6)),
@@ -136,7 +136,7 @@ class Numbers:
     likeness = FixedKernel({"laplace": 0.4, "gauss": 0.4, "whitened": 0.2}, ridge=0.5)
 
     def __init__(self, sample: Matrix, distinct: Indices, scale: str | None, wanted: Container[str]) -> None:
-        """`distinct` lists the rows of the sample that repeat no earlier one."""
+        """`distinct` indexes the sample without its duplicates. `wanted` names the blocks to prepare for."""
         self.scaling = RobustScaling(sample, scale)
         mean, variance = moments(self._scaled(sample, 1.0))
         self.factor = float(variance.sum() or 1.0) ** -0.5
@@ -144,7 +144,7 @@ class Numbers:
         self.variance = variance * self.factor**2
         self.uses_l1 = len(mean) <= MAX_L1_COLUMNS
 
-        blocks = self._position(sample)
+        blocks = self._base_blocks(sample)
         r = np.log(blocks["norms"] + FLOOR)
         self.radius = np.array([r.mean(), 1 / r.std() if r.var() > TINY else 0.0])  # A shift and a factor
         self.axes, variances = principal_axes(blocks["x"], COMPONENTS)
@@ -158,7 +158,7 @@ class Numbers:
         self.graph = Graph(self._to_anchors(anchors, components)) if anchors.size else None
 
     def __call__(self, X: Matrix, wanted: Container[str]) -> FeatureBlocks:
-        blocks = self._position(X)
+        blocks = self._base_blocks(X)
         components = self._components(blocks)
         blocks["leading"] = components * self.leading
         blocks["whitened"] = components * self.whitening
@@ -186,14 +186,14 @@ class Numbers:
         return Relevance(columns, shares, MAX_L1_COLUMNS if stands_out or self.uses_l1 else 0)
 
     def with_relevance(self, blocks: FeatureBlocks, relevance: Relevance) -> FeatureBlocks:
-        """Add the standardised columns: times s_j for the 1-norm, and times √s_j for the 2-norm."""
+        """Add the standardised columns times s_j (`along_axes`, 1-norm) and √s_j (`stretched`, 2-norm)."""
         columns, shares, l1_columns = relevance
         standard = dense(blocks["x"][:, columns]) / np.sqrt(np.maximum(self.variance[columns], TINY))
         along_axes = standard[:, :l1_columns] * shares[:l1_columns]
         return FeatureBlocks(blocks, along_axes=along_axes, stretched=standard * np.sqrt(shares))
 
     def parts(self, A: FeatureBlocks, B: FeatureBlocks, wanted: Container[str]) -> dict[str, Array]:
-        """Return the wanted parts that are no block's dot product."""
+        """Return the wanted kernel parts between A's rows and B's, except dot products of a block."""
         parts = {}
         if any(name in wanted for name in ("dot", "laplace", "gauss")):
             squared = _squared_in_x(A, B)
@@ -217,7 +217,7 @@ class Numbers:
         x = self.scaling(X) * factor if len(self.scaling.kept) else np.zeros((X.shape[0], 1))
         return dense(x) if x.shape[1] <= MAX_DENSE_COLUMNS else x
 
-    def _position(self, X: Matrix) -> FeatureBlocks:
+    def _base_blocks(self, X: Matrix) -> FeatureBlocks:
         """Return x, (x − μ/2)ᵀμ and ‖x − μ‖². With the last two, a sparse x need not be centred."""
         x = self._scaled(X, self.factor)
         along_mean = product(x, self.mean) - np.square(self.mean).sum() / 2
