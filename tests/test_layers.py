@@ -28,6 +28,7 @@ LAYER = {name: number for number, names in enumerate(LAYERS) for name in names.s
 OPTIONAL = {
     "cli/compare.py": {"matplotlib"},
     "files/parquet.py": {"pyarrow"},
+    "files/records.py": {"rispy"},
     "files/workbook.py": {"openpyxl"},
 }
 FILES = sorted(path.relative_to(PACKAGE).as_posix() for path in PACKAGE.rglob("*.py"))

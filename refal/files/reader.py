@@ -20,6 +20,7 @@ from .labels import read_labels
 from .libsvm import is_libsvm, read_libsvm
 from .npy import read_npy
 from .parquet import is_parquet, read_parquet
+from .records import is_records, read_records
 from .sheet import Sheet, check_footer, check_header, check_no_later_header, check_units
 from .source import Settings, decoded, read_bytes, read_source
 from .workbook import is_workbook, read_workbook
@@ -166,6 +167,8 @@ def _read_files(
         return read_libsvm(source, width, base)
 
     def read_sheet(keep_blank: bool) -> Sheet:
+        if source and is_records(source):
+            return read_records(source)
         if source:
             return read_delimited(source, label, keep_blank)
         if is_parquet(data):
