@@ -18,7 +18,8 @@ from .source import Values
 
 _PLAIN = re.compile(r"-?(0|[1-9][0-9]{0,14})(\.[0-9]{1,20})?([eE][+-]?[0-9]{1,2})?")
 _MAY_BE_FORMULA = re.compile(r"\0\s*(?:[=@]|[+-](?!\d+\.?\d*\0))")
-_NOT_WRITTEN = (".xls", ".xlsb", ".ods", ".npy", ".npz", ".json", ".jsonl", ".feather", ".gz", ".zip")
+_NOT_WRITTEN = (".xls", ".xlsb", ".ods", ".npy", ".npz", ".json", ".feather", ".gz", ".zip")
+_RECORDS = (".ris", ".nbib", ".jsonl", ".ndjson")
 
 Added = dict[str, list[str]]  # Our columns' cells, by name.
 
@@ -28,7 +29,7 @@ def check_new_path(path: Path) -> None:
     if str(path) != "-":
         check_free_path(path)
     suffix = path.suffix.lower()
-    if suffix in _NOT_WRITTEN:
+    if suffix in _NOT_WRITTEN + _RECORDS:
         raise InputError(f"cannot write {path}; give a name that ends in .csv, .tsv, .xlsx or .parquet")
     if suffix in workbook.SUFFIXES:
         workbook.library()
