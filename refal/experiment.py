@@ -319,7 +319,7 @@ def run(
     progress : callable, optional
         Called as `progress(done, total)`, first and then after each strategy's each repeat.
     **columns
-        `id`, `ignore`, `categories`, `numbers`, `text` and `decimal`, as for `ActiveLearner`.
+        `use`, `id`, `ignore`, `categories`, `numbers`, `text` and `decimal`, as for `ActiveLearner`.
 
     Returns
     -------

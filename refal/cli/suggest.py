@@ -30,6 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("-k", type=int, default=10, metavar="N", help="how many rows (default: 10)")
     labelling.add_labelling_arguments(parser, f"also write the table, with {RANK} and {DOUBT}, to a new file")
+    parser.set_defaults(adds_labels=True)
 
 
 def run(args: argparse.Namespace) -> int:

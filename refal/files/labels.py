@@ -1,19 +1,45 @@
 """Parse a column of labels as people type it, and find the labels that are probably typos."""
 
+import difflib
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
 from ..labels import Label
-from ..tables.cells import UNLABELLED, label_key, listed, normalize_text, sorted_keys, unescape_cell
+from ..tables.cells import UNLABELLED, is_empty, label_key, listed, normalize_text, sorted_keys, unescape_cell
 from ..tables.table import Table
 
+FEW = 5  # Columns with empty cells.
 SHORT_FORMS = {"y": "yes", "n": "no", "t": "true", "f": "false", "pos": "positive", "neg": "negative"}
 
 
 def most_classes(rows: int) -> float:
     """Return how many different labels a table may have before --classes must list them."""
     return min(1000, max(10, rows / 4))
+
+
+def likely_labels(table: Table, name: str) -> str | None:
+    """Return the title of a column that may be the labels, in a table that has none of this name.
+
+    It has nearly the name, or is partly filled with a few short values. Exports have many sparse columns,
+    so among more than `FEW` of them only the first and the last column count.
+    """
+    name = normalize_text(name)
+    partly_filled = {}
+    for column in table.users_columns:
+        title = normalize_text(table.titles[column])
+        if difflib.get_close_matches(name, [title, *re.split(r"[\W_]+", title)], cutoff=0.8):
+            return table.titles[column]
+        filled = [cell for cell in table.cells(column) if not is_empty(cell)]
+        if 0 < len(filled) < table.size:
+            partly_filled[column] = filled
+    for column, filled in sorted(partly_filled.items(), key=lambda item: len(item[1])):
+        if len(partly_filled) <= FEW or column in (table.users_columns[0], table.users_columns[-1]):
+            values = set(map(label_key, set(filled)))
+            are_names = all(type(value) is not float and len(str(value).split()) <= 3 for value in values)
+            if are_names and len(values) <= min(10, max(3, len(filled) / 2)):
+                return table.titles[column]
+    return None
 
 
 def read_labels(

@@ -16,7 +16,7 @@ from ..tables.columns import IDENTIFIER, ROW_NUMBER, TEXT, is_row_number
 from ..tables.encoder import ROLES, Encoded, Encoder, assign_roles, documents, fit
 from ..tables.numbers import read_numbers
 from .delimited import read_delimited
-from .labels import read_labels
+from .labels import likely_labels, read_labels
 from .libsvm import is_libsvm, read_libsvm
 from .npy import read_npy
 from .parquet import is_parquet, read_parquet
@@ -111,6 +111,8 @@ def _read(path: Path, features: Path | None, settings: Settings, first: Schema |
     sheet, X, index_base = _read_files(path, features, settings, first, label or "label")
     if X is not None and not features:  # LIBSVM text
         label = "label"
+    if X is not None and settings.use:
+        raise InputError("--use picks a table's columns, not those of --features or LIBSVM; leave it out")
     if not first or not set(sheet.header) & set(first.header):
         check_header(sheet, label or "label")
     check_units(sheet)
@@ -135,7 +137,7 @@ def _read(path: Path, features: Path | None, settings: Settings, first: Schema |
         id_columns = [column for column in not_ignored if roles.get(column) == "id"] or not_ignored
     notes = [f"Features: {encoded.X.shape[1]}, in {features}."] if features else encoded.notes
     if target is None and not first:
-        notes.append(f"There is no column {label or 'label'!r} yet, so every row is unlabelled.")
+        notes.append(f"There is no column {label or 'label'!r} yet; the table that refal writes gets one.")
     label_column = unescape_cell(label or "label") if target is None else sheet.titles[target]
     width = None if X is None else X.shape[1]
     schema = sheet.name, sheet.header, settings, label_column, spellings, encoded.encoder, width, index_base
@@ -195,19 +197,23 @@ def split_names(typed: str) -> list[str]:
     return [cell for cell in cells if cell.strip()]
 
 
-def _label_column(sheet: Sheet, name: str | None, settings: Settings, *, optional: bool) -> int | None:
-    column = sheet.find(name or "label")
-    if column is not None and sheet.is_ours(column):
+def _label_column(sheet: Sheet, given: str | None, settings: Settings, *, optional: bool) -> int | None:
+    name = given or "label"
+    if normalize_text(name).startswith("refal_"):
         raise InputError(f"--label {name} is a column that refal writes; copy it to one of another name")
-    if column is not None or optional:
+    if (column := sheet.find(name)) is not None or optional:
         return column
-    if normalize_text(name or "") == "label":
-        check_no_later_header(sheet, "label")
-        return None
-    if name is None and settings.last_is_label:
+    if given is None and settings.last_is_label:
         return max((column for column in sheet.users_columns if sheet.header[column].strip()), default=None)
-    remedy = ". If there are no labels yet, add an empty column, or give --label label"
-    raise InputError(for_command(sheet.no_column(name or "label", "label")) + remedy)
+    if normalize_text(given or "") != "label":
+        problem = for_command(sheet.no_column(name, "label"))
+        if not settings.adds_labels or not name.strip():
+            raise InputError(problem)
+        if (likely := likely_labels(sheet, name)) is not None:
+            remedy = "If there are no labels yet, add an empty column, or give --label label"
+            raise InputError(f"{problem}. {likely!r} looks like the labels. {remedy}")
+    check_no_later_header(sheet, normalize_text(name))
+    return None
 
 
 def _column_roles(sheet: Sheet, target: int | None, settings: Settings, *, optional: bool) -> dict[int, str]:
@@ -219,7 +225,9 @@ def _column_roles(sheet: Sheet, target: int | None, settings: Settings, *, optio
         for name in ([typed] if sheet.find(typed) is not None else split_names(typed))
         if not optional or sheet.find(name) is not None
     ]
-    return {**sheet.roles, **assign_roles(sheet, named, {} if target is None else {target: "label"})}
+    if settings.use and not optional and "use" not in dict(named):
+        raise InputError(sheet.no_column("", "use"))
+    return assign_roles(sheet, named, {} if target is None else {target: "label"}, sheet.roles)
 
 
 def _check_short_rows(sheet: Sheet, encoder: Encoder | None) -> None:

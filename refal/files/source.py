@@ -39,7 +39,7 @@ Values: TypeAlias = list[str] | list[int | float | None]  # A column to write. A
 
 @dataclass(frozen=True)
 class Settings:
-    """All but the last are the options of the same names in docs/tables.md.
+    """All but the last two are the options of the same names in docs/tables.md.
 
     An entry of a sequence is one name, or several that commas separate.
     """
@@ -48,6 +48,7 @@ class Settings:
     classes: Sequence[str] = ()
     unlabelled: str | None = None
     skip: str | None = None  # The label of rows that cannot be labelled.
+    use: Sequence[str] = ()
     id: Sequence[str] = ()
     ignore: Sequence[str] = ()
     categories: Sequence[str] = ()
@@ -58,6 +59,7 @@ class Settings:
     sheet: str | None = None
     features: Path | None = None
     last_is_label: bool = False  # Whether, failing a column named "label", the last holds the labels.
+    adds_labels: bool = False  # Whether a column of labels that is missing is made.
 
 
 class Source(NamedTuple):

@@ -63,6 +63,8 @@ class ActiveLearner:
         Columns get mean 0 and variance 1, or the range [0, 1], or are left alone.
     seed : int
         With the labels so far, it fixes every random draw.
+    use : column or list of columns, optional
+        Only these columns are features.
     id, ignore : column or list of columns, optional
         Columns to leave out, by name, or by position in an array.
     categories, numbers, text : column or list of columns, optional
@@ -90,6 +92,7 @@ class ActiveLearner:
         scale: str | None = "standard",
         seed: int = 0,
         *,
+        use: Any = None,
         id: Any = None,
         ignore: Any = None,
         categories: Any = None,
@@ -99,7 +102,7 @@ class ActiveLearner:
     ) -> None:
         self.strategy = strategy if isinstance(strategy, Strategy) else strategies.strategy(strategy)
         table = encode_table(
-            X, y, decimal, id=id, ignore=ignore, categories=categories, numbers=numbers, text=text
+            X, y, decimal, use=use, id=id, ignore=ignore, categories=categories, numbers=numbers, text=text
         )
         labels = [] if y is None else as_labels(y, table.X.shape[0])
         refuse_continuous(sorted_classes(labels))

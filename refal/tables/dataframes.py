@@ -39,6 +39,8 @@ _VECTOR = re.compile(r"\0*\[ *-?\d+\.[-+\d.e, \n]*\](\0|$)")
 def encode_table(X: Any, y: Any = None, decimal: str | None = None, **overrules: Any) -> Encoded:
     """Return X's features. `overrules` maps any of `ROLES` to column names. `y` has the labels so far."""
     roles = {role: _names(names) for role, names in overrules.items() if names is not None}
+    if roles.get("use") == []:
+        raise InputError("use names no column. Give at least one, or None for all.")
     name = getattr(y, "name", None)
     label = name if isinstance(name, str) else None
     return _encode(X, y, {"roles": roles, "decimal": decimal, "label": label})
@@ -79,7 +81,7 @@ def _encode(X: Any, y: Any, settings: dict[str, Any]) -> Encoded:
         roles = dict.fromkeys(used, TEXT if texts else NUMBERS)
     else:
         roles = {column: "label" for column in used if _is_label(table.titles[column], settings["label"])}
-    roles |= assign_roles(table, named, {})
+    roles = assign_roles(table, named, {}, roles)
     for column, name in enumerate(table.titles):  # Vectors would be left out as identifiers, unnoticed.
         cells = table.columns[column]
         if isinstance(cells, list) and _VECTOR.match(cells[0]) and column in used and column not in roles:

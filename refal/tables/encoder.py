@@ -20,7 +20,7 @@ from .text import Vocabulary, count_terms
 
 FeatureColumns: TypeAlias = list[tuple[int, Feature]]  # (column index in a table, feature) pairs.
 
-ROLES = ("id", "ignore", CATEGORIES, NUMBERS, TEXT)  # The settings that name columns.
+ROLES = ("use", "id", "ignore", CATEGORIES, NUMBERS, TEXT)  # The settings that name columns.
 REASONS = {"id": IDENTIFIER, "ignore": "ignored", "label": "the labels"}  # Why each role is left out.
 DENSE_WIDTH = 128  # A wider X is sparse, if categories leave most of it 0.
 _HEADINGS = {
@@ -135,16 +135,29 @@ class Encoder:
         return Encoded(X, replace(self, vocabulary=vocabulary), sentences, decimal=mark, gaps=gaps)
 
 
-def assign_roles(table: Table, named: Iterable[tuple[str, str]], taken: Mapping[int, str]) -> dict[int, str]:
-    """Return roles by column index: those already in `taken`, plus the (role, column name) pairs `named`."""
-    roles = dict(taken)
-    for role, name in named:
+def assign_roles(
+    table: Table, named: Iterable[tuple[str, str]], taken: Mapping[int, str], defaults: Mapping[int, str]
+) -> dict[int, str]:
+    """Return roles by column index: those in `taken`, the (role, column name) pairs `named`, or `defaults`.
+
+    "use" is not returned as a role: the columns that it does not name are ignored.
+    """
+    roles, used = dict(taken), set()
+    for role, name in sorted(named, key=lambda pair: pair[0] == "use"):
         if (column := table.find(name)) is None:
             raise InputError(table.no_column(name, role))
-        if roles.setdefault(column, role) != role:
+        if role == "use" and roles.get(column) not in REASONS:
+            used.add(column)
+        elif roles.setdefault(column, role) != role:
             both = setting(roles[column]) + " and " + setting(role)
             raise InputError(f"column {name!r} is both " + both + "; choose one")
-    return roles
+    for column in table.users_columns if used else ():
+        if column not in used and roles.get(column, defaults.get(column)) not in REASONS:
+            if column in roles:
+                problem = f"column {table.titles[column]!r} is in " + setting(roles[column])
+                raise InputError(problem + "; add it to " + setting("use"))
+            roles[column] = "ignore"
+    return {**defaults, **roles}
 
 
 def fit(

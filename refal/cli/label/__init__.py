@@ -33,10 +33,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "  refal label papers.csv --find relevant --output screened.csv"
     )
     add_labelling_arguments(parser, "WORK: the .csv or .tsv file that keeps the table with your answers")
+    parser.set_defaults(adds_labels=True)
 
 
 def run(args: argparse.Namespace) -> int:
-    args.label = args.label or "label"  # A column that is named need not exist yet.
     check_paths(args.file, args.output)
     with locked(args.output):
         table, strategy = read_table(args)

@@ -50,6 +50,8 @@ class LabelSession:
         self.table, self.path, self._two_classes = table, path, two_classes
         self.is_resumed = path.exists()
         self._shown = [(table.sheet.titles[i], table.sheet.cells(i)) for i in shown_columns(table)]
+        if table.settings.use:  # The other columns follow those that the model sees.
+            self._shown.sort(key=lambda shown: shown[0] in table.encoded.left_out)
         skip, spellings = table.settings.skip, list(table.spellings.values())
         self.skip = (_matching(spellings, skip) or unescape_cell(skip)) if skip else None
         self._classes = [name for name in spellings if name != self.skip]
