@@ -9,6 +9,7 @@ from typing import Any, TypeAlias
 from .._base.writes import check_free_path
 from ..errors import InputError
 from ..files import Dataset, Schema, check_new_path, read_like
+from ..files.writer import PREDICTED
 from ..labels import Label
 from ..learner import ActiveLearner
 from ..learner.confusion import Confusion, Predictions
@@ -29,7 +30,7 @@ from .labelling import (
 from .table_options import table_settings
 from .terminal import progress_line, say
 
-PREDICTED, PROBABILITY = "refal_predicted", "refal_probability"
+PROBABILITY = "refal_probability"
 Columns: TypeAlias = dict[str, list[Any]]
 # These describe FILE or the output. Every other option shapes a model.
 WITH_MODEL = {"file", "model", "output", "features", "sheet", "encoding", "decimal"}

@@ -1,15 +1,37 @@
 """Parquet, through pyarrow."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+import json
+import re
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from typing import Any
 
 from ..errors import InputError
-from ..tables.table import MOST_NUMBERS, Column, check_size
-from .sheet import BLOCK_CELLS, Original, Sheet
-from .source import MOST_BYTES, MOST_COLUMNS, MOST_ROWS, Values, mark_for_numbers, needing, parsing
+from ..tables.dataframes import as_column
+from ..tables.table import MOST_NUMBERS, check_size
+from .sheet import Original, Sheet
+from .source import MOST_BYTES, MOST_COLUMNS, MOST_ROWS, Values, needing, parsing
 
 MAGIC, SUFFIX = b"PAR1", ".parquet"
+BATCH_ROWS = 1024
+_OURS_IN_LEVELS = re.compile(r"^\('(refal_\w+)'(, '')+\)$")  # As `_append` names them in a MultiIndex.
+
+
+@dataclass(frozen=True)
+class ArrowSheet(Sheet):
+    """Its columns are a data frame's. Its cells, which are shown and written, are spelt by Arrow."""
+
+    arrow_table: Any = None
+
+    def blocks(self, column: int) -> list[str]:
+        """Unlike numpy's arrays, Arrow's keep time zones, decimals, and long integers beside nulls."""
+        values = self.arrow_table[column]
+        kind = values.type
+        if not (_is_opaque(kind) or library().types.is_duration(kind) or kind == "float16"):
+            with suppress(library().ArrowInvalid):  # pyarrow 14 cannot spell a time zone such as +01:00.
+                values = values.cast("string")
+        cells = ("" if value is None else str(value) for value in values.to_pylist())
+        return ["\0".join(cell.replace("\0", "\ufffd") for cell in cells)]
 
 
 def library() -> Any:
@@ -22,77 +44,86 @@ def is_parquet(data: bytes) -> bool:
     return data.startswith(MAGIC) and b"\0" in data[:1000]  # A CSV may begin with a column named PAR1.
 
 
-def read_parquet(name: str, data: bytes, decimal: str | None) -> Sheet:
-    """Read the columns as text. Each row gets the line that it would have in a CSV file."""
-    arrow = library()
+def read_parquet(name: str, data: bytes) -> Sheet:
+    """Each row gets the line that it would have in a CSV file."""
     with parsing(name, "Parquet file"):
-        file = arrow.parquet.ParquetFile(arrow.BufferReader(data))
-        schema = file.schema_arrow
-        rows = file.metadata.num_rows
-        check_size(name, rows, MOST_ROWS, "rows")
-        check_size(name, len(schema), MOST_COLUMNS, "columns")
-        check_size(name, rows * len(schema), MOST_NUMBERS, "cells")
-        blocks = list(_blocks(name, file, decimal))
-        index = (schema.pandas_metadata or {}).get("index_columns", [])
-    if not blocks:
+        table = _unpack(name, data)
+        columns = [as_column(column, name) for column in table.columns]
+        index = (table.schema.pandas_metadata or {}).get("index_columns", [])
+    if not columns or not len(table):
         raise InputError(f"{name} has no data; it needs a row for each item")
-    roles = {column: "id" for column, title in enumerate(schema.names) if title in index}
-    opaque = [column for column, field in enumerate(schema) if _is_opaque(field.type)]
-    notes = tuple(f"Column {schema.names[i]!r} holds lists or bytes, and is ignored." for i in opaque)
+    header = [_OURS_IN_LEVELS.sub(r"\1", title) for title in table.column_names]
+    roles = {column: "id" for column, title in enumerate(header) if title in index}
+    opaque = [column for column, kind in enumerate(table.schema.types) if _is_opaque(kind)]
+    notes = tuple(f"Column {header[i]!r} holds lists or bytes, and is ignored." for i in opaque)
     roles.update(dict.fromkeys(opaque, "ignore"))
-    columns: list[Column] = [list(column) for column in zip(*blocks, strict=True)]
-    sheet = Sheet(name, schema.names, columns, rows, list(range(2, rows + 2)))
-    return replace(sheet, notes=notes, roles=roles, original=Original(SUFFIX, data))
+    sheet = ArrowSheet(name, header, columns, len(table), list(range(2, len(table) + 2)), arrow_table=table)
+    return replace(sheet, notes=notes, roles=roles, original=Original(SUFFIX, data), is_grid=False)
+
+
+def _unpack(name: str, data: bytes) -> Any:
+    arrow = library()
+    file = arrow.parquet.ParquetFile(arrow.BufferReader(data))
+    check_size(name, file.metadata.num_rows, MOST_ROWS, "rows")
+    check_size(name, len(file.schema_arrow), MOST_COLUMNS, "columns")
+    check_size(name, file.metadata.num_rows * len(file.schema_arrow), MOST_NUMBERS, "cells")
+    size = 0
+    for batch in file.iter_batches(BATCH_ROWS):  # A small file may unpack to more than the memory holds.
+        size += sum(column.cast(_value_type(column.type)).nbytes for column in batch.columns)
+        check_size(name, size, MOST_BYTES, "bytes once it is unpacked")
+    return file.read()
+
+
+def _value_type(kind: Any) -> Any:
+    return kind.value_type if library().types.is_dictionary(kind) else kind
 
 
 def _is_opaque(kind: Any) -> bool:
-    types = library().types
-    return bool(types.is_nested(kind) or "binary" in str(kind) or "extension" in str(kind))
+    return bool(library().types.is_nested(kind) or "binary" in str(kind) or "extension" in str(kind))
 
 
-def _is_fractional(kind: Any) -> bool:
-    types = library().types
-    kind = kind.value_type if types.is_dictionary(kind) else kind
-    return bool(types.is_floating(kind) or types.is_decimal(kind))
+def write_parquet(
+    sheet: Sheet, columns: list[tuple[str, Values]], label: str, classes: dict[str, list[str]]
+) -> bytes:
+    """Return a file of `columns`, after the user's own if the sheet came from Parquet.
 
-
-def _blocks(name: str, file: Any, decimal: str | None) -> Iterator[list[str]]:
-    fractional = [_is_fractional(field.type) for field in file.schema_arrow]
-    mark = None
-    size = 0
-    for batch in file.iter_batches(max(64, BLOCK_CELLS // max(1, len(fractional)))):
-        columns = list(zip(map(_texts, batch.columns), fractional, strict=True))
-        texts = (cell for cells, typed in columns if not typed for cell in cells)
-        mark = mark or mark_for_numbers(decimal, texts)
-        block = ["\0".join(cells).replace(".", mark if typed else ".") for cells, typed in columns]
-        size += sum(map(len, block))
-        check_size(name, size, MOST_BYTES, "bytes once it is unpacked")
-        if block and len(batch):
-            yield block
-
-
-def _texts(column: Any) -> list[str]:
-    """Arrow spells each number in the fewest digits of its own precision, and whole ones with no point."""
-    types = library().types
-    if types.is_dictionary(column.type):
-        column = column.dictionary_decode()
-    if not (_is_opaque(column.type) or types.is_duration(column.type) or types.is_float16(column.type)):
-        column = column.cast("string")
-    return ["" if value is None else str(value).replace("\0", "\ufffd") for value in column.to_pylist()]
-
-
-def write_parquet(columns: Sequence[tuple[str, Values]], original: bytes | None, kept: list[int]) -> bytes:
-    """Return a file of `columns`, after the columns `kept` of the `original` if there is one."""
+    `classes` has the cells of those among them that take the type of the column `label`.
+    """
     arrow = library()
+    names = [name or f"column {place}" for place, (name, _) in enumerate(columns, 1)]
     arrays = [arrow.array([None if value == "" else value for value in values]) for _, values in columns]
-    arrays = [array.cast("string") if arrow.types.is_null(array.type) else array for array in arrays]
-    if original is None:
-        names = [name or f"column {place}" for place, (name, _) in enumerate(columns, 1)]
-        table = arrow.Table.from_arrays(arrays, names)
-    else:
-        table = arrow.parquet.ParquetFile(arrow.BufferReader(original)).read().select(kept)
-        for (name, _), array in zip(columns, arrays, strict=True):
-            table = table.append_column(name, array)
+    own = sheet.arrow_table if isinstance(sheet, ArrowSheet) else None
+    kind = arrow.null()
+    if (place := sheet.find(label)) is not None:
+        kind = (arrays[sheet.users_columns.index(place)] if own is None else own[place]).type
+    for name, cells in classes.items():
+        with suppress(arrow.ArrowException):  # The type may not hold a class of another file.
+            arrays[names.index(name)] = _like(kind, cells)
+    arrays = [array.cast("string") if array.type == "null" else array for array in arrays]
+    table = arrow.Table.from_arrays(arrays, names)
     sink = arrow.BufferOutputStream()
-    arrow.parquet.write_table(table, sink)
+    arrow.parquet.write_table(table if own is None else _append(own.select(sheet.users_columns), table), sink)
     return bytes(sink.getvalue())
+
+
+def _like(kind: Any, cells: list[str]) -> Any:
+    """Return classes in the labels' type. Without one, true and false are taken for booleans."""
+    if kind == "null" and set(map(str.lower, cells)) <= {"true", "false"}:
+        kind = library().bool_()
+    values = library().array(cells).cast(_value_type(kind))
+    return values if values.type == kind else values.dictionary_encode().cast(kind)
+
+
+def _append(table: Any, added: Any) -> Any:
+    """Append columns, and keep pandas' description true, or pandas could not read the file."""
+    pandas = table.schema.pandas_metadata or {}
+    levels = pandas.get("column_indexes", [])
+    if pandas:
+        pandas["columns"] = [c for c in pandas["columns"] if c.get("field_name") not in added.column_names]
+        for level in levels:  # It would convert our names to the type of the others, such as integers.
+            level.update(pandas_type="unicode", numpy_type="object", metadata=None)
+        table = table.replace_schema_metadata(table.schema.metadata | {b"pandas": json.dumps(pandas)})
+    for name, column in zip(added.column_names, added.columns, strict=True):
+        is_padded = len(levels) > 1 and not name.startswith("(")
+        table = table.append_column(str((name, *[""] * (len(levels) - 1))) if is_padded else name, column)
+    return table

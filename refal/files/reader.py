@@ -113,11 +113,12 @@ def _read(path: Path, features: Path | None, settings: Settings, first: Schema |
         label = "label"
     if X is not None and settings.use:
         raise InputError("--use picks a table's columns, not those of --features or LIBSVM; leave it out")
-    if not first or not set(sheet.header) & set(first.header):
+    if sheet.is_grid and not (first and set(sheet.header) & set(first.header)):
         check_header(sheet, label or "label")
-    check_units(sheet)
     target = _label_column(sheet, label, settings, optional=first is not None)
-    check_footer(sheet, target)
+    if sheet.is_grid:
+        check_units(sheet)
+        check_footer(sheet, target)
     roles = _column_roles(sheet, target, settings, optional=first is not None)
     listed_classes = [name for typed in settings.classes for name in split_names(typed)]
     known = first.spellings if first else {}
@@ -174,7 +175,7 @@ def _read_files(
         if source:
             return read_delimited(source, label, keep_blank)
         if is_parquet(data):
-            return read_parquet(name, data, settings.decimal)
+            return read_parquet(name, data)
         return read_workbook(name, data, settings, first is not None, label, keep_blank)
 
     if not features:

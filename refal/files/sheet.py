@@ -48,6 +48,7 @@ class Sheet(Table):
     roles: Mapping[int, str] = field(default_factory=dict)  # Those that the file itself gives to columns.
     short_rows: dict[int, int] = field(default_factory=dict)  # For each number of cells, the first line.
     original: Original | None = None
+    is_grid: bool = True  # Whether a row may be something else: a header, units or totals.
 
     @property
     def usual_mark(self) -> str:

@@ -20,6 +20,8 @@ _PLAIN = re.compile(r"-?(0|[1-9][0-9]{0,14})(\.[0-9]{1,20})?([eE][+-]?[0-9]{1,2}
 _MAY_BE_FORMULA = re.compile(r"\0\s*(?:[=@]|[+-](?!\d+\.?\d*\0))")
 _NOT_WRITTEN = (".xls", ".xlsb", ".ods", ".npy", ".npz", ".json", ".feather", ".gz", ".zip")
 _RECORDS = (".ris", ".nbib", ".jsonl", ".ndjson")
+_GUARD = re.compile(r"(?<![^\0])'(?=\s*[=+@-])")  # The apostrophe of `as_text`, which only text files need.
+PREDICTED = "refal_predicted"
 
 Added = dict[str, list[str]]  # Our columns' cells, by name.
 
@@ -44,7 +46,7 @@ def write_table(table: Dataset, columns: Mapping[str, Sequence[object]], path: P
     """
     added = _added(table, columns)
     if path is None or str(path) == "-":
-        data = _as_delimited(table.sheet, added, "")
+        data = _as_delimited(table, added, "")
         sys.stdout.flush()
         sys.stdout.buffer.write(data)
         return
@@ -59,11 +61,11 @@ def write_table(table: Dataset, columns: Mapping[str, Sequence[object]], path: P
             raise InputError(f"cannot write {path}; give this workbook a name that ends in {needed}")
         data = workbook.write_workbook(sheet, _typed_columns(table, added, with_users=not book), book)
     elif suffix == parquet.SUFFIX:
-        older = original.data if original and original.suffix == suffix else None
-        typed = _typed_columns(table, added, with_users=not older)
-        data = parquet.write_parquet(typed, older, sheet.users_columns)
+        typed = _typed_columns(table, added, with_users=not isinstance(sheet, parquet.ArrowSheet))
+        classes = {name: cells for name, cells in added.items() if name == PREDICTED}
+        data = parquet.write_parquet(sheet, typed, table.label_column, classes)
     else:
-        data = _as_delimited(sheet, added, suffix)
+        data = _as_delimited(table, added, suffix)
     atomic_write(path, data)
 
 
@@ -94,14 +96,22 @@ def _cell_text(value: object, mark: str) -> str:
     return "" if value is None else str(value)
 
 
-def _as_delimited(sheet: Sheet, added: Added, suffix: str) -> bytes:
+def _blocks(table: Dataset, column: int) -> list[str]:
+    """Return a column's text, in which typed numbers have the decimal mark of the others."""
+    values = table.sheet.columns[column]
+    mark = table.decimal if not isinstance(values, list) and values.dtype.kind == "f" else "."
+    return [block.replace(".", mark) for block in table.sheet.blocks(column)]
+
+
+def _as_delimited(table: Dataset, added: Added, suffix: str) -> bytes:
+    sheet = table.sheet
     if suffix != Path(sheet.name).suffix.lower():
         if suffix == ".tsv":
             sheet = replace(sheet, delimiter="\t")
         elif suffix == ".csv" and sheet.delimiter == "\t":
             sheet = replace(sheet, delimiter=",")
     kept = sheet.users_columns
-    columns = [*map(sheet.blocks, kept), *(["\0".join(cells)] for cells in added.values())]
+    columns = [*(_blocks(table, i) for i in kept), *(["\0".join(cells)] for cells in added.values())]
     rows = zip(*(chain.from_iterable(map(_escaped_cells, blocks)) for blocks in columns), strict=True)
     return write_delimited(sheet, [*(sheet.header[i] for i in kept), *added], rows)
 
@@ -115,11 +125,14 @@ def _typed_columns(table: Dataset, added: Added, *, with_users: bool) -> list[tu
     """Return the added columns with their names, after the user's if `with_users`."""
     sheet = table.sheet
     names = {table.label_column, *table.identifiers}
-    users = [
-        (sheet.header[column], _typed(sheet.cells(column), table.decimal, sheet.titles[column] in names))
-        for column in (sheet.users_columns if with_users else ())
-    ]
-    return users + [(name, _typed(cells, table.decimal, are_names=True)) for name, cells in added.items()]
+    kept = sheet.users_columns if with_users else []
+    users = (([sheet.header[i], *_blocks(table, i)], sheet.titles[i] in names) for i in kept)
+    columns = []
+    for texts, are_names in chain(users, (([name, *cells], True) for name, cells in added.items())):
+        text = "\0".join(texts)
+        name, *cells = (text if sheet.original else _GUARD.sub("", text)).split("\0")
+        columns.append((name, _typed(cells, table.decimal, are_names)))
+    return columns
 
 
 def _typed(cells: list[str], mark: str, are_names: bool) -> Values:

@@ -217,14 +217,14 @@ def _entries(column: Any) -> list[Any]:
 
 
 def _as_table(columns: Titled, name: str) -> Table:
-    converted = [_as_column(column, f"{name}[{title!r}]") for title, column in columns]
+    converted = [as_column(column, f"{name}[{title!r}]") for title, column in columns]
     sizes = sorted({len(column) for _, column in columns})
     if len(sizes) > 1:
         raise InputError(f"The columns of {name} have {sizes[0]} to {sizes[-1]} rows. Give each as many.")
     return Table(name, [str(title) for title, _ in columns], converted, max(sizes, default=0))
 
 
-def _as_column(column: Any, name: str) -> Column:
+def as_column(column: Any, name: str) -> Column:
     if isinstance(column, str) or not hasattr(column, "__len__") or getattr(column, "ndim", 1) != 1:
         raise InputError(f"{name} is no column. Give a sequence with one value for each row.")
     # A list has no type, and a mask or an Arrow dictionary's nulls would be lost in the conversion.

@@ -169,9 +169,9 @@ def test_a_csv_gets_numbers_only_where_nothing_is_lost():
     assert [tuple(row.values()) for row in pq.read_table("out.parquet").to_pylist()] == rows
 
 
-def test_parquet_is_read_as_its_csv_and_keeps_its_types():
+def test_parquet_keeps_its_types():
     columns = {
-        "x": pa.array([0.1, None, 3], pa.float32()),
+        "x": pa.array([0.5, None, 3], pa.float32()),
         "price": [Decimal("1.50"), Decimal("2.25"), Decimal("9.00")],
         "vector": [[1], [2, 3], []],
         "refal_old": [1, 2, 3],
@@ -179,7 +179,7 @@ def test_parquet_is_read_as_its_csv_and_keeps_its_types():
     }
     pq.write_table(pa.table(columns), "t.parquet")
     table = load("t.parquet")
-    assert (table.X.tolist(), table.labels) == ([[0.1, 1.5], [1.55, 2.25], [3, 9]], ["=a", None, "b"])
+    assert (table.X.tolist(), table.labels) == ([[0.5, 1.5], [1.75, 2.25], [3, 9]], ["=a", None, "b"])
     write_table(table, {"refal_rank": [None, 1, None]}, Path("out.parquet"))
     del columns["refal_old"]
     assert pq.read_table("out.parquet").equals(pa.table(columns | {"refal_rank": [None, 1, None]}))
