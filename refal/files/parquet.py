@@ -93,12 +93,12 @@ def write_parquet(
     names = [name or f"column {place}" for place, (name, _) in enumerate(columns, 1)]
     arrays = [arrow.array([None if value == "" else value for value in values]) for _, values in columns]
     own = sheet.arrow_table if isinstance(sheet, ArrowSheet) else None
-    kind = arrow.null()
+    labels = arrow.nulls(0)
     if (place := sheet.find(label)) is not None:
-        kind = (arrays[sheet.users_columns.index(place)] if own is None else own[place]).type
+        labels = arrays[sheet.users_columns.index(place)] if own is None else own[place]
     for name, cells in classes.items():
         with suppress(arrow.ArrowException):  # The type may not hold a class of another file.
-            arrays[names.index(name)] = _like(kind, cells)
+            arrays[names.index(name)] = _like(labels, cells)
     arrays = [array.cast("string") if array.type == "null" else array for array in arrays]
     table = arrow.Table.from_arrays(arrays, names)
     sink = arrow.BufferOutputStream()
@@ -106,12 +106,15 @@ def write_parquet(
     return bytes(sink.getvalue())
 
 
-def _like(kind: Any, cells: list[str]) -> Any:
+def _like(labels: Any, cells: list[str]) -> Any:
     """Return classes in the labels' type. Without one, true and false are taken for booleans."""
-    if kind == "null" and set(map(str.lower, cells)) <= {"true", "false"}:
-        kind = library().bool_()
-    values = library().array(cells).cast(_value_type(kind))
-    return values if values.type == kind else values.dictionary_encode().cast(kind)
+    arrow = library()
+    are_booleans = labels.type == "null" and set(map(str.lower, cells)) <= {"true", "false"}
+    values = arrow.array(cells).cast("bool" if are_booleans else _value_type(labels.type))
+    if not arrow.types.is_dictionary(labels.type):
+        return values
+    both = arrow.chunked_array([*labels.chunks, values.dictionary_encode().cast(labels.type)])
+    return both.unify_dictionaries().chunks[-1]  # The categories keep their order.
 
 
 def _append(table: Any, added: Any) -> Any:

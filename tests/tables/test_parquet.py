@@ -86,6 +86,12 @@ def test_predictions_have_the_labels_type(classes, kind):
     assert written[PREDICTED].to_pylist() == truth
 
 
+def test_ordered_categories_keep_their_order():
+    labels = pd.Categorical(LABELS, ["spam", "ham"], ordered=True)
+    pd.DataFrame({"x": X, "label": labels}).to_parquet("t.parquet")
+    assert pd.read_parquet(predict("t.parquet"))[PREDICTED].dtype == labels.dtype
+
+
 @pytest.mark.parametrize("classes", [[False, True], [3, 7], ["ham", "spam"]])
 @pytest.mark.parametrize("labels", [{}, {"label": pa.nulls(ROWS)}])
 def test_so_do_those_for_a_file_without_labels(classes, labels):
