@@ -13,7 +13,7 @@ from ..tables.table import MOST_NUMBERS, Column, check_size
 from .sheet import Sheet
 from .source import MOST_COLUMNS, MOST_ROWS, Source, needing, text_lines
 
-_JSON = re.compile(r"\s*(\[\s*)?\{\s*[\"'}]")
+_JSON = re.compile(r"((#|//|```).*\n)?\s*(\[\s*)?\{\s*[\"'}]")
 # Databases put a heading above the first record. A line that leaves a quote open is a CSV's.
 _FIRST_TAG = re.compile(r'(?:(?:[^"\r\n]|"[^"\r\n]*"){0,500}[\r\n]){0,60}?(TY {1,2}|PMID)- ')
 _RIS_TAG = re.compile(r"(?m)^([A-Z][A-Z0-9])  - ?")
@@ -51,8 +51,9 @@ def _read_references(source: Source, first_tag: str) -> Sheet:
     """Split the records here, as rispy tells no lines and drops a last record that has no ER."""
     is_medline = first_tag == "PMID"
     text = re.sub(r"\r\n?", "\n", source.text).replace("\ufeff", "")  # Joined files have several marks.
-    if first_tag == "TY ":
-        text = re.sub(r"(?m)^([A-Z][A-Z0-9]) -(?= |$)", r"\1  -", text)
+    # Tags are spaced as the first one is. A word processor may have changed their spaces and dashes.
+    gap = "{1,2}" if first_tag == "TY " else "{2}"
+    text = re.sub(rf"(?m)^([A-Z][A-Z0-9])[ \xa0]{gap}[-–—][ \xa0]?", r"\1  - ", text)
     rows = {}
     left_out: set[str] = set()
     line = 1
@@ -82,10 +83,10 @@ def _fields(record: str, is_medline: bool) -> dict[str, list[str]]:
         return fields
     with needing("rispy"):
         import rispy
-    # rispy keeps only the first of a repeated tag, unless it is a list's, and needs a space after the dash.
-    record = _RIS_TAG.sub(r"\1  - ", record) + "\nER  - "
+    # rispy keeps only the first of a repeated tag, unless it is a list's, and splits URLs at semicolons.
     tags = {tag: tag for tag in _RIS_TAG.findall(record)}
-    return dict(rispy.loads(record, mapping=tags, list_tags=list(tags), delimiter_tags_mapping={})[0])
+    (entry,) = rispy.loads(record + "\nER  - ", mapping=tags, list_tags=list(tags), delimiter_tags_mapping={})
+    return dict(entry)
 
 
 def _take(fields: dict[str, list[str]], column: str, tags: str) -> str:

@@ -89,6 +89,7 @@ def json_lines(rows):
         (RIS.replace("\n", "\r\n"), [1, 20]),
         (RIS.replace("\n", "\r"), [1, 20]),
         (RIS.replace("TY", "\ufeffTY"), [1, 20]),
+        (RIS.replace("TI  - ", "TI\xa0\xa0-\xa0").replace("N2  -", "N2  –"), [1, 20]),
         (RIS.replace("ER  -\n", ""), [1, 19]),
         (RIS.replace("TY", "7.\nTY").replace("ER  -", "ER  - \nLink to the text: x"), [2, 23]),
         ('Provider: A library\nContent: text/plain; charset="utf-8"\n\n' + RIS, [4, 23]),
@@ -182,6 +183,7 @@ def test_json_lines_come_back_as_csv_with_every_value():
         ('{"x": 1}\n{"x": 2, "x": 3}', "line 2: A key is repeated"),
         ('[{"x": 1}, {"x": 2}]', "line 1: This is no object; write JSON Lines"),
         ('{\n  "x": [1, 2]\n}', "line 1: .*write JSON Lines"),
+        ('# Sizes\n{"x": 1}', "line 1: .*write JSON Lines"),
         ("{}\n{}\n", "has no data"),
     ],
 )
