@@ -15,6 +15,7 @@ from .delimited import write_delimited
 from .reader import DRAW_COLUMN, ROUND_COLUMN, ROW_COLUMN, TARGET_COLUMN, Dataset
 from .sheet import Sheet
 from .source import Values
+from .workbook_writer import write_workbook
 
 _PLAIN = re.compile(r"-?(0|[1-9][0-9]{0,14})(\.[0-9]{1,20})?([eE][+-]?[0-9]{1,2})?")
 _MAY_BE_FORMULA = re.compile(r"\0\s*(?:[=@]|[+-](?!\d+\.?\d*\0))")
@@ -59,7 +60,7 @@ def write_table(table: Dataset, columns: Mapping[str, Sequence[object]], path: P
         needed = book.suffix if book else ".xlsx"
         if suffix != needed:  # Excel refuses a workbook whose name is wrong about its macros.
             raise InputError(f"cannot write {path}; give this workbook a name that ends in {needed}")
-        data = workbook.write_workbook(sheet, _typed_columns(table, added, with_users=not book), book)
+        data = write_workbook(sheet, _typed_columns(table, added, with_users=not book), book)
     elif suffix == parquet.SUFFIX:
         typed = _typed_columns(table, added, with_users=not isinstance(sheet, parquet.ArrowSheet))
         classes = {name: cells for name, cells in added.items() if name == PREDICTED}

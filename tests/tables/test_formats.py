@@ -14,7 +14,7 @@ from openpyxl.worksheet.table import Table
 
 from refal.cli import main
 from refal.errors import InputError
-from refal.files import Settings, parquet, read, read_like, workbook, write_table
+from refal.files import Settings, parquet, read, read_like, workbook, workbook_writer, write_table
 
 SHEET = "xl/worksheets/sheet1.xml"
 PLAIN = [["x", "label"], [1.5, "a"], [7, "b"], [2.5, None]]
@@ -190,8 +190,8 @@ def test_parquet_keeps_its_types():
     [
         (workbook, "MOST_WORKBOOK_BYTES", "out.xlsx", "once it is unpacked"),
         (parquet, "MOST_BYTES", "out.parquet", "once it is unpacked"),
-        (workbook, "EXCEL_ROWS", "out.xlsx", "at most 2 rows"),
-        (workbook, "EXCEL_CHARACTERS", "out.xlsx", "at most 2 characters"),
+        (workbook_writer, "EXCEL_ROWS", "out.xlsx", "at most 2 rows"),
+        (workbook_writer, "EXCEL_CHARACTERS", "out.xlsx", "at most 2 characters"),
     ],
 )
 def test_limits(monkeypatch, module, limit, name, message):
