@@ -4,6 +4,7 @@ Any text or whole number is a class; only None, NaN and empty text mean "unknown
 and its scores are a vector, not a matrix.
 """
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -21,6 +22,10 @@ def as_labels(y: Any, rows: int, name: str = "y") -> list[Label | None]:
         y = np.where(y.astype(str) == "nan", "", y.astype(str))  # numpy spells NaN so in an array of text.
     if np.ma.isMaskedArray(y):
         y = y.tolist()
+    if hasattr(type(y), "column_names"):  # A pyarrow table.
+        y = list(zip(*y.to_pydict().values(), strict=True))
+    if hasattr(y, "to_pylist"):  # numpy would turn the nulls of an Arrow dictionary into a class.
+        y = y.to_pylist()
     cells = y if isinstance(y, np.ndarray) else np.asarray(y, dtype=object)
     if cells.shape not in ((rows,), (rows, 1)) and (cells.ndim, rows) != (0, 1):
         given = f"{len(cells)} labels" if cells.ndim == 1 else f"shape {cells.shape}"
@@ -41,6 +46,23 @@ def _label(cell: Any, row: int, name: str) -> Label | None:
     if isinstance(cell, int | float) and abs(cell) != np.inf:
         return None if cell != cell else cell
     raise InputError(f"{name} has {cell!r} at row {row}. A label is text or a finite number.")
+
+
+def check_order(X: Any, **per_row: Any) -> None:
+    """Raise if a pandas argument has X's index in another order, since rows are paired by position."""
+    for name, values in per_row.items():
+        if hasattr(type(X), "iloc") and hasattr(type(values), "iloc"):
+            check_index(X.index.tolist(), values, name, "X.index")
+
+
+def check_index(index: list[Any], values: Any, name: str, index_name: str) -> None:
+    """Raise if the index of these pandas values is `index` in another order."""
+    own = values.index.tolist()
+    if own != index and Counter(own) == Counter(index):
+        raise InputError(
+            f"The index of {name} is {index_name} in another order. Give {name}.loc[{index_name}] to pair "
+            f"the rows by index, or {name}.to_numpy() to pair them by position."
+        )
 
 
 def sorted_classes(labels: Iterable[Label | None], name: str = "y") -> list[Label]:

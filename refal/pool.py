@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from .errors import InputError, NotFittedError
 from .inputs import Array, Indices, check_choice, check_count, check_table, dense
-from .labels import Label, as_labels, refuse_continuous, sorted_classes, winners
+from .labels import Label, as_labels, check_order, refuse_continuous, sorted_classes, winners
 from .plain_kernels import PER_FEATURE, KernelChoice, scaling
 
 Method = TypeVar("Method")
@@ -72,6 +72,7 @@ class PlainPool(LabelPool):
     """A pool with its scaled table X and its kernel K(A, B), made from the caller's X and y."""
 
     def __init__(self, X: Any, y: Any, seed: int, scale: str | None, kernel: KernelChoice) -> None:
+        check_order(X, y=y)
         self._names = list(getattr(X, "columns", ()))
         X = dense(check_table(X, "X")).astype(np.float64)
         super().__init__(len(X), seed)

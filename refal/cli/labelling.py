@@ -2,7 +2,9 @@
 
 import argparse
 import re
+import shlex
 import sys
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
 from pathlib import Path
@@ -123,14 +125,19 @@ def _strategy(name: str, max_pool: int | None) -> Strategy:
 
 
 @progress_line("Assessing the model")
-def model_report(learner: ActiveLearner) -> str:
+def model_report(learner: ActiveLearner, table: Dataset) -> str:
     """Return which model predicts, and how good it probably is."""
     model = f"Model: {learner.strategy.model}.\n" if _can_assess(learner) else ""
-    return f"Strategy: {learner.strategy.name}. {model}{assessment_report(learner)}"
+    return f"Strategy: {learner.strategy.name}. {model}{assessment_report(learner, table)}"
 
 
-def assessment_report(learner: ActiveLearner) -> str:
+def assessment_report(learner: ActiveLearner, table: Dataset) -> str:
     """Return how good the model probably is."""
+    if "target" in learner.strategy.settings and (word := _never_asked(learner, table)):
+        return (
+            f"No recall is stated: every row has a label, and --find asked for no row labelled {word!r}. "
+            f"If that means not yet screened, give --unlabelled={shlex.quote(word)}"
+        )
     is_default = learner.strategy.name == DEFAULT
     if not _can_assess(learner):
         hint = f"\n{FIND_HINT}" if is_default and len(learner.labels) >= MIN_LABELS else ""
@@ -143,6 +150,22 @@ def assessment_report(learner: ActiveLearner) -> str:
         rare = format_label(assessment.rare[0])
         return f"{assessment}\nClass {rare} has under {RARE:.0%} of the rows. {FIND_HINT}"
     return str(assessment)
+
+
+def _never_asked(learner: ActiveLearner, table: Dataset) -> str | None:
+    """In a table with no row left, return the commonest other label that no row with a round has."""
+    if None in table.labels:
+        return None
+    rounds = table.sheet.cells_or_blanks(ROUND_COLUMN)
+    asked = {label for label, cell in zip(table.labels, rounds, strict=True) if cell.strip()}
+    asked |= {
+        table.find_label(str(learner.strategy.settings["target"])),
+        table.find_label(table.settings.skip or ""),
+    }
+    counts = Counter(
+        table.spellings[label] for label in table.labels if label is not None and label not in asked
+    )
+    return max(counts, key=counts.__getitem__, default=None)
 
 
 def _can_assess(learner: ActiveLearner) -> bool:

@@ -108,7 +108,7 @@ def _from_labels(args: argparse.Namespace) -> tuple[Dataset, Columns]:
     with progress_line("Predicting"):
         found = learner.predict_table(target.encoded if args.on else None, _labels(target))
         columns = _columns([table.spellings[label] for label in classes], found)
-    say(model_report(learner), *found.notices)
+    say(model_report(learner, table), *found.notices)
     if args.on:
         columns |= _against_labels(target, classes, found)
     else:

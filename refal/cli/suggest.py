@@ -42,7 +42,7 @@ def run(args: argparse.Namespace) -> int:
         rows = query.rows.tolist()
         can_predict = rows and len(learner.classes) > 1
         predicted = learner.predict_rows(query.rows).tolist() if can_predict else [""] * len(rows)
-    say(labelling.model_report(learner), *query.notices)
+    say(labelling.model_report(learner, table), *query.notices)
     if args.output:
         columns = {RANK: ranks(table, rows), DOUBT: ranks(table, list(doubted(learner)))}
         labelling.write(table, {**columns, **labelling.round_columns(table, learner)}, args.output)

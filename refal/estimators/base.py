@@ -23,7 +23,7 @@ from ..kernel_settings import KernelSettings
 from ..kernels import Linear
 from ..kernels.gram import CachedGram
 from ..klr import LogisticFit
-from ..labels import one_against_rest, refuse_continuous, side_by_side, winners
+from ..labels import check_order, one_against_rest, refuse_continuous, side_by_side, winners
 from ..multiclass import count_labels, encode, row_parts, too_many_classes
 
 Self = TypeVar("Self", bound="KernelClassifier")
@@ -212,6 +212,7 @@ class KernelClassifier:
         y : labels of shape (rows,)
         sample_weight : array of shape (rows,), optional
         """
+        check_order(X, y=y, sample_weight=sample_weight)
         predicted = self.predict(X)
         classes, codes = _encode_all(y, len(predicted))
         weights = check_weights(sample_weight, len(predicted))
@@ -221,6 +222,7 @@ class KernelClassifier:
         self, X: Any, y: Any, sample_weight: Any, free_bias: bool = True, **further: Any
     ) -> Training:
         settings = KernelSettings(self.kernel, self.gamma, self.degree, self.coef0)
+        check_order(X, y=y, sample_weight=sample_weight)
         names = column_names(X)
         for name, table in further.items():
             check_column_names(table, names, name)

@@ -1,15 +1,22 @@
 """Parse a column of labels as people type it, and find the labels that are probably typos."""
 
 import difflib
+import json
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from ..labels import Label
 from ..tables.cells import UNLABELLED, is_empty, label_key, listed, normalize_text, sorted_keys, unescape_cell
 from ..tables.table import Table
 
 FEW = 5  # Columns with empty cells.
+ANSWER_COLUMN, SKIPPED_COLUMN, KEYS_COLUMN = (
+    "refal_answer",
+    "refal_skipped",
+    "refal_keys",
+)  # Of `refal label`.
+ERROR_CELL = re.compile(r"#[^\sa-z]+[!?]|#NV|#N/D|#GETTING_DATA|Err:5\d\d")  # Such as #VALUE! or #WERT!.
 SHORT_FORMS = {"y": "yes", "n": "no", "t": "true", "f": "false", "pos": "positive", "neg": "negative"}
 
 
@@ -56,7 +63,9 @@ def read_labels(
     It is returned as a label, but is never taken for a typo.
     """
     cells = [""] * table.size if column is None else table.cells(column)
-    parsed = _Labels(cells, stated, list(known.values()), unlabelled or "", skip or "")
+    parsed = _Labels(
+        cells, stated, list(known.values()), unlabelled or "", skip or "", _answers(table, cells)
+    )
     for cell, problem in parsed.doubts():
         raise table.refuse(cells.index(cell), column or 0, f"{unescape_cell(cell)!r} {problem}")
     are_words = any(isinstance(key, str) for key in parsed.spellings)
@@ -66,24 +75,61 @@ def read_labels(
     return list(map(by_cell.get, cells)), {label[key]: parsed.spellings[key] for key in sorted_keys(label)}
 
 
+def means_no_label(cell: str) -> bool:
+    """Whether a cell is empty, a word such as NA, or a spreadsheet's error."""
+    return label_key(cell) in UNLABELLED or bool(ERROR_CELL.fullmatch(cell.strip()))
+
+
+def _answers(table: Table, cells: list[str]) -> set[str]:
+    """Return the classes that `refal label` took. A cell may have been edited since, so they need a key."""
+    keys = "".join(table.cells_or_blanks(KEYS_COLUMN))
+    rows = zip(
+        cells, table.cells_or_blanks(ANSWER_COLUMN), table.cells_or_blanks(SKIPPED_COLUMN), strict=True
+    )
+    answers = {cell.strip() for cell, number, skipped in rows if number.strip() and not skipped.strip()}
+    are_keys_used_up = '"z": ' in keys
+    return {name for name in answers if are_keys_used_up or f": {json.dumps(name)}" in keys}
+
+
+def unlabelled_notes(cells: list[str], labels: list[Label | None], unlabelled: str | None) -> list[str]:
+    """Return a note on the errors that were read as no label, and on such words beside empty cells."""
+    words = Counter(cell.strip() for cell, label in zip(cells, labels, strict=True) if label is None)
+    names = [
+        f"{word} ({count})"
+        for word, count in words.items()
+        if word
+        and label_key(word) != label_key(unlabelled or "")
+        and (words[""] or ERROR_CELL.fullmatch(word))
+    ]
+    remedy = "If one is a class, list every class with --classes."
+    return [f"Read as unlabelled: {listed(names)}. {remedy}"] if names else []
+
+
 def has_label_typos(cells: Sequence[str]) -> bool:
     """Whether these labels would be refused without --classes."""
-    return any(_Labels(cells, (), [], "", "").doubts())
+    return any(_Labels(cells, (), [], "", "", ()).doubts())
 
 
 class _Labels:
     """A column's cells, grouped into classes. All the spellings of a class share a key."""
 
     def __init__(
-        self, cells: Sequence[str], stated: Sequence[str], known: list[str], unlabelled: str, skip: str
+        self,
+        cells: Sequence[str],
+        stated: Sequence[str],
+        known: list[str],
+        unlabelled: str,
+        skip: str,
+        answers: Iterable[str],
     ) -> None:
         self.rows = len(cells)
         self._stated_spellings = Counter(map(label_key, set(map(unescape_cell, stated))))
         self.allowed = set(map(self.key, stated))
         self.known = set(map(self.key, known))
         self.spellings = {self.key(name): unescape_cell(name) for name in [*stated, *known]}
-        blank = {*UNLABELLED, self.key(unlabelled)} - (self.allowed - {""})
         found = Counter(cells)
+        blank = set(map(self.key, filter(means_no_label, found))) - self.known - set(map(self.key, answers))
+        blank = {*blank, self.key(unlabelled)} - self.allowed | {""}
         self.keys = {cell: key for cell in found if (key := self.key(cell)) not in blank}
         self.counts = Counter[Label]()
         for cell in sorted(self.keys, key=lambda cell: -found[cell]):  # A class takes its commonest spelling.

@@ -16,7 +16,7 @@ from ..tables.columns import IDENTIFIER, ROW_NUMBER, TEXT, is_row_number
 from ..tables.encoder import ROLES, Encoded, Encoder, assign_roles, documents, fit
 from ..tables.numbers import read_numbers
 from .delimited import read_delimited
-from .labels import likely_labels, read_labels
+from .labels import likely_labels, read_labels, unlabelled_notes
 from .libsvm import is_libsvm, read_libsvm
 from .npy import read_npy
 from .parquet import is_parquet, read_parquet
@@ -137,7 +137,9 @@ def _read(path: Path, features: Path | None, settings: Settings, first: Schema |
         encoded = Encoded(_in_sheet_order(sheet, X, features, not_ignored) if features else X)
         id_columns = [column for column in not_ignored if roles.get(column) == "id"] or not_ignored
     notes = [f"Features: {encoded.X.shape[1]}, in {features}."] if features else encoded.notes
-    if target is None and not first:
+    if target is not None:
+        notes += unlabelled_notes(sheet.cells(target), labels, settings.unlabelled)
+    elif not first:
         notes.append(f"There is no column {label or 'label'!r} yet; the table that refal writes gets one.")
     label_column = unescape_cell(label or "label") if target is None else sheet.titles[target]
     width = None if X is None else X.shape[1]

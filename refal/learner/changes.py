@@ -6,7 +6,7 @@ from typing import Any
 from .._base.checks import check_rows
 from ..errors import InputError
 from ..inputs import check_choice, check_count
-from ..labels import Label, as_labels, refuse_continuous, sorted_classes
+from ..labels import Label, as_labels, check_index, refuse_continuous, sorted_classes
 from ..multiclass import encode, too_many_classes
 from ..plain_kernels import SCALES
 from ..strategies import Strategy
@@ -100,9 +100,16 @@ def resumed(empty: Pool, strategy: Strategy, state: dict[str, Any]) -> Pool:
     return pool
 
 
-def paired(pool: Pool, rows: Any, labels: Any) -> dict[int, Label]:
-    """Return the caller's rows and labels, checked, as a dict."""
+def paired(pool: Pool, rows: Any, labels: Any, index: Any = None) -> dict[int, Label]:
+    """Return the caller's rows and labels, checked, as a dict. `index` is that of a pandas X."""
     positions = check_rows(rows, pool.size).tolist()
+    if hasattr(type(labels), "iloc"):
+        if hasattr(type(rows), "iloc"):
+            check_index(rows.index.tolist(), labels, "labels", "rows.index")
+        elif index is None:
+            check_index(positions, labels, "labels", "rows")
+        else:
+            check_index(index[positions].tolist(), labels, "labels", "X.index[rows]")
     pairs: dict[int, Label] = {}
     for row, label in zip(positions, as_labels(labels, len(positions), "labels"), strict=True):
         if label is None:

@@ -19,7 +19,7 @@ from .._base.checks import check_matrix
 from .._numerics.arrays import Indices, Matrix, dense, stack_rows
 from ..errors import InputError
 from ..inputs import as_numbers, check_choice
-from ..labels import Label, as_labels
+from ..labels import Label, as_labels, check_order
 from .cells import listed, normalize_text
 from .columns import NUMBERS, TEXT, ColumnStats, Feature, apply_rules
 from .encoder import REASONS, ROLES, Encoded, Encoder, assign_roles, fit
@@ -39,6 +39,7 @@ _VECTOR = re.compile(r"\0*\[ *-?\d+\.[-+\d.e, \n]*\](\0|$)")
 def encode_table(X: Any, y: Any = None, decimal: str | None = None, **overrules: Any) -> Encoded:
     """Return X's features. `overrules` maps any of `ROLES` to column names. `y` has the labels so far."""
     roles = {role: _names(names) for role, names in overrules.items() if names is not None}
+    check_order(X, y=y)
     if roles.get("use") == []:
         raise InputError("use names no column. Give at least one, or None for all.")
     name = getattr(y, "name", None)

@@ -65,7 +65,7 @@ class RowChooser:
             self._tell(tuple(answers))
             if self._session.draws:
                 self._learner.draws = self._session.draws
-            return assessment_report(self._learner)
+            return assessment_report(self._learner, self._session.table)
 
     def close(self) -> None:
         """Cancel the background work that has not begun."""

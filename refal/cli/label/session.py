@@ -10,16 +10,22 @@ from typing import NamedTuple
 from ... import files
 from ...errors import InputError
 from ...files import Dataset, Sheet
-from ...files.labels import has_label_typos, read_labels
+from ...files.labels import (
+    ANSWER_COLUMN,
+    KEYS_COLUMN,
+    SKIPPED_COLUMN,
+    has_label_typos,
+    means_no_label,
+    read_labels,
+)
 from ...files.reader import DRAW_COLUMN, ROUND_COLUMN, ROW_COLUMN, TARGET_COLUMN, split_names
 from ...files.writer import row_numbers
 from ...labels import Label
 from ...strategies.default.find import draw, is_dry
-from ...tables.cells import UNLABELLED, label_key, listed, unescape_cell
+from ...tables.cells import label_key, listed, unescape_cell
 from ..labelling import Search, draw_cell, read_search
 from .work_file import WorkFile, match_rows, shown_columns
 
-ORDER, SKIPPED, KEYS = "refal_answer", "refal_skipped", "refal_keys"  # Columns of WORK.
 DIGITS, LETTERS = "1234567890", "abcdefghijklmoprtvwxyz"  # The other letters are commands.
 
 
@@ -62,19 +68,22 @@ class LabelSession:
             self._classes.append(self.target)
         if not self.is_resumed:
             _read_keys(table.sheet)  # Refuse damaged keys before WORK is created.
-            columns = {name: table.sheet.cells_or_blanks(name) for name in (ORDER, SKIPPED, KEYS)}
+            columns = {
+                name: table.sheet.cells_or_blanks(name)
+                for name in (ANSWER_COLUMN, SKIPPED_COLUMN, KEYS_COLUMN)
+            }
             files.write_table(table, columns | {ROW_COLUMN: row_numbers(table.sheet)}, path)
         self._file = WorkFile(path, table.sheet.encoding, table.label_column)
         work = self._file.sheet
-        if work.find(ORDER) is None:
-            problem = f"{path} exists, and refal label did not write it: it has no column {ORDER}"
+        if work.find(ANSWER_COLUMN) is None:
+            problem = f"{path} exists, and refal label did not write it: it has no column {ANSWER_COLUMN}"
             raise InputError(f"{problem}; give --output another name")
         self._places = match_rows(table, work)
         self.keys = self._adopt_keys(_read_keys(work))
         self._read_answers(work)
         # Keys follow the order of --classes, except in a WORK of a release that kept no keys.
         typed = (name for option in table.settings.classes for name in split_names(option))
-        first = [] if work.find(KEYS) is None else [_matching(self._classes, name) for name in typed]
+        first = [] if work.find(KEYS_COLUMN) is None else [_matching(self._classes, name) for name in typed]
         keys = class_keys([*filter(None, first), *self.names], self.keys)
         if keys != self.keys:
             self._save(0, {}, keys)
@@ -82,8 +91,8 @@ class LabelSession:
     def _read_answers(self, work: Sheet) -> None:
         labels = self._read_labels(work)
         search = read_search(work, labels, self.target) if self.target else Search({}, {}, {}, False)
-        order, skipped = work.cells_or_blanks(ORDER), work.cells_or_blanks(SKIPPED)
-        self._file.set_columns({SKIPPED: skipped, KEYS: [""] * len(skipped), **search.columns})
+        order, skipped = work.cells_or_blanks(ANSWER_COLUMN), work.cells_or_blanks(SKIPPED_COLUMN)
+        self._file.set_columns({SKIPPED_COLUMN: skipped, KEYS_COLUMN: [""] * len(skipped), **search.columns})
         self.draws: dict[int, int] = {}
         numbered = []
         for row, place in enumerate(self._places):
@@ -153,8 +162,8 @@ class LabelSession:
         answer = Answer(row, label, self._last_round + 1 if self.target else None)
         cells = {
             self.table.label_column: label or self.skip or "",
-            ORDER: str(self._last_number + 1),
-            SKIPPED: "yes" if label is None else "",
+            ANSWER_COLUMN: str(self._last_number + 1),
+            SKIPPED_COLUMN: "yes" if label is None else "",
             ROUND_COLUMN: str(answer.round or ""),
         } | ({TARGET_COLUMN: self.target} if self.target else {})
         self._save(row, cells, class_keys([label] if label else [], self.keys))
@@ -166,7 +175,7 @@ class LabelSession:
 
     def undo(self) -> Answer:
         """Remove the last answer from WORK, and return it."""
-        emptied = [self.table.label_column, ORDER, SKIPPED, ROUND_COLUMN]
+        emptied = [self.table.label_column, ANSWER_COLUMN, SKIPPED_COLUMN, ROUND_COLUMN]
         self._save(self.answers[-1].row, dict.fromkeys(emptied, ""), self.keys)
         answer = self.answers.pop()
         self._last_number -= 1
@@ -191,7 +200,7 @@ class LabelSession:
     def _save(self, row: int, cells: Mapping[str, str], keys: dict[str, str]) -> None:
         """Write a row's cells and the keys in one step, so that no class is saved without its key."""
         changes = {(self._places[row], name): cell for name, cell in cells.items()}
-        self._file.save(changes | {(0, KEYS): json.dumps(keys)})
+        self._file.save(changes | {(0, KEYS_COLUMN): json.dumps(keys)})
         self.keys = keys
 
     def _read_labels(self, work: Sheet) -> list[str | None]:
@@ -234,7 +243,7 @@ class LabelSession:
         return name
 
     def _is_unlabelled(self, text: str) -> bool:
-        return label_key(text) in {*UNLABELLED, label_key(self.table.settings.unlabelled or "")}
+        return means_no_label(text) or label_key(text) == label_key(self.table.settings.unlabelled or "")
 
 
 def class_keys(names: Sequence[str], taken: Mapping[str, str] | None = None) -> dict[str, str]:
@@ -251,7 +260,7 @@ def class_keys(names: Sequence[str], taken: Mapping[str, str] | None = None) -> 
 
 def _read_keys(sheet: Sheet) -> dict[str, str]:
     """Return the keys that a table keeps. Their cell may be in any row, since the table may be sorted."""
-    for row, cell in enumerate(sheet.cells_or_blanks(KEYS)):
+    for row, cell in enumerate(sheet.cells_or_blanks(KEYS_COLUMN)):
         if not cell.strip():
             continue
         try:
@@ -261,7 +270,7 @@ def _read_keys(sheet: Sheet) -> dict[str, str]:
         except (ValueError, RecursionError, AttributeError):  # Not JSON, or not an object of strings.
             pass
         problem = 'this is no list of keys; write it like {"1": "spam", "2": "ham"}, or empty the cell'
-        raise sheet.refuse(row, sheet.find(KEYS) or 0, problem)
+        raise sheet.refuse(row, sheet.find(KEYS_COLUMN) or 0, problem)
     return {}
 
 
@@ -270,7 +279,7 @@ def _answer_number(work: Sheet, place: int, cell: str) -> int:
     cell = unescape_cell(cell)
     if not isinstance(number := label_key(cell or "0"), int) or number < 0:
         problem = f"{cell!r} is no place in the order of answers; give 1, 2, 3 …, or leave it empty"
-        raise work.refuse(place, work.find(ORDER) or 0, problem)
+        raise work.refuse(place, work.find(ANSWER_COLUMN) or 0, problem)
     return number
 
 

@@ -16,7 +16,7 @@ from ...inputs import as_numbers, check_choice
 from ...kernel_settings import KernelSettings
 from ...kernels.functions import Kernel, Linear, Precomputed
 from ...kernels.gram import CachedGram
-from ...labels import one_against_rest
+from ...labels import check_order, one_against_rest
 from ...tsvm import count_positives
 from ..base import PROFILES, Profile, Verdict, decide
 from ..operations.klr import KLROperation
@@ -113,6 +113,7 @@ def judge_estimator(
     """Return the verdict on a fitted estimator. `further` has its unlabelled rows and hints, or None."""
     for name, table in {"X": X, **further}.items():
         check_column_names(table, list(getattr(model, "feature_names_in_", ())), name)
+    check_order(X, y=y, sample_weight=sample_weight)
     X = check_matrix(X, "X", model.n_features_in_)
     n, classes = X.shape[0], model.classes_.tolist()
     codes, counts = class_codes(y, classes, n), check_weights(sample_weight, n)
@@ -213,6 +214,7 @@ MISNUMBERED = (
 
 def judge_svc(model: Any, X: Any, y: Any, sample_weight: Any, profile: Profile) -> Verdict:
     """Return the verdict on a fitted SVC."""
+    check_order(X, y=y, sample_weight=sample_weight)
     X = _table(model, X)
     rows, classes = model.shape_fit_[0], np.asarray(model.classes_).tolist()
     codes, weights = class_codes(y, classes, rows), check_weights(sample_weight, rows)
