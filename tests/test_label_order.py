@@ -17,9 +17,9 @@ WEIGHTS = pd.Series(np.linspace(1, 2, 20), index=X.index)
     "call",
     [
         lambda y: ActiveLearner(X, y),
-        lambda y: experiment.run(X, y, ["uncertain"]),
-        lambda y: refal.alhs(X, Y.iloc.__getitem__, 1, y=y),
-        lambda y: refal.bmal(X, Y.iloc.__getitem__, 1, y=y),
+        lambda y: experiment.run(X, y, ["uncertain"], experiment.Protocol(budget=4)),
+        lambda y: refal.alhs.query(X, y),
+        lambda y: refal.bmal.query(X, y),
         lambda y: refal.SVM().fit(X, Y).score(X, y),
         *(
             lambda y, kind=kind: kind().fit(X, y)

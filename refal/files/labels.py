@@ -10,7 +10,6 @@ from ..labels import Label
 from ..tables.cells import UNLABELLED, is_empty, label_key, listed, normalize_text, sorted_keys, unescape_cell
 from ..tables.table import Table
 
-FEW = 5  # Columns with empty cells.
 ANSWER_COLUMN, SKIPPED_COLUMN, KEYS_COLUMN = (
     "refal_answer",
     "refal_skipped",
@@ -28,24 +27,22 @@ def most_classes(rows: int) -> float:
 def likely_labels(table: Table, name: str) -> str | None:
     """Return the title of a column that may be the labels, in a table that has none of this name.
 
-    It has nearly the name, or is partly filled with a few short values. Exports have many sparse columns,
-    so among more than `FEW` of them only the first and the last column count.
+    It has nearly the name, or is partly filled with a few short values. So are many columns of an export,
+    so if over two have empty cells, only the first and the last column count.
     """
-    name = normalize_text(name)
-    partly_filled = {}
-    for column in table.users_columns:
+    columns = table.users_columns
+    for column in columns:
         title = normalize_text(table.titles[column])
-        if difflib.get_close_matches(name, [title, *re.split(r"[\W_]+", title)], cutoff=0.8):
+        if difflib.get_close_matches(normalize_text(name), [title, *re.split(r"[\W_]+", title)], cutoff=0.8):
             return table.titles[column]
+    with_gaps = [column for column in columns if any(map(is_empty, set(table.cells(column))))]
+    for column in with_gaps if len(with_gaps) <= 2 else (columns[-1], columns[0]):
         filled = [cell for cell in table.cells(column) if not is_empty(cell)]
-        if 0 < len(filled) < table.size:
-            partly_filled[column] = filled
-    for column, filled in sorted(partly_filled.items(), key=lambda item: len(item[1])):
-        if len(partly_filled) <= FEW or column in (table.users_columns[0], table.users_columns[-1]):
-            values = set(map(label_key, set(filled)))
-            are_names = all(type(value) is not float and len(str(value).split()) <= 3 for value in values)
-            if are_names and len(values) <= min(10, max(3, len(filled) / 2)):
-                return table.titles[column]
+        values = set(map(label_key, set(filled)))
+        are_few = 0 < len(values) <= min(10, max(3, len(filled) / 2))
+        are_short = all(type(value) is not float and len(str(value).split()) <= 3 for value in values)
+        if are_few and are_short and len(filled) <= 0.9 * table.size:
+            return table.titles[column]
     return None
 
 

@@ -45,7 +45,9 @@ def test_no_column_is_made_beside_one_that_looks_like_the_labels(piped, command,
 
 
 def test_the_sparse_columns_of_an_export_are_not_taken_for_labels(piped):
-    sparse = {name: ["open", "", "closed"] for name in "abcdef"}
+    table(port=["S", "C"] * 14 + ["Q", ""])  # A feature with a rare gap.
+    piped(b"", command="suggest u.csv")
+    sparse = {name: ["open", "", "closed"] for name in "abc"}
     table(**sparse, source=["Scopus"])
     piped(b"", command="suggest u.csv")
     table(**sparse, source=["Scopus"], decision=["in", "out", "", ""])
@@ -58,7 +60,7 @@ def test_other_commands_make_no_column(piped, command):
     assert "one of: size, colour" in piped(b"", "--label kind", 2, f"{command} u.csv")[1]
 
 
-@pytest.mark.parametrize("command", ["suggest u.csv", "predict u.csv", "label u.csv -o w.csv"])
+@pytest.mark.parametrize("command", ["suggest u.csv", "predict u.csv -o p.csv", "label u.csv -o w.csv"])
 @pytest.mark.parametrize("word", ["-1", "None", "unscreened"])
 def test_no_recall_is_stated_where_a_class_may_mean_not_yet_screened(piped, command, word):
     table(label=["1", "0", word, word, word])
@@ -81,10 +83,10 @@ def test_a_search_that_went_through_every_row_states_its_recall(piped):
 @pytest.mark.parametrize("word", ["NA", "?", "#REF!"])
 def test_an_answer_stays_a_label(piped, word):
     piped(f"{word}\nEU\n{word}\n\n".encode(), f"--classes '{word},EU'")
-    _, err = piped(b"", command="predict w.csv --save-model m.npz")
+    _, err = piped(b"", command="predict w.csv --save-model m.npz -o p.csv")
     assert f"{word} (2)" in err.splitlines()[0]
     table(a=["1"], b=["2"], label=[word])
-    assert "on the 30 labelled rows" in piped(b"", command="predict u.csv --model m.npz")[1]
+    assert "on the 30 labelled rows" in piped(b"", command="predict u.csv --model m.npz -o q.csv")[1]
     assert "3 labelled, 1 skipped" in piped(b"")[1]
 
 
