@@ -232,7 +232,8 @@ class ActiveLearner:
         >>> learner.labels
         {2: 'b', 0: 'a'}
         """
-        self._pool = changes.told(self._pool, self.strategy, changes.paired(self._pool, rows, labels))
+        pairs = changes.paired(self._pool, rows, labels, self._table.index)
+        self._pool = changes.told(self._pool, self.strategy, pairs)
 
     @_locked
     def correct(self, rows: Any, labels: Any) -> None:
@@ -252,7 +253,8 @@ class ActiveLearner:
         >>> learner.labels
         {0: 'a', 1: 'a', 2: 'b'}
         """
-        self._pool = changes.corrected(self._pool, self.strategy, changes.paired(self._pool, rows, labels))
+        pairs = changes.paired(self._pool, rows, labels, self._table.index)
+        self._pool = changes.corrected(self._pool, self.strategy, pairs)
 
     @_locked
     def skip(self, rows: Any) -> None:
