@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from ..labels import Label
 from ..tables.cells import UNLABELLED, is_empty, label_key, listed, normalize_text, sorted_keys, unescape_cell
 from ..tables.table import Table
+from .sheet import Sheet
 
 ANSWER_COLUMN, SKIPPED_COLUMN, KEYS_COLUMN = (
     "refal_answer",
@@ -24,7 +25,7 @@ def most_classes(rows: int) -> float:
     return min(1000, max(10, rows / 4))
 
 
-def likely_labels(table: Table, name: str) -> str | None:
+def likely_labels(table: Sheet, name: str) -> str | None:
     """Return the title of a column that may be the labels, in a table that has none of this name.
 
     It has nearly the name, or is partly filled with a few short values. So are many columns of an export,
@@ -41,7 +42,7 @@ def likely_labels(table: Table, name: str) -> str | None:
         values = set(map(label_key, set(filled)))
         are_few = 0 < len(values) <= min(10, max(3, len(filled) / 2))
         are_short = all(type(value) is not float and len(str(value).split()) <= 3 for value in values)
-        if are_few and are_short and len(filled) <= 0.9 * table.size:
+        if are_few and are_short and len(filled) <= 0.9 * table.size and column not in table.roles:
             return table.titles[column]
     return None
 

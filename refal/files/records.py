@@ -133,7 +133,8 @@ def _as_sheet(name: str, rows: dict[int, dict[str, Any]]) -> Sheet:
     values = [[row.get(key) for row in rows.values()] for key in header]
     roles = {column: "ignore" for column, cells in enumerate(values) if any(map(_is_nested, cells))}
     notes = tuple(f"Column {header[i]!r} holds objects or lists of numbers, and is ignored." for i in roles)
-    return Sheet(name, header, list(map(_column, values)), len(rows), list(rows), notes=notes, roles=roles)
+    columns = list(map(_column, values))
+    return Sheet(name, header, columns, len(rows), list(rows), notes=notes, roles=roles, is_grid=False)
 
 
 def _column(values: list[Any]) -> Column:

@@ -157,7 +157,7 @@ def assign_roles(
                 problem = f"column {table.titles[column]!r} is in " + setting(roles[column])
                 raise InputError(problem + "; add it to " + setting("use"))
             roles[column] = "ignore"
-    return {**defaults, **roles}
+    return {i: role for i, role in defaults.items() if i not in used or role not in REASONS} | roles
 
 
 def fit(

@@ -120,6 +120,17 @@ def test_ris_with_one_space_before_the_dash():
     assert filled(table_of(RIS.replace("  -", " -")))["title"] == ["Masks in schools", "Masks at work"]
 
 
+def test_a_column_that_few_references_fill_is_not_taken_for_the_labels():
+    Path("papers.ris").write_text(RIS.replace("PY  - 2021", "AN  - EJ1"))
+    assert read(Path("papers.ris"), Settings(adds_labels=True)).labels == [None, None]
+
+
+def test_use_makes_a_feature_of_a_column_that_is_otherwise_ignored():
+    Path("papers.ris").write_text(RIS)
+    table = read(Path("papers.ris"), Settings(label="label", use=["title,year"]))
+    assert [feature.name for feature in table.encoder.features] == ["title", "year"]
+
+
 def test_medline_joins_wrapped_lines():
     table = table_of(MEDLINE)
     assert filled(table) == {
