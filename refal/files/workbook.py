@@ -6,16 +6,19 @@ import warnings
 import zipfile
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from dataclasses import replace
+from contextlib import suppress
+from dataclasses import dataclass, field, fields, replace
 from datetime import datetime, time, timedelta
 from decimal import Decimal
 from itertools import islice
 from typing import Any
 
+import numpy as np
+
 from .._base.messages import setting
 from ..errors import InputError
 from ..tables.cells import normalize_text
-from ..tables.table import MOST_NUMBERS, check_size
+from ..tables.table import MOST_NUMBERS, Column, check_size
 from .sheet import COMPARED_ROWS, SAMPLE_ROWS, Original, Record, Sheet, build_sheet, extent
 from .source import MOST_ROWS, MOST_WORKBOOK_BYTES, Settings, mark_for_numbers, needing, parsing
 
@@ -24,6 +27,7 @@ _FORMULA = re.compile(
     rb"<(?:\w+:)?c\b([^>]*)>\s*<(?:\w+:)?f\b(?:[^>]*/>|[^<]*<[^>]*>)\s*(?:<(?:\w+:)?v\b[^>]*>([^<]*))?"
 )
 _NO_DIGITS = re.compile(r'"[^"]*"|\[[^]]*\]|[\\_*].')  # In a number format: text, colours and padding.
+_DATE = re.compile(r"(\d{4}-\d\d-\d\d( [\d:.]{8,15})?)?")
 _ASIAN_DATES = {*range(27, 37), *range(50, 59), *range(71, 82)}  # Built-in formats that openpyxl lacks.
 _RESPELT = {  # The namespaces of a strict workbook, and an escaped "_x", which openpyxl would unescape early.
     b"purl.oclc.org/ooxml/spreadsheetml/main": b"schemas.openxmlformats.org/spreadsheetml/2006/main",
@@ -32,6 +36,17 @@ _RESPELT = {  # The namespaces of a strict workbook, and an escaped "_x", which 
     ),
     b"_x005F_x": b"_x005f__x0078_",
 }
+
+
+@dataclass(frozen=True)
+class TypedSheet(Sheet):
+    """Its dates and booleans are arrays, as a data frame's are. Its cells keep the spreadsheet's spelling."""
+
+    texts: list[Column] = field(default_factory=list)
+
+    def blocks(self, column: int) -> list[str]:
+        values = self.columns[column]
+        return values if isinstance(values, list) else list(self.texts[column])
 
 
 def library() -> Any:
@@ -78,7 +93,20 @@ def read_workbook(
         sheet = build_sheet(name, _filled_down(records, tall, sheet, label), label, keep_blank, ",")
     notes = [f"Sheet: {chosen.title!r}, one of {len(book.worksheets)}."] * (len(book.worksheets) > 1)
     original = Original(SUFFIXES[has_macros], data, chosen._worksheet_path)
-    return replace(sheet, notes=(*notes, *sheet.notes), original=original)
+    given = {each.name: getattr(sheet, each.name) for each in fields(sheet)}
+    typed = TypedSheet(**given, texts=sheet.columns)
+    columns = [_typed(sheet, column) for column in range(len(sheet.columns))]
+    return replace(typed, columns=columns, notes=(*notes, *sheet.notes), original=original)
+
+
+def _typed(sheet: Sheet, column: int) -> Column:
+    cells = sheet.cells(column)
+    if set(cells) <= {"TRUE", "FALSE"}:
+        return np.array([cell == "TRUE" for cell in cells])
+    if any(cells) and all(map(_DATE.fullmatch, cells)):
+        with suppress(ValueError):  # A text may only look like a date.
+            return np.array(cells, "M8[us]")
+    return sheet.columns[column]
 
 
 def _respelt(name: str, data: bytes) -> io.BytesIO:

@@ -53,7 +53,7 @@ def _free_places(sheet: Sheet, book: Original, needed: int) -> range:
     archive = zipfile.ZipFile(io.BytesIO(book.data))
     xml = archive.read(book.part).decode()
     prefix = _prefix(xml)
-    filled = set()
+    filled: set[int] = set()
     for line, _, cells in _children(xml, prefix + "row"):
         if line >= sheet.header_line:
             filled.update(place for place, _, content in _children(cells, prefix + "c") if content)

@@ -112,12 +112,14 @@ def test_dates_in_an_asian_format_and_durations():
     assert load(path).X.tolist() == [[86401.5], [0]]
 
 
-def test_typed_columns_are_encoded_as_a_frames_are():
+@pytest.mark.parametrize("numbers", [[], ["day", "ok"]])
+def test_typed_columns_are_encoded_as_a_frames_are(numbers):
     pandas = pytest.importorskip("pandas")
     rows = [[date(2024, 1, 1 + i), i % 3 == 0, timedelta(minutes=i * i), "ab"[i % 2]] for i in range(12)]
+    rows[3][0] = None
     path = saved(book_of([["day", "ok", "call", "label"], *rows]))
     frame = pandas.read_excel(path).drop(columns="label")
-    assert load(path).X.tolist() == encode_table(frame).X.tolist()
+    assert load(path, numbers=numbers).X.tolist() == encode_table(frame, numbers=numbers).X.tolist()
 
 
 def formulas(first, second):
