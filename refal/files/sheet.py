@@ -54,8 +54,11 @@ class Sheet(Table):
     def usual_mark(self) -> str:
         return "," if self.delimiter == ";" else "."
 
+    def place(self, row: int) -> str:
+        return f"line {self.lines[row]}"
+
     def refuse(self, row: int, column: int, problem: str) -> InputError:
-        place = f"line {self.lines[row]}, column {column + 1} ({self.titles[column]!r})"
+        place = f"{self.place(row)}, column {column + 1} ({self.titles[column]!r})"
         return InputError(f"{self.name}, {place}: " + problem)
 
     def wrong_width(self, line: int, cells: int) -> InputError:

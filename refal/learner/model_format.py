@@ -235,7 +235,15 @@ class Reading:
 
 FEATURE = Record(
     Feature,
-    {"name": STR, "kind": STR, "median": Nullable(FLOAT), "dash_is_zero": BOOL, "levels": ListOf(LABEL)},
+    {
+        "name": STR,
+        "kind": STR,
+        "median": Nullable(FLOAT),
+        "dash_is_zero": BOOL,
+        "levels": ListOf(LABEL),
+        "spellings": Field(ListOf(STR), ()),
+        "unit": Field(STR, ""),
+    },
 )
 VOCABULARY = Record(Vocabulary, {"terms": Dense("terms", "<u8"), "weights": Dense("terms")})
 ENCODER = Record(

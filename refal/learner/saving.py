@@ -20,7 +20,7 @@ from ..tables.encoder import Encoded
 from .model_format import BOOL, ENCODER, FLOAT, STR, DictOf, ListOf, Nullable, Scalar, Store
 
 FORMAT = "refal learner"
-VERSION = 1
+VERSION = 2  # Version 1 has no units, spellings or levels among numbers, and is read too.
 FUNCTION = "a function"  # Stands for a callable kernel, which JSON cannot hold.
 COLUMN_SETTINGS = DictOf({"roles": DictOf(ListOf(STR)), "decimal": Nullable(STR), "label": Nullable(STR)})
 MEMORIES = {  # What a named strategy keeps in `memory` and `pending`.
@@ -74,8 +74,8 @@ def read(path: str | os.PathLike[str]) -> dict[str, Any]:
         raise InputError(f"{path} is not a saved learner ({error}). Give a file that `save` wrote.") from None
     if not isinstance(state, dict) or state.get("format") != FORMAT:
         raise InputError(f"{path} is JSON, but not a saved learner. Give a file that `save` wrote.")
-    if state.get("version") != VERSION:
-        raise InputError(f"{path} has format version {state.get('version')!r}, not {VERSION}. Upgrade refal.")
+    if (version := state.get("version")) not in (1, VERSION):
+        raise InputError(f"{path} has format version {version!r}, not 1 or {VERSION}. Upgrade refal.")
     return state
 
 

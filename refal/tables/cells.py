@@ -26,10 +26,15 @@ def unescape_cell(cell: str) -> str:
     return cell[1:].lstrip() if cell[:1] == "'" and cell[1:].lstrip().startswith(FORMULA) else cell
 
 
-def normalize_text(cell: str) -> str:
-    """The text without the differences that people do not see or mean: case, spacing, Unicode form."""
+def spelling(cell: str) -> str:
+    """Return the text without the differences that people do not see: spacing and Unicode form."""
     text = unicodedata.normalize("NFKC", unescape_cell(cell)).replace("\u200b", "").replace("−", "-")
-    return " ".join(text.casefold().split())
+    return " ".join(text.split())
+
+
+def normalize_text(cell: str) -> str:
+    """Return the `spelling` without its case."""
+    return spelling(cell).casefold()
 
 
 def label_key(cell: str) -> Label:

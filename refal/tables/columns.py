@@ -4,24 +4,27 @@
 """
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 
 from .._numerics.arrays import Array, Mask, spaced
 from ..labels import Label
-from .cells import category_key, is_empty, sorted_keys
-from .numbers import Numbers, check_numbers
+from .cells import category_key, is_empty, sorted_keys, spelling
+from .numbers import Numbers
 from .table import Table
 from .text import UNSPACED
 
 NUMBERS, CATEGORIES, TEXT = "numbers", "categories", "text"
 # Reasons go into saved learners and exported models, so none may quote a cell.
 EMPTY, ROW_NUMBER, IDENTIFIER, DATES = "empty", "numbers the rows", "identifier", "dates or times"
-WITH_UNIT = "numbers with a unit; remove the unit to use them"
+LABEL_NOTES = "filled only in labelled rows"
+CATEGORICAL = "categorical"  # Declared by a column's type in a frame, and not by a setting.
+FEW = 10  # Different values.
 SAMPLE_CELLS, SAMPLE_CHARACTERS = 300, 300
 
 _ID_NAME = re.compile(r"(?i:(^|[\W_])(id|key|uuid)$|^(id[\W_]|unnamed: 0|index$|row$|#$|no\.?$))|[a-z]I[dD]$")
@@ -30,8 +33,6 @@ _NAME_TITLE = re.compile(r"name|author|address|file|path", re.I)
 _TEXT_TITLE = re.compile(
     r"text|title|headline|subject|message|comment|review|descr|query|question|utterance|product|item", re.I
 )
-_CODE = re.compile(r"[A-Z].*\d.*")
-_WITH_UNIT = re.compile(r"[+-]?[\d.,]+ [^\d\s]{1,6}")
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DATE = re.compile(
     rf"(\d{{1,4}}[-/.]\d\d?[-/.]\d{{1,4}}|\d\d?[- ]{_MONTH}[- ,]+\d{{2,4}}"
@@ -50,12 +51,14 @@ class Feature:
     kind: str = NUMBERS
     median: float | None = None  # Fills empty cells. If None, an empty cell is an error.
     dash_is_zero: bool = False  # A lone dash means 0, as in the accounting format.
-    levels: tuple[Label, ...] = ()
+    levels: tuple[Label, ...] = ()  # Among numbers, they are the words that repeat, and "" for an empty cell.
+    spellings: tuple[str, ...] = ()  # More levels, which a cell matches only if it is spelt exactly so.
+    unit: str = ""  # It may follow each number.
 
     @property
     def width(self) -> int:
-        """Its number of columns in X. It is 0 for text, since all text columns are encoded together."""
-        return 1 if self.kind == NUMBERS else len(self.levels)
+        """Its columns in X: the number, the levels, then the spellings. Text is encoded apart, and has 0."""
+        return (self.kind == NUMBERS) + len(self.levels) + len(self.spellings)
 
 
 class TextStats:
@@ -64,10 +67,12 @@ class TextStats:
     def __init__(self, values: Collection[str], title: str) -> None:
         sample = sorted(values)[spaced(len(values), SAMPLE_CELLS)]  # The order of the rows must not matter.
         count = later_words = lower_case = 0.0
+        vocabulary = Counter[str]()
         for value in (value[:SAMPLE_CHARACTERS] for value in sample):
             words = [word for word in value.split() if _WORD.fullmatch(word)]
             unspaced = len(UNSPACED.findall(value)) / 2 + len(_THAI_LIKE.findall(value)) / 5  # In words.
             count += max(len(words), unspaced)
+            vocabulary.update(words)
             later_words += len(words[1:])
             lower_case += sum(word.islower() for word in words[1:])
         are_files = 2 * sum(bool(_FILE.search(value.rstrip()[-6:])) for value in sample) >= len(sample)
@@ -78,7 +83,9 @@ class TextStats:
         titled_text = bool(_TEXT_TITLE.search(title))
         titled_names = bool(_NAME_TITLE.search(title)) and not titled_text
         self.sentences = mean_words >= 5 and (is_prose or not titled_names)
-        self.phrases = mean_words >= 1.5 if titled_text else mean_words >= 2 and is_prose and not titled_names
+        are_phrases = mean_words >= 1.5 if titled_text else mean_words >= 2 and is_prose and not titled_names
+        words_repeat = 3 <= len(vocabulary) <= vocabulary.total() / 4  # As in "CITY TAXI 4711".
+        self.phrases = are_phrases or (words_repeat and 0 < mean_words < 5)
 
 
 @dataclass
@@ -90,6 +97,7 @@ class ColumnStats:
     numbers: Numbers
     declared: str | None = None  # The kind that the user gave it.
     unlabelled: Mask | None = None  # The rows without a label.
+    unit: str = ""  # It was taken off the numbers.
 
     @cached_property
     def values(self) -> Array:
@@ -105,42 +113,40 @@ class ColumnStats:
     @cached_property
     def levels(self) -> Counter[Label]:
         """How often each category occurs, in any spelling."""
-        levels = Counter[Label]()
-        for cell, count in self.cells.items():
-            levels[category_key(cell)] += count
-        del levels[""]
-        return levels
+        return _count_levels(self.cells)
+
+    @cached_property
+    def words(self) -> Counter[Label]:
+        """As `levels`, of the cells that are no numbers."""
+        cells = self.table.cells(self.column) if self.numbers.words.any() else []
+        return _count_levels(Counter(compress(cells, self.numbers.words)))
 
     @cached_property
     def text(self) -> TextStats:
         return TextStats(self.cells, self.table.titles[self.column])
 
-    @property
-    def level_count(self) -> int:
-        return len(self.levels)
-
     def is_filled_only_where_labelled(self) -> bool:
-        """Whether it is empty in every unlabelled row, as a column of annotators' names would be."""
-        rows = self.unlabelled
-        if rows is None or len(rows) < 10:
+        """Whether next to none of its filled cells are in unlabelled rows, as with an annotator's notes."""
+        rows, filled = self.unlabelled, self.numbers.filled
+        if rows is None or len(rows) < 10 or rows.all() or not rows.any():
             return False
-        return bool(rows.any() and not self.numbers.filled[rows].any())
-
-    def has_codes(self) -> bool:
-        """Whether whole numbers stand beside more codes, such as `PC 17599`, than typos would explain."""
-        if not self.numbers.words.any() or not _are_whole(self.values):
-            return False
-        cells = set(self.table.cells(self.column))
-        return sum(bool(_CODE.fullmatch(cell.strip())) for cell in cells) >= max(5, len(cells) / 20)
+        are_few = filled[rows].sum() <= max(1, filled.sum() / 20)
+        return bool(are_few and 30 * filled[rows].mean() < filled[~rows].mean())
 
     @cached_property
     def is_numeric(self) -> bool:
-        return self.numbers.words.sum() <= len(self.values) and not self.has_codes()
+        """Whether numbers are half of its filled cells, or most of its different values."""
+        if self.numbers.words.sum() <= len(self.values):
+            return True
+        return len(self.values) > 0 and len(np.unique(self.values)) > len(self.words)
 
-    @cached_property
+    @property
     def is_series(self) -> bool:
-        """Whether it is numeric, with three or more numbers, all finite."""
-        return self.is_numeric and len(self.values) >= 3 and bool(np.isfinite(self.values).all())
+        return self.is_numeric and len(self.values) >= 3
+
+    def has_bins(self) -> bool:
+        """Whether it has few values, of which a word repeats, as in 0, 1, 2-10 and >10."""
+        return self.words.total() > len(self.words) and len(self.levels) <= FEW
 
     def counts_time(self) -> bool:
         """Whether it is titled as a date, with values as large as spreadsheet dates or Unix times."""
@@ -157,36 +163,48 @@ class ColumnStats:
         title = self.table.header[self.column].strip()
         return bool(_ID_NAME.search(title)) if title else self.column == 0
 
-    def has_sentences(self) -> bool:
-        return self.text.sentences and len(self.cells) > min(10, self.cells.total() / 2)
-
     def has_dates(self) -> bool:
         dates = sum(count for level, count in self.levels.items() if _DATE.fullmatch(str(level)))
         return 2 * dates > self.cells.total()
 
-    def has_units(self) -> bool:
-        return all(_WITH_UNIT.fullmatch(cell.strip()) for cell in self.cells)
-
-    def has_many_numbers(self) -> bool:
-        are_varied = len(np.unique(self.values)) > len(self.levels) / 2
-        return 4 * len(self.values) >= self.cells.total() and are_varied and not self.has_codes()
-
-    def is_filled_under(self, parts: int) -> bool:
-        """Whether fewer than one row in `parts` is filled."""
-        return parts * self.cells.total() < self.table.size
-
     def never_repeats(self) -> bool:
-        return len(self.levels) == self.cells.total() and (len(self.levels) > 2 or self.is_filled_under(2))
+        return len(self.levels) == self.cells.total() > 2
 
     def seldom_repeats(self) -> bool:
-        return len(self.levels) > max(10, self.cells.total() / 2)
+        return self.never_repeats() or len(self.levels) > max(FEW, self.cells.total() / 2)
 
-    def is_text(self) -> bool:
-        if self.has_sentences():
-            return True
-        if not self.text.phrases or self.has_dates() or (self.seldom_repeats() and self.has_units()):
-            return False
-        return self.never_repeats() or (self.seldom_repeats() and not self.has_many_numbers())
+    def has_sentences(self) -> bool:
+        return self.text.sentences and len(self.cells) > min(FEW, self.cells.total() / 2)
+
+    def as_numbers(self, name: str) -> Feature:
+        """Each word that repeats gets a level. The others count as empty, which gets one if it repeats."""
+        words = sorted_keys(word for word, count in self.words.items() if count > 1)
+        empty = self.table.size - len(self.values) - sum(self.words[word] for word in words)
+        levels = (*words, "") if empty > 1 else tuple(words)
+        median = float(np.median(self.values))
+        return Feature(name, NUMBERS, median, self.numbers.dash_is_zero, levels, unit=self.unit)
+
+    def as_categories(self, name: str) -> Feature:
+        """A level's commonest spelling stands for it. Any other that is common too is a level of its own."""
+        least = 2 if self.declared is None and self.seldom_repeats() else 1
+        levels = sorted_keys(level for level, count in self.levels.items() if count >= least)
+        counts = Counter[str]()
+        for cell, count in self.cells.items():
+            counts[spelling(cell)] += count
+        common = defaultdict(list)
+        for count, text in sorted((count, text) for text, count in counts.items() if count >= 5):
+            if (level := category_key(text)) != "" and 30 * count >= self.levels[level]:
+                common[level].append(text)
+        spellings = sorted(text for texts in common.values() for text in texts[:-1])
+        return Feature(name, CATEGORIES, levels=tuple(levels), spellings=tuple(spellings))
+
+
+def _count_levels(cells: Counter[str]) -> Counter[Label]:
+    levels = Counter[Label]()
+    for cell, count in cells.items():
+        levels[category_key(cell)] += count
+    del levels[""]
+    return levels
 
 
 def _are_whole(values: Array) -> bool:
@@ -208,37 +226,28 @@ RULES: list[tuple[str, Callable[[ColumnStats], bool], str]] = [
     ("no cell is filled", lambda c: not c.numbers.filled.any(), EMPTY),
     ("declared text", lambda c: c.declared == TEXT, TEXT),
     ("declared numbers", lambda c: c.declared == NUMBERS, NUMBERS),
-    ("notes on the labels", lambda c: c.is_filled_only_where_labelled(), "filled only in labelled rows"),
+    ("notes on the labels", lambda c: c.is_filled_only_where_labelled(), LABEL_NOTES),
+    ("typed as categories", lambda c: c.declared == CATEGORICAL and not c.has_sentences(), CATEGORIES),
     # In a table that is sorted by class, a number that grows with the row leaks the labels.
     ("dates as numbers", lambda c: c.is_series and c.counts_time(), DATES),
     ("row numbers", lambda c: c.is_series and c.counts_rows(), ROW_NUMBER),
     ("titled as ids", lambda c: c.is_series and c.is_titled_id() and _are_whole(c.values), IDENTIFIER),
-    ("mostly numbers", lambda c: c.is_numeric, NUMBERS),
-    # From here on, the cells are mostly words or codes.
-    ("text in few rows", lambda c: c.is_filled_under(10) and c.is_text(), "notes"),
-    ("text", lambda c: c.is_text(), TEXT),
+    ("numbers", lambda c: c.is_numeric and not c.has_bins(), NUMBERS),
+    ("sentences", lambda c: c.has_sentences(), TEXT),
     ("dates", lambda c: c.has_dates(), DATES),
-    ("numbers with a unit", lambda c: c.seldom_repeats() and c.has_units(), WITH_UNIT),
-    ("remarks in some rows", lambda c: c.never_repeats() and c.is_filled_under(2), "notes"),
+    ("phrases", lambda c: c.seldom_repeats() and c.text.phrases, TEXT),
+    ("remarks", lambda c: len(c.levels) == c.cells.total() < c.table.size / 2, "notes"),
     ("a name for each row", lambda c: c.never_repeats(), IDENTIFIER),
-    ("numbers among words", lambda c: c.has_many_numbers(), NUMBERS),
-    ("many names", lambda c: c.seldom_repeats(), "{0.level_count} different names or codes"),
     ("values that repeat", lambda _: True, CATEGORIES),
 ]
 
 
-def apply_rules(stats: ColumnStats) -> str:
-    """Return the column's kind, or the reason to leave it out."""
-    return next(outcome for _, test, outcome in RULES if test(stats)).format(stats)
-
-
 def classify(stats: ColumnStats) -> Feature | str:
-    """Return the column's feature, or the reason why it has none. A word among numbers is refused."""
-    outcome = apply_rules(stats)
+    """Return the column's feature, or the reason why it has none."""
+    outcome = next(outcome for _, test, outcome in RULES if test(stats))
     name = stats.table.titles[stats.column]
     if outcome == NUMBERS:
-        check_numbers(stats.table, stats.column, stats.numbers)
-        return Feature(name, NUMBERS, float(np.median(stats.values)), stats.numbers.dash_is_zero)
+        return stats.as_numbers(name) if len(stats.values) else "no numbers"
     if outcome == CATEGORIES:
-        return Feature(name, CATEGORIES, levels=tuple(sorted_keys(stats.levels))) if stats.levels else EMPTY
+        return stats.as_categories(name) if stats.levels else EMPTY
     return Feature(name, TEXT) if outcome == TEXT else outcome

@@ -21,8 +21,8 @@ from ..errors import InputError
 from ..inputs import as_numbers, check_choice
 from ..labels import Label, as_labels, check_order
 from .cells import listed, normalize_text
-from .columns import NUMBERS, TEXT, ColumnStats, Feature, apply_rules
-from .encoder import REASONS, ROLES, Encoded, Encoder, assign_roles, fit
+from .columns import CATEGORICAL, NUMBERS, TEXT, ColumnStats, Feature, classify
+from .encoder import ROLES, Encoded, Encoder, assign_roles, fit
 from .numbers import MARKS, read_numbers
 from .table import PRINTED_GAPS, Column, Table
 
@@ -71,17 +71,19 @@ def _encode(X: Any, y: Any, settings: dict[str, Any]) -> Encoded:
             raise InputError(f"{named[0][0]} is not for a sparse X. Select its columns yourself.")
         columns = list(enumerate(matrix.T))
     table = _as_table(columns or [], "X")
-    is_numeric = _is_numeric(table)
-    if is_numeric and not named:
+    is_array = not _are_named(columns) and _is_numeric(table)
+    if is_array and not named:
         encoded = _as_matrix(X, columns, table)
-        return keep(replace(encoded, notices=_leak_notices(encoded, settings["label"])), X, settings)
+        return keep(replace(encoded, notices=_leak_notices(encoded.X)), X, settings)
     if not table.size:
         raise InputError("X has no rows or no columns. Give at least one of each.")
     used = table.users_columns
-    if texts or is_numeric:
+    if texts or is_array:
         roles = dict.fromkeys(used, TEXT if texts else NUMBERS)
     else:
-        roles = {column: "label" for column in used if _is_label(table.titles[column], settings["label"])}
+        types = (str(getattr(cells, "dtype", "")) for _, cells in columns or ())
+        roles = {column: CATEGORICAL for column, dtype in enumerate(types) if dtype == "category"}
+        roles |= {column: "label" for column in used if _is_label(table.titles[column], settings["label"])}
     roles = assign_roles(table, named, {}, roles)
     for column, name in enumerate(table.titles):  # Vectors would be left out as identifiers, unnoticed.
         cells = table.columns[column]
@@ -131,24 +133,17 @@ def _as_matrix(X: Any, columns: Titled | None, table: Table) -> Encoded:
     return Encoded(matrix, Encoder(tuple(map(Feature, table.titles))) if _are_named(columns) else None)
 
 
-def _leak_notices(encoded: Encoded, label: str | None) -> tuple[str, ...]:
-    """Warn if a column of an all-numeric table may leak the labels. Only the first such one is named."""
-    X = encoded.X
+def _leak_notices(X: Matrix) -> tuple[str, ...]:
+    """Warn of an array's first column that would be left out of a table, since it may leak the labels."""
     if not isinstance(X, np.ndarray) or len(X) < FEWEST_ROWS or X.shape[1] < 2:
         return ()
     head = np.sort(X[:FEWEST_ROWS], axis=0)
-    whole = (head == np.floor(head)).all(axis=0)
-    distinct = (head[1:] != head[:-1]).all(axis=0)
-    names = [feature.name for feature in encoded.encoder.features] if encoded.encoder else range(X.shape[1])
-    table = Table("X", list(map(str, names)), list(X.T), len(X))
-    for column in range(len(names)) if encoded.encoder else np.flatnonzero(whole & distinct).tolist():
-        name = names[column]
-        reason = REASONS["label"] if _is_label(str(name), label) else NUMBERS
-        if whole[column] and reason == NUMBERS:
-            reason = apply_rules(ColumnStats(table, column, read_numbers(table, column, declared=True)))
-        if reason != NUMBERS:
-            problem = f"Column {name!r} is used, but may give the labels away ({reason}). Leave it out with "
-            return (f"{problem}ignore={[name]!r}, or keep it with numbers={[name]!r}.",)
+    may_count = (head == np.floor(head)).all(axis=0) & (head[1:] != head[:-1]).all(axis=0)
+    for column in np.flatnonzero(may_count).tolist():
+        table = Table("X", [str(column)], [X[:, column]], len(X))
+        if isinstance(reason := classify(ColumnStats(table, 0, read_numbers(table, 0))), str):
+            problem = f"Column {column} is used, but may give the labels away ({reason}). Leave it out with "
+            return (f"{problem}ignore={[column]}, or keep it with numbers={[column]}.",)
     return ()
 
 

@@ -3,18 +3,19 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from itertools import compress
 from typing import Any, TypeAlias
 
 import numpy as np
 import scipy
 
-from .._base.messages import setting
+from .._base.messages import for_command, setting
 from .._numerics.arrays import Array, Indices, Mask, Matrix
 from ..errors import InputError
 from ..kernels.scaling import TextBlocks
-from .cells import category_key, is_empty, listed, unescape_cell
-from .columns import CATEGORIES, EMPTY, IDENTIFIER, NUMBERS, TEXT, ColumnStats, Feature, classify
-from .numbers import Numbers, check_numbers, decimal_mark, read_numbers
+from .cells import category_key, is_empty, listed, spelling, unescape_cell
+from .columns import CATEGORIES, EMPTY, IDENTIFIER, LABEL_NOTES, NUMBERS, TEXT, ColumnStats, Feature, classify
+from .numbers import Numbers, decimal_mark, read_numbers, unit_of, without_units
 from .table import MOST_NUMBERS, Table, check_size
 from .text import Vocabulary, count_terms
 
@@ -23,14 +24,17 @@ FeatureColumns: TypeAlias = list[tuple[int, Feature]]  # (column index in a tabl
 ROLES = ("use", "id", "ignore", CATEGORIES, NUMBERS, TEXT)  # The settings that name columns.
 REASONS = {"id": IDENTIFIER, "ignore": "ignored", "label": "the labels"}  # Why each role is left out.
 DENSE_WIDTH = 128  # A wider X is sparse, if categories leave most of it 0.
+MOST_NAMES = 40  # In one line of the summary.
 _HEADINGS = {
     NUMBERS: "Numbers",
     CATEGORIES: "Categories, one-hot",
     TEXT: "Text, by its words and characters",
     "filled": "Empty cells filled with the median",
+    "words": "Words among numbers, each a feature",
+    "strays": "Other words among numbers, read as empty",
     "dashes": "Dashes read as empty",
     "zeros": "Dashes read as 0, as in the accounting format",
-    "unseen": "Empty or new categories, given no level",
+    "unseen": "Empty, single or new categories, given no level",
 }
 
 
@@ -97,13 +101,18 @@ class Encoder:
 
     def apply(self, table: Table) -> Encoded:
         """Encode another table, whose columns are matched by name."""
-        features = list(zip(self._matched(table), self.features, strict=True))
+        found = list(zip(self._matched(table), self.features, strict=True))
+        if missing := [feature.name for column, feature in found if column is None]:
+            problem = f"{table.name} has no column {listed([*map(repr, missing)], MOST_NAMES)}"
+            raise InputError(f"{problem}; add it, or leave it out of both with " + setting("ignore", missing))
+        features = [(column, feature) for column, feature in found if column is not None]
         numeric = [(column, feature) for column, feature in features if feature.kind == NUMBERS]
-        mark = decimal_mark(table, [column for column, _ in numeric], self.decimal)
-        numbers = [read_numbers(table, i, mark, declared=True, accounting=f.dash_is_zero) for i, f in numeric]
+        bare = without_units(table, {column: feature.unit for column, feature in numeric})
+        mark = decimal_mark(bare, [column for column, _ in numeric], self.decimal)
+        numbers = [read_numbers(bare, i, mark, declared=True, accounting=f.dash_is_zero) for i, f in numeric]
         return self._encode(table, features, numbers, mark)
 
-    def _matched(self, table: Table) -> Iterator[int]:
+    def _matched(self, table: Table) -> Iterator[int | None]:
         """Yield each feature's column. Several that share a name in both tables are matched in order."""
         wanted = Counter(feature.name for feature in self.features)
         places = defaultdict(list)
@@ -111,17 +120,14 @@ class Encoder:
             places[title].append(column)
         exact = {name: iter(places[name]) for name in wanted if len(places[name]) == wanted[name]}
         for name in (feature.name for feature in self.features):
-            found = next(exact[name]) if name in exact else table.find(name) if wanted[name] == 1 else None
-            if found is None:
-                problem = f"{table.name} has no column {name!r}; add it, or leave it out of both with "
-                raise InputError(problem + setting("ignore", [name]))
-            yield found
+            yield next(exact[name]) if name in exact else table.find(name) if wanted[name] == 1 else None
 
     def _encode(self, table: Table, features: FeatureColumns, numbers: list[Numbers], mark: str) -> Encoded:
         """Encode the features' columns, and fit the vocabulary if there is none yet."""
         notes: dict[str, list[str]] = {topic: [] for topic in _HEADINGS}
         for feature in self.features:
-            notes[feature.kind].append(feature.name + f" ({feature.width})" * (feature.kind == CATEGORIES))
+            detail = feature.width if feature.kind == CATEGORIES else feature.unit
+            notes[feature.kind].append(f"{feature.name} ({detail})" if detail else feature.name)
         texts = [column for column, feature in features if feature.kind == TEXT]
         non_text = [(column, feature) for column, feature in features if feature.kind != TEXT]
         sparse = bool(texts) or self._non_text_width > max(DENSE_WIDTH, 2 * len(non_text))
@@ -131,7 +137,9 @@ class Encoder:
             pieces = count_terms(documents(table, texts))
             vocabulary = vocabulary or Vocabulary.fit(pieces)
             X = vocabulary.features(pieces, X)
-        sentences = [f"{_HEADINGS[topic]}: {listed(names)}." for topic, names in notes.items() if names]
+        sentences = [
+            f"{_HEADINGS[key]}: {listed(names, MOST_NAMES)}." for key, names in notes.items() if names
+        ]
         return Encoded(X, replace(self, vocabulary=vocabulary), sentences, decimal=mark, gaps=gaps)
 
 
@@ -164,7 +172,9 @@ def fit(
     table: Table, columns: list[int], roles: Mapping[int, str], unlabelled: Mask, decimal: str | None
 ) -> Encoded:
     """Decide the kind of each of these columns, unless `roles` gives it, and encode them."""
-    mark = decimal_mark(table, [i for i in columns if roles.get(i) in (None, NUMBERS)], decimal)
+    units = {column: unit_of(table, column) for column in columns if roles.get(column) in (None, NUMBERS)}
+    bare = without_units(table, units)
+    mark = decimal_mark(bare, list(units), decimal)
     features = []
     numbers = []
     left_out = {}
@@ -173,15 +183,18 @@ def fit(
         if role in REASONS:
             left_out[table.titles[column]] = REASONS[role]
             continue
-        parsed = read_numbers(table, column, mark, declared=role == NUMBERS)
-        outcome = classify(ColumnStats(table, column, parsed, role, unlabelled))
+        parsed = read_numbers(bare, column, mark, declared=role == NUMBERS)
+        outcome = classify(ColumnStats(table, column, parsed, role, unlabelled, units.get(column, "")))
         if isinstance(outcome, Feature):
             features.append((column, outcome))
             if outcome.kind == NUMBERS:
                 numbers.append(parsed)
         elif outcome != EMPTY or table.header[column].strip():
             left_out[table.titles[column]] = outcome
-    reasons = listed([f"{name} ({reason})" for name, reason in left_out.items()], 40)
+    by_reason = defaultdict(list)
+    for name, reason in left_out.items():
+        by_reason[reason].append(name)
+    reasons = "; ".join(f"{listed(names, MOST_NAMES)} ({reason})" for reason, names in by_reason.items())
     if not features and not reasons:
         problem = f"{table.name} has no features; separate its columns by commas, semicolons or tabs"
         raise InputError(f"{problem}, or give " + setting("features"))
@@ -190,7 +203,14 @@ def fit(
         raise InputError(f"{table.name} has no features; left out are {reasons}. Name one with " + remedy)
     encoder = Encoder(tuple(feature for _, feature in features), left_out, None, decimal)
     encoded = encoder._encode(table, features, numbers, mark)
-    return replace(encoded, notes=[*encoded.notes, f"Left out: {reasons}."]) if reasons else encoded
+    notes = [*encoded.notes, f"Left out: {reasons}."] if reasons else encoded.notes
+    if not (names := by_reason.get(LABEL_NOTES)):
+        return replace(encoded, notes=notes)
+    notice = (
+        f"Left out as notes on the labels, which unlabelled rows lack: {listed(names)}. To keep one, give "
+    )
+    notice += setting(CATEGORIES, names[:1]) + ", or " + setting(NUMBERS) + " or " + setting(TEXT) + "."
+    return replace(encoded, notes=[*notes, for_command(notice)], notices=(notice,))
 
 
 def documents(table: Table, columns: list[int]) -> list[str]:
@@ -204,37 +224,22 @@ def _numbers_and_categories(
 ) -> tuple[Matrix, dict[int, Mask]]:
     """Return X without its text, and the rows that were filled in.
 
-    `numbers` has each numeric feature's parsed cells, in order, and is emptied to free memory.
-    Each feature stores one value per row: a number in its column of X, or a 1 in its level's column.
+    `numbers` has those of each numeric feature in turn, and is emptied to free memory.
+    Each number, and each feature's levels together, put one value into each row.
     """
     width = sum(feature.width for _, feature in features)
-    stored = len(features) if sparse else width
+    entries = sum((feature.kind == NUMBERS) + bool(feature.levels) for _, feature in features)
+    stored = entries if sparse else width
     check_size(table.name, table.size * stored, MOST_NUMBERS, "numbers once it is encoded")
     X: Matrix = np.zeros((table.size, stored), order="F")
     places = np.zeros((table.size, stored if sparse else 0), np.int32)
-    gaps = {}
-    start = 0
-    for position, (column, feature) in enumerate(features):
-        if feature.kind == CATEGORIES:
-            codes = _codes(table.cells(column), feature)
-            values = np.where(codes < 0, 0.0, 1.0)
-            place = start + np.maximum(codes, 0)
-            counts = {"unseen": int((codes < 0).sum())}
-        else:
-            parsed = numbers.pop(0)
-            values = _filled(table, column, feature, parsed)
-            place = np.array([start])
-            if (empty := np.isnan(parsed.values)).any():
-                gaps[start] = empty
-            counts = {"filled": int(empty.sum()), "dashes": parsed.dashes, "zeros": parsed.zeros}
-        for topic in filter(counts.get, counts):
-            notes[topic].append(f"{feature.name} ({counts[topic]})")
+    gaps: dict[int, Mask] = {}
+    for position, (place, values) in enumerate(_entries(table, features, numbers, notes, gaps)):
         if sparse:
             X[:, position] = values
             places[:, position] = place
         else:
             X[np.arange(table.size), place] = values
-        start += feature.width
     if not sparse:
         return np.ascontiguousarray(X), gaps
     ends = np.arange(table.size + 1, dtype=np.int32) * stored
@@ -243,18 +248,58 @@ def _numbers_and_categories(
     return X, gaps
 
 
-def _filled(table: Table, column: int, feature: Feature, numbers: Numbers) -> Array:
-    """Return the numbers, with the median in each empty cell."""
-    check_numbers(table, column, numbers)
-    empty = np.isnan(numbers.values)
-    if feature.median is None and empty.any():
-        problem = "it is empty or NaN, as no cell of the pool was; fill it in"
-        raise table.refuse(int(empty.argmax()), column, problem)
-    return np.where(empty, feature.median or 0.0, numbers.values)
+def _entries(
+    table: Table,
+    features: FeatureColumns,
+    numbers: list[Numbers],
+    notes: dict[str, list[str]],
+    gaps: dict[int, Mask],
+) -> Iterator[tuple[Indices | int, Array | Mask]]:
+    """Yield the rows' columns in X with their values, and add to `notes` and `gaps`."""
+    start = 0
+    for column, feature in features:
+        counts: dict[str, int | str]
+        if feature.kind == CATEGORIES:
+            codes = _codes(table.cells(column), feature)
+            counts = {"unseen": int((codes < 0).sum())}
+        else:
+            parsed = numbers.pop(0)
+            if (empty := np.isnan(parsed.values)).any():
+                if feature.median is None:
+                    problem = "it is empty, NaN or no number, as no cell of the pool was; fill it in"
+                    raise table.refuse(int(empty.argmax()), column, problem)
+                gaps[start] = empty
+            yield start, np.where(empty, feature.median or 0.0, parsed.values)
+            codes, counts = _codes_among_numbers(table, column, feature, parsed)
+        if feature.levels:
+            yield start + (feature.kind == NUMBERS) + np.maximum(codes, 0), codes >= 0
+        for topic in filter(counts.get, counts):
+            notes[topic].append(f"{feature.name} ({counts[topic]})")
+        start += feature.width
+
+
+def _codes_among_numbers(
+    table: Table, column: int, feature: Feature, numbers: Numbers
+) -> tuple[Indices, dict[str, int | str]]:
+    """Return `_codes`, in which a word without a level is empty, and what the summary says of the cells."""
+    codes = np.full(table.size, -1)
+    counts: dict[str, int | str] = {"filled": int((~numbers.filled).sum())}
+    if numbers.words.any():
+        cells = table.cells(column)
+        codes[numbers.words] = _codes(list(compress(cells, numbers.words)), feature)
+        counts["words"] = len(np.unique(codes[codes >= 0]))
+        if len(rows := np.flatnonzero(numbers.words & (codes < 0))):
+            counts["strays"] = f"{len(rows)}, first {cells[rows[0]][:20]!r} in {table.place(rows[0])}"
+    if "" in feature.levels:
+        codes[np.isnan(numbers.values) & (codes < 0)] = feature.levels.index("")
+    return codes, counts | {"dashes": numbers.dashes, "zeros": numbers.zeros}
 
 
 def _codes(cells: list[str], feature: Feature) -> Indices:
-    """Return each cell's position among the levels, or −1."""
+    """Return each cell's position among the levels and then the spellings, or −1."""
     position = {level: i for i, level in enumerate(feature.levels)}
-    code = {cell: position.get(category_key(cell), -1) for cell in set(cells)}
+    for number, word in enumerate(("false", "true")):  # An array has its booleans as 0 and 1.
+        position.setdefault(number, position.get(word, -1))
+    exact = {text: i for i, text in enumerate(feature.spellings, len(feature.levels))}
+    code = {cell: exact.get(spelling(cell), position.get(category_key(cell), -1)) for cell in set(cells)}
     return np.fromiter(map(code.__getitem__, cells), np.intp, len(cells))

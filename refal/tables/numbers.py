@@ -1,7 +1,9 @@
 """A column's cells as numbers, however a spreadsheet has formatted them."""
 
 import re
+from collections import Counter
 from contextlib import suppress
+from dataclasses import replace
 from functools import lru_cache, partial
 from itertools import compress
 from typing import NamedTuple
@@ -11,7 +13,7 @@ import numpy as np
 from .._base.messages import setting
 from .._numerics.arrays import Array, Mask
 from ..inputs import LARGEST, as_numbers
-from .cells import MISSING, normalize_text
+from .cells import MISSING, is_empty, listed, normalize_text
 from .table import Table
 
 MARKS = {"point": ".", "comma": ","}
@@ -21,6 +23,7 @@ _DASH = re.compile(r"'?\s*([$€£¥]\s*)?[-–—]\s*([$€£¥]\s*)?")
 _ACCOUNTING = re.compile(r"[$€£¥]|[\s)]\Z")
 _BRACKETED = re.compile(r"([$€£¥]?) ?\((.*)\)")
 _LETTERS = re.compile(r"[^\W\d]{2}")
+_UNIT = re.compile(r"(?<![^\0]) *[+-]?[\d.,]*\d\s?((?:[^\W\d]|[°/])[^\d\s\0]{0,11}) *(?![^\0])")
 _SHAPES = {
     mark: re.compile(
         rf"(\d*|[1-9]\d{{0,2}}([{group}' ’]\d{{2,3}})*[{group}' ’]\d{{3}})([{mark}]\d*)?(e[+-]?\d+)?"
@@ -53,7 +56,7 @@ def read_numbers(
     blocks = table.columns[column]
     if isinstance(blocks, np.ndarray):
         typed = as_numbers(blocks, table.name).astype(np.float64, copy=False)
-        are_words = ~np.isnan(typed) & (blocks.dtype.kind in "bM" and not declared)
+        are_words = np.abs(typed) > LARGEST if declared or blocks.dtype.kind not in "bM" else ~np.isnan(typed)
         return Numbers(np.where(are_words, np.nan, typed), are_words)
     values = np.empty(table.size)
     words = np.zeros(table.size, bool)
@@ -69,6 +72,8 @@ def read_numbers(
             has_dash = has_dash or any(map(_DASH.fullmatch, set(cells)))
             values[rows] = found = list(map(parse, cells))
             words[rows] = [number is None for number in found]
+    words |= np.abs(values) > LARGEST  # Such as "inf".
+    values[words] = np.nan
     # Without a dash the format matters only to a later table, so a few cells are enough.
     cells = table.cells(column) if has_dash else blocks[0].split("\0", 64)[:64]
     dash_is_zero = accounting or _is_accounting(cells, values[: len(cells)])
@@ -80,19 +85,23 @@ def read_numbers(
     return Numbers(values, words & ~dash, int((dash & ~zero).sum()), int(zero.sum()), dash_is_zero)
 
 
-def check_numbers(table: Table, column: int, numbers: Numbers) -> None:
-    """Refuse the first cell that is a word, or too large."""
-    bad = numbers.words | (np.abs(numbers.values) > LARGEST)
-    if bad.any():
-        row = int(bad.argmax())
-        kind = "a number like others in the column"
-        if not numbers.words[row]:
-            kind = f"a finite number of at most {LARGEST:g}"
-        others = f" (nor are {bad.sum() - 1} more cells)" if bad.sum() > 1 else ""
-        problem = f"{table.cells(column)[row][:60]!r} is not {kind}{others}; correct or empty it, or give "
-        names = [table.titles[column]]
-        remedy = setting("ignore", names) + " or " + setting("categories", names)
-        raise table.refuse(row, column, problem + remedy)
+def unit_of(table: Table, column: int) -> str:
+    """Return the unit that follows a number in most filled cells, such as "kg", or else ""."""
+    blocks = table.columns[column]
+    if not isinstance(blocks, list) or not any(_UNIT.search(block.strip("\0")[:1000]) for block in blocks):
+        return ""  # The start of each block spares a search of all cells.
+    units = Counter(_UNIT.findall("\0".join(blocks)))
+    unit = max(units, key=units.__getitem__, default="")
+    return unit if 2 * units[unit] > sum(not is_empty(cell) for cell in table.cells(column)) else ""
+
+
+def without_units(table: Table, units: dict[int, str]) -> Table:
+    """Return the table with each of these columns' unit taken off its numbers."""
+    columns = list(table.columns)
+    for column in filter(units.get, units):
+        unit = re.compile(rf"(?<=\d)\s?{re.escape(units[column])} *(?![^\0])")
+        columns[column] = [unit.sub("", block) for block in table.blocks(column)]
+    return replace(table, columns=columns)
 
 
 def _is_accounting(cells: list[str], values: Array) -> bool:
@@ -153,7 +162,7 @@ def decimal_mark(table: Table, columns: list[int], decimal: str | None) -> str:
     if table.usual_mark == "." and not any("," in block for blocks in texts.values() for block in blocks):
         return "."
     votes = {".": 0, ",": 0}
-    doubtful = []
+    doubtful: dict[int, str] = {}
     for blocks in zip(*texts.values(), strict=True):
         for column, block in zip(texts, blocks, strict=True):
             cells = block.split("\0") if "." in block or "," in block else []
@@ -164,12 +173,13 @@ def decimal_mark(table: Table, columns: list[int], decimal: str | None) -> str:
                 if len(fitting) == 1:
                     votes[fitting[0]] += 1
                 elif _AMBIGUOUS.fullmatch(digits) and ("," in digits or table.usual_mark == ","):
-                    doubtful.append((column, cell))
+                    doubtful.setdefault(column, cell)
         if votes["."] != votes[","]:
             return max(votes, key=votes.__getitem__)
     if doubtful:
-        column, cell = doubtful[0]
-        remedy = setting("decimal", "point") + " or " + setting("decimal", "comma")
-        problem = f"{cell!r} may hold a decimal mark or a thousands mark; give " + remedy
+        column, cell = next(iter(doubtful.items()))
+        names = listed([repr(table.titles[other]) for other in doubtful if other != column])
+        problem = f"{cell!r} may hold a decimal mark or a thousands mark" + f", as in {names}" * bool(names)
+        problem += "; give " + setting("decimal", "point") + " or " + setting("decimal", "comma")
         raise table.refuse(table.cells(column).index(cell), column, problem)
     return table.usual_mark

@@ -90,10 +90,12 @@ class Table:
         remedy = "give " + setting(option) + f" one of: {listed(self.titles, 40)}"
         return f"{self.name} has no column {name!r}; " + remedy
 
+    def place(self, row: int) -> str:
+        return f"row {row} (counted from 0)"
+
     def refuse(self, row: int, column: int, problem: str) -> InputError:
         """Return an error that names a cell."""
-        place = f"row {row} (counted from 0), column {self.titles[column]!r}"
-        return InputError(f"{self.name}, {place}: " + problem)
+        return InputError(f"{self.name}, {self.place(row)}, column {self.titles[column]!r}: " + problem)
 
 
 def check_size(name: str, size: int, limit: int, what: str) -> None:

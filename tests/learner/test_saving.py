@@ -121,7 +121,7 @@ def test_a_failed_save_leaves_the_old_file_and_nothing_else(path, monkeypatch):
     [
         (lambda text: text[:-40], "not a saved learner"),
         (lambda text: "[1]", "not a saved learner"),
-        (lambda text: text.replace('"version": 1', '"version": 2'), "Upgrade refal"),
+        (lambda text: text.replace('"version": 2', '"version": 3'), "Upgrade refal"),
         (lambda text: text.replace('"skipped"', '"skiped"'), "damaged"),
         (lambda text: json.dumps(json.loads(text) | {"labels": [[99, 1]]}), "99"),
     ],

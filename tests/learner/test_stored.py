@@ -15,6 +15,7 @@ import pytest
 
 from refal import ActiveLearner, InputError, load_model
 from refal.cli import main
+from refal.learner.saving import restore_table
 
 STORED = Path(__file__).with_name("stored")
 EXPECTED = json.loads((STORED / "expected.json").read_text())
@@ -40,7 +41,8 @@ def outlook(learner):
 
 
 def taught_afresh(name, learner):
-    fresh = ActiveLearner(SAVED[name], strategy=learner.strategy, seed=learner._pool.seed)
+    table = restore_table(SAVED[name], json.loads((STORED / f"{name}.json").read_text()))  # Checks X's hash.
+    fresh = ActiveLearner(table, strategy=learner.strategy, seed=learner._pool.seed)
     fresh.tell(list(learner.labels), list(learner.labels.values()))
     fresh.skip(learner.skipped)
     return fresh
@@ -127,7 +129,7 @@ def test_a_wrong_type_anywhere_in_a_saved_learner_is_an_input_error(name, tmp_pa
 def test_a_cell_that_a_released_learner_quotes_does_not_reach_an_exported_model(tmp_path):
     table = {"size": [row**0.5 for row in range(40)], "pay": [f"{71234 + row} EUR" for row in range(40)]}
     saved, model = tmp_path / "learner.json", tmp_path / "model.npz"
-    ActiveLearner(table, ["a"] * 20 + ["b"] * 20).save(saved)
+    ActiveLearner(table, ["a"] * 20 + ["b"] * 20, ignore="pay").save(saved)
     state = json.loads(saved.read_text())
     reasons = state["columns"]["left_out"]
     reasons["pay"] = "numbers with a unit, as in '71234 EUR'; remove the unit to use them"

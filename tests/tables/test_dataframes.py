@@ -72,24 +72,31 @@ def test_a_frame_gives_the_rows_of_its_csv(make, tmp_path):
 
 
 @pytest.mark.parametrize("make", LIBRARIES)
-def test_a_numeric_frame_keeps_every_column_and_finds_them_by_name(make):
+def test_a_numeric_frame_is_read_as_its_csv_and_matched_by_name(make, tmp_path):
+    pd.DataFrame(NUMERIC).to_csv(tmp_path / "t.csv", index=False)
     table, array = encode_table(make(NUMERIC)), np.column_stack([*NUMERIC.values()])
-    np.testing.assert_array_equal(table.X, array)
+    expected = np.column_stack([NUMERIC["x"], ~NUMERIC["flag"], NUMERIC["flag"]])
+    assert table.encoder == read(tmp_path / "t.csv", Settings("label")).encoder
+    assert table.left_out == {"row": "numbers the rows"}
+    np.testing.assert_array_equal(table.X, expected)
     for Z in (make({name: NUMERIC[name] for name in reversed(NUMERIC)}), array, pd.DataFrame(array)):
-        np.testing.assert_array_equal(features_like(table, Z), array)
-    with pytest.raises(InputError, match="Z has no column 'row'"):
-        features_like(table, make({"x": [1.0]}))
-    with pytest.raises(InputError, match=r"row 0.*column 'x'.*NaN"):
-        features_like(table, make({"row": [1], "x": [np.nan], "flag": [True]}))
+        np.testing.assert_array_equal(features_like(table, Z), expected)
+    with pytest.raises(InputError, match="Z has no column 'x', 'flag'"):
+        features_like(table, make({"row": [1.0]}))
 
 
-def test_a_likely_identifier_among_numbers_gets_a_notice():
-    for X, name in ((pd.DataFrame(NUMERIC), "row"), (np.column_stack([*NUMERIC.values()]), 0)):
-        assert f"ignore={[name]!r}" in ActiveLearner(X).ask().notices[-1]
-        assert not encode_table(X, numbers=name).notices
-        assert encode_table(X, ignore=name).X.tolist() == np.column_stack([*NUMERIC.values()])[:, 1:].tolist()
-    assert "(the labels)" in encode_table({"x": NUMERIC["x"], "label": NUMERIC["flag"]}).notices[0]
+def test_the_row_number_of_an_array_gets_a_notice():
+    X = np.column_stack([*NUMERIC.values()])
+    assert "ignore=[0]" in ActiveLearner(X).ask().notices[-1]
+    assert not encode_table(X, numbers=0).notices
+    assert encode_table(X, ignore=0).X.tolist() == X[:, 1:].tolist()
     assert ActiveLearner(np.eye(2)).columns == {0: "numbers", 1: "numbers"}
+
+
+def test_a_categorical_of_integers_is_categories():
+    frame = pd.DataFrame({"site": pd.Categorical([10, 20, 70] * 20)})
+    assert encode_table(frame).X.tolist() == np.tile(np.eye(3), (20, 1)).tolist()
+    assert encode_table(frame, numbers="site").X.ravel().tolist() == [10, 20, 70] * 20
 
 
 def test_the_labels_are_no_feature():
@@ -172,7 +179,7 @@ def test_a_learner_that_was_saved_with_times_in_their_own_unit_opens(tmp_path):
     [
         (COLUMNS, {"text": "body"}, "no column 'body'; give text one of: id, size"),
         (COLUMNS, {"id": "hue", "text": "hue"}, "both id and text"),
-        (COLUMNS, {"numbers": "hue"}, r"row 0 \(counted from 0\), column 'hue': 'red' is not a number"),
+        ({"hue": ["red"]}, {"numbers": "hue"}, r"left out are hue \(no numbers\)"),
         (COLUMNS, {"decimal": ","}, "decimal must be one of"),
         ({"a": [1, 2], "b": ["x"]}, {}, "1 to 2 rows"),
         ({"a": "text"}, {}, r"X\['a'\] is no column"),
