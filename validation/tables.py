@@ -63,8 +63,7 @@ def run(arguments: argparse.Namespace) -> int:
         print(f"{name:45} {accuracy:.4f}" + "  the frame differs" * (not agrees), flush=True)
         results.append((accuracy, agrees))
     accuracies, agreements = np.array(results).T
-    print(
-        f"Refused: {np.isnan(accuracies).sum()}. The frame agrees on {agreements.sum():.0f} of {len(results)}."
-    )
+    refused = np.isnan(accuracies).sum()
+    print(f"Refused: {refused}. The frame agrees on {agreements.sum():.0f} of {len(results)}.")
     print(f"Mean accuracy of the others: {np.nanmean(accuracies):.2%}.")
     return int(not agreements.all())

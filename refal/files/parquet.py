@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from ..errors import InputError
+from ..tables.columns import CATEGORICAL
 from ..tables.dataframes import as_column
 from ..tables.table import MOST_NUMBERS, check_size
 from .sheet import Original, Sheet
@@ -49,11 +50,14 @@ def read_parquet(name: str, data: bytes) -> Sheet:
     with parsing(name, "Parquet file"):
         table = _unpack(name, data)
         columns = [as_column(column, name) for column in table.columns]
-        index = (table.schema.pandas_metadata or {}).get("index_columns", [])
+        pandas = table.schema.pandas_metadata or {}
+        index = pandas.get("index_columns", [])
+        typed = {each["field_name"]: each["pandas_type"] for each in pandas.get("columns", [])}
     if not columns or not len(table):
         raise InputError(f"{name} has no data; it needs a row for each item")
     header = [_OURS_IN_LEVELS.sub(r"\1", title) for title in table.column_names]
-    roles = {column: "id" for column, title in enumerate(header) if title in index}
+    roles = {column: CATEGORICAL for column, title in enumerate(header) if typed.get(title) == "categorical"}
+    roles |= {column: "id" for column, title in enumerate(header) if title in index}
     opaque = [column for column, kind in enumerate(table.schema.types) if _is_opaque(kind)]
     notes = tuple(f"Column {header[i]!r} holds lists or bytes, and is ignored." for i in opaque)
     roles.update(dict.fromkeys(opaque, "ignore"))

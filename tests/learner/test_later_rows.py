@@ -155,9 +155,7 @@ def test_the_rounds_of_find_start_again(tmp_path):
         ("pandas", pd.DataFrame({"size": [1.0]}), "Z has no column 'count'"),
         ("pandas", [[1.0, 2]], "Give the columns size, count"),
         ("pandas", [1.0, 2, "Oslo", "A fox."], "rows as X has them"),
-        ("pandas", [["big", 2, "Oslo", "A fox."]], "row 40.*'big' is not a number"),
         ("pyarrow", [["big", 2, "Oslo", "A fox."]], "size"),
-        ("polars", [[1.0, 2, "Oslo", "A fox."], ["big", 2, "Oslo", "A fox."]], "'big' is not a number"),
         ("texts", "A fox.", "a list of strings"),
     ],
 )

@@ -94,7 +94,8 @@ def test_settings_overrule_text(load):
 def test_a_cell_among_numbers_keeps_its_number_its_word_or_that_it_is_empty(save, more):
     numbers = [i * i for i in range(11)]
     first = read(
-        save({"p": [*numbers, "<0.05", "<0.05", "1-2", "inf", "", "NA"], "x": [0] * 17} | more), Settings()
+        save({"p": [*numbers, "<0.05", "<0.05", "1-2", "inf", "", "NA"], "x": [0] * 17} | more),
+        Settings("label"),
     )
     word, empty = [25, 1, 0], [25, 0, 1]
     assert dense(first.X)[:, :3].tolist() == [[n, 0, 0] for n in numbers] + [word] * 2 + [empty] * 4
