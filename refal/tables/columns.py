@@ -4,10 +4,10 @@
 """
 
 import re
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import compress
 
 import numpy as np
@@ -113,13 +113,13 @@ class ColumnStats:
     @cached_property
     def levels(self) -> Counter[Label]:
         """How often each category occurs, in any spelling."""
-        return _count_levels(self.cells)
+        return Counter(key for key in map(cache(category_key), self.cells.elements()) if key != "")
 
     @cached_property
     def words(self) -> Counter[Label]:
         """As `levels`, of the cells that are no numbers."""
         cells = self.table.cells(self.column) if self.numbers.words.any() else []
-        return _count_levels(Counter(compress(cells, self.numbers.words)))
+        return Counter(map(cache(category_key), compress(cells, self.numbers.words)))
 
     @cached_property
     def text(self) -> TextStats:
@@ -136,13 +136,8 @@ class ColumnStats:
     @cached_property
     def is_numeric(self) -> bool:
         """Whether numbers are half of its filled cells, or most of its different values."""
-        if self.numbers.words.sum() <= len(self.values):
-            return True
-        return len(self.values) > 0 and len(np.unique(self.values)) > len(self.words)
-
-    @property
-    def is_series(self) -> bool:
-        return self.is_numeric and len(self.values) >= 3
+        count = len(self.values)
+        return count > 0 and (self.numbers.words.sum() <= count or len(set(self.values)) > len(self.words))
 
     def has_bins(self) -> bool:
         """Whether it has few values, of which a word repeats, as in 0, 1, 2-10 and >10."""
@@ -188,31 +183,16 @@ class ColumnStats:
         """A level's commonest spelling stands for it. Any other that is common too is a level of its own."""
         least = 2 if self.declared is None and self.seldom_repeats() else 1
         levels = sorted_keys(level for level, count in self.levels.items() if count >= least)
-        counts = Counter[str]()
-        for cell, count in self.cells.items():
-            counts[spelling(cell)] += count
-        common = defaultdict(list)
-        for count, text in sorted((count, text) for text, count in counts.items() if count >= 5):
-            if (level := category_key(text)) != "" and 30 * count >= self.levels[level]:
-                common[level].append(text)
-        spellings = sorted(text for texts in common.values() for text in texts[:-1])
+        counts = Counter(map(cache(spelling), self.cells.elements()))
+        repeated = sorted((count, text) for text, count in counts.items() if count >= 5)
+        common = [text for count, text in repeated if 30 * count >= self.levels[category_key(text)] > 0]
+        commonest = {category_key(text): text for text in common}
+        spellings = sorted(set(common) - set(commonest.values()))
         return Feature(name, CATEGORIES, levels=tuple(levels), spellings=tuple(spellings))
 
 
-def _count_levels(cells: Counter[str]) -> Counter[Label]:
-    levels = Counter[Label]()
-    for cell, count in cells.items():
-        levels[category_key(cell)] += count
-    del levels[""]
-    return levels
-
-
-def _are_whole(values: Array) -> bool:
-    return bool((values == np.floor(values)).all())
-
-
 def _are_distinct_wholes(values: Array) -> bool:
-    return _are_whole(values) and len(np.unique(values)) == len(values)
+    return not (values % 1).any() and len(np.unique(values)) == len(values)
 
 
 def is_row_number(values: Array) -> bool:
@@ -229,9 +209,9 @@ RULES: list[tuple[str, Callable[[ColumnStats], bool], str]] = [
     ("notes on the labels", lambda c: c.is_filled_only_where_labelled(), LABEL_NOTES),
     ("typed as categories", lambda c: c.declared == CATEGORICAL and not c.has_sentences(), CATEGORIES),
     # In a table that is sorted by class, a number that grows with the row leaks the labels.
-    ("dates as numbers", lambda c: c.is_series and c.counts_time(), DATES),
-    ("row numbers", lambda c: c.is_series and c.counts_rows(), ROW_NUMBER),
-    ("titled as ids", lambda c: c.is_series and c.is_titled_id() and _are_whole(c.values), IDENTIFIER),
+    ("dates as numbers", lambda c: c.is_numeric and c.counts_time(), DATES),
+    ("row numbers", lambda c: c.is_numeric and c.counts_rows(), ROW_NUMBER),
+    ("titled as ids", lambda c: c.is_numeric and c.is_titled_id() and not (c.values % 1).any(), IDENTIFIER),
     ("numbers", lambda c: c.is_numeric and not c.has_bins(), NUMBERS),
     ("sentences", lambda c: c.has_sentences(), TEXT),
     ("dates", lambda c: c.has_dates(), DATES),

@@ -71,7 +71,7 @@ def _encode(X: Any, y: Any, settings: dict[str, Any]) -> Encoded:
             raise InputError(f"{named[0][0]} is not for a sparse X. Select its columns yourself.")
         columns = list(enumerate(matrix.T))
     table = _as_table(columns or [], "X")
-    is_array = not _are_named(columns) and _is_numeric(table)
+    is_array = not _are_named(columns) and all(map(_is_numeric, table.columns))
     if is_array and not named:
         encoded = _as_matrix(X, columns, table)
         return keep(replace(encoded, notices=_leak_notices(encoded.X)), X, settings)
@@ -239,12 +239,9 @@ def as_column(column: Any, name: str) -> Column:
     return ["\0".join("" if entry is None else str(entry).replace("\0", " ") for entry in entries)]
 
 
-def _is_numeric(table: Table) -> bool:
-    """Whether it could be an array: numbers alone, or dates alone, with no gaps."""
-    arrays = [column for column in table.columns if isinstance(column, np.ndarray)]
-    if len(arrays) < len(table.columns) or len({values.dtype.kind == "M" for values in arrays}) > 1:
-        return False
-    return not any(np.isnan(values).any() for values in arrays)
+def _is_numeric(column: Column) -> bool:
+    """Whether it has numbers or booleans alone, with no gaps."""
+    return isinstance(column, np.ndarray) and column.dtype.kind in "iufb" and not np.isnan(column).any()
 
 
 # Selecting and appending rows, in the user's own form

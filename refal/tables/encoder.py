@@ -1,8 +1,9 @@
 """From a table's columns to features. An encoder is fitted to one table, and then applies to any other."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import compress
 from typing import Any, TypeAlias
 
@@ -10,7 +11,7 @@ import numpy as np
 import scipy
 
 from .._base.messages import for_command, setting
-from .._numerics.arrays import Array, Indices, Mask, Matrix
+from .._numerics.arrays import Indices, Mask, Matrix
 from ..errors import InputError
 from ..kernels.scaling import TextBlocks
 from .cells import category_key, is_empty, listed, spelling, unescape_cell
@@ -20,6 +21,7 @@ from .table import MOST_NUMBERS, Table, check_size
 from .text import Vocabulary, count_terms
 
 FeatureColumns: TypeAlias = list[tuple[int, Feature]]  # (column index in a table, feature) pairs.
+Notes: TypeAlias = dict[str, list[str]]  # The summary's entries under each of `_HEADINGS`.
 
 ROLES = ("use", "id", "ignore", CATEGORIES, NUMBERS, TEXT)  # The settings that name columns.
 REASONS = {"id": IDENTIFIER, "ignore": "ignored", "label": "the labels"}  # Why each role is left out.
@@ -101,46 +103,46 @@ class Encoder:
 
     def apply(self, table: Table) -> Encoded:
         """Encode another table, whose columns are matched by name."""
-        found = list(zip(self._matched(table), self.features, strict=True))
-        if missing := [feature.name for column, feature in found if column is None]:
-            problem = f"{table.name} has no column {listed([*map(repr, missing)], MOST_NAMES)}"
-            raise InputError(f"{problem}; add it, or leave it out of both with " + setting("ignore", missing))
-        features = [(column, feature) for column, feature in found if column is not None]
+        features = self._matched(table)
         numeric = [(column, feature) for column, feature in features if feature.kind == NUMBERS]
         bare = without_units(table, {column: feature.unit for column, feature in numeric})
         mark = decimal_mark(bare, [column for column, _ in numeric], self.decimal)
         numbers = [read_numbers(bare, i, mark, declared=True, accounting=f.dash_is_zero) for i, f in numeric]
         return self._encode(table, features, numbers, mark)
 
-    def _matched(self, table: Table) -> Iterator[int | None]:
-        """Yield each feature's column. Several that share a name in both tables are matched in order."""
+    def _matched(self, table: Table) -> FeatureColumns:
+        """Find each feature's column. Several that share a name in both tables are matched in order."""
         wanted = Counter(feature.name for feature in self.features)
         places = defaultdict(list)
         for column, title in enumerate(table.titles):
             places[title].append(column)
-        exact = {name: iter(places[name]) for name in wanted if len(places[name]) == wanted[name]}
-        for name in (feature.name for feature in self.features):
-            yield next(exact[name]) if name in exact else table.find(name) if wanted[name] == 1 else None
+        for name, count in wanted.items():
+            if count == 1 and len(places[name]) != 1 and (column_in_any_case := table.find(name)) is not None:
+                places[name] = [column_in_any_case]
+        if missing := [name for name, count in wanted.items() if len(places[name]) != count]:
+            problem = f"{table.name} has no column {listed([*map(repr, missing)], MOST_NAMES)}"
+            raise InputError(f"{problem}; add it, or leave it out of both with " + setting("ignore", missing))
+        return [(places[feature.name].pop(0), feature) for feature in self.features]
 
     def _encode(self, table: Table, features: FeatureColumns, numbers: list[Numbers], mark: str) -> Encoded:
         """Encode the features' columns, and fit the vocabulary if there is none yet."""
-        notes: dict[str, list[str]] = {topic: [] for topic in _HEADINGS}
+        notes: Notes = {topic: [] for topic in _HEADINGS}
         for feature in self.features:
             detail = feature.width if feature.kind == CATEGORIES else feature.unit
             notes[feature.kind].append(f"{feature.name} ({detail})" if detail else feature.name)
         texts = [column for column, feature in features if feature.kind == TEXT]
         non_text = [(column, feature) for column, feature in features if feature.kind != TEXT]
         sparse = bool(texts) or self._non_text_width > max(DENSE_WIDTH, 2 * len(non_text))
+        stored = len(non_text) if sparse else self._non_text_width
+        check_size(table.name, table.size * stored, MOST_NUMBERS, "numbers once it is encoded")
         X, gaps = _numbers_and_categories(table, non_text, numbers, sparse, notes)
         vocabulary = self.vocabulary
         if texts:
             pieces = count_terms(documents(table, texts))
             vocabulary = vocabulary or Vocabulary.fit(pieces)
             X = vocabulary.features(pieces, X)
-        sentences = [
-            f"{_HEADINGS[key]}: {listed(names, MOST_NAMES)}." for key, names in notes.items() if names
-        ]
-        return Encoded(X, replace(self, vocabulary=vocabulary), sentences, decimal=mark, gaps=gaps)
+        lines = [f"{_HEADINGS[key]}: {listed(names, MOST_NAMES)}." for key, names in notes.items() if names]
+        return Encoded(X, replace(self, vocabulary=vocabulary), lines, decimal=mark, gaps=gaps)
 
 
 def assign_roles(
@@ -203,14 +205,13 @@ def fit(
         raise InputError(f"{table.name} has no features; left out are {reasons}. Name one with " + remedy)
     encoder = Encoder(tuple(feature for _, feature in features), left_out, None, decimal)
     encoded = encoder._encode(table, features, numbers, mark)
-    notes = [*encoded.notes, f"Left out: {reasons}."] if reasons else encoded.notes
-    if not (names := by_reason.get(LABEL_NOTES)):
-        return replace(encoded, notes=notes)
-    notice = (
-        f"Left out as notes on the labels, which unlabelled rows lack: {listed(names)}. To keep one, give "
-    )
-    notice += setting(CATEGORIES, names[:1]) + ", or " + setting(NUMBERS) + " or " + setting(TEXT) + "."
-    return replace(encoded, notes=[*notes, for_command(notice)], notices=(notice,))
+    if reasons:
+        encoded.notes.append(f"Left out: {reasons}.")
+    if names := by_reason.get(LABEL_NOTES):
+        notice = f"Next to no unlabelled row has {listed(names)}, so it is left out. To keep it, give "
+        notice += setting(CATEGORIES, names) + ", or " + setting(NUMBERS) + " or " + setting(TEXT) + "."
+        return replace(encoded, notes=[*encoded.notes, for_command(notice)], notices=(notice,))
+    return encoded
 
 
 def documents(table: Table, columns: list[int]) -> list[str]:
@@ -220,48 +221,19 @@ def documents(table: Table, columns: list[int]) -> list[str]:
 
 
 def _numbers_and_categories(
-    table: Table, features: FeatureColumns, numbers: list[Numbers], sparse: bool, notes: dict[str, list[str]]
+    table: Table, features: FeatureColumns, numbers: list[Numbers], sparse: bool, notes: Notes
 ) -> tuple[Matrix, dict[int, Mask]]:
     """Return X without its text, and the rows that were filled in.
 
-    `numbers` has those of each numeric feature in turn, and is emptied to free memory.
-    Each number, and each feature's levels together, put one value into each row.
+    `numbers` has each numeric feature's parsed cells, in order, and is emptied to free memory.
     """
-    width = sum(feature.width for _, feature in features)
-    entries = sum((feature.kind == NUMBERS) + bool(feature.levels) for _, feature in features)
-    stored = entries if sparse else width
-    check_size(table.name, table.size * stored, MOST_NUMBERS, "numbers once it is encoded")
-    X: Matrix = np.zeros((table.size, stored), order="F")
-    places = np.zeros((table.size, stored if sparse else 0), np.int32)
-    gaps: dict[int, Mask] = {}
-    for position, (place, values) in enumerate(_entries(table, features, numbers, notes, gaps)):
-        if sparse:
-            X[:, position] = values
-            places[:, position] = place
-        else:
-            X[np.arange(table.size), place] = values
-    if not sparse:
-        return np.ascontiguousarray(X), gaps
-    ends = np.arange(table.size + 1, dtype=np.int32) * stored
-    X = scipy.sparse.csr_array((X.ravel(), places.ravel(), ends), (table.size, width))
-    X.eliminate_zeros()
-    return X, gaps
-
-
-def _entries(
-    table: Table,
-    features: FeatureColumns,
-    numbers: list[Numbers],
-    notes: dict[str, list[str]],
-    gaps: dict[int, Mask],
-) -> Iterator[tuple[Indices | int, Array | Mask]]:
-    """Yield the rows' columns in X with their values, and add to `notes` and `gaps`."""
+    blocks = [np.zeros((table.size, 0))]
+    gaps = {}
     start = 0
     for column, feature in features:
-        counts: dict[str, int | str]
         if feature.kind == CATEGORIES:
             codes = _codes(table.cells(column), feature)
-            counts = {"unseen": int((codes < 0).sum())}
+            _note(notes, feature, unseen=(codes < 0).sum())
         else:
             parsed = numbers.pop(0)
             if (empty := np.isnan(parsed.values)).any():
@@ -269,30 +241,37 @@ def _entries(
                     problem = "it is empty, NaN or no number, as no cell of the pool was; fill it in"
                     raise table.refuse(int(empty.argmax()), column, problem)
                 gaps[start] = empty
-            yield start, np.where(empty, feature.median or 0.0, parsed.values)
-            codes, counts = _codes_among_numbers(table, column, feature, parsed)
-        if feature.levels:
-            yield start + (feature.kind == NUMBERS) + np.maximum(codes, 0), codes >= 0
-        for topic in filter(counts.get, counts):
-            notes[topic].append(f"{feature.name} ({counts[topic]})")
+            blocks.append(np.where(empty, feature.median or 0.0, parsed.values)[:, None])
+            codes = _word_codes(table, column, feature, parsed, notes)
+        if levels := len(feature.levels + feature.spellings):
+            eye: Any = partial(scipy.sparse.eye, format="csr") if sparse else np.eye
+            blocks.append(eye(levels + 1, levels)[codes])  # The code −1 takes the last row, which is 0.
         start += feature.width
+    if not sparse:
+        return np.hstack(blocks), gaps
+    return scipy.sparse.csr_array(scipy.sparse.hstack([*map(scipy.sparse.coo_array, blocks)])), gaps
 
 
-def _codes_among_numbers(
-    table: Table, column: int, feature: Feature, numbers: Numbers
-) -> tuple[Indices, dict[str, int | str]]:
-    """Return `_codes`, in which a word without a level is empty, and what the summary says of the cells."""
+def _note(notes: Notes, feature: Feature, **details: object) -> None:
+    """List the feature under each topic of the summary whose detail is not 0."""
+    for topic in filter(details.get, details):
+        notes[topic].append(f"{feature.name} ({details[topic]})")
+
+
+def _word_codes(table: Table, column: int, feature: Feature, parsed: Numbers, notes: Notes) -> Indices:
+    """As `_codes`. A number has no level, and a word without one counts as empty."""
     codes = np.full(table.size, -1)
-    counts: dict[str, int | str] = {"filled": int((~numbers.filled).sum())}
-    if numbers.words.any():
+    _note(notes, feature, filled=(~parsed.filled).sum(), dashes=parsed.dashes, zeros=parsed.zeros)
+    if parsed.words.any():
         cells = table.cells(column)
-        codes[numbers.words] = _codes(list(compress(cells, numbers.words)), feature)
-        counts["words"] = len(np.unique(codes[codes >= 0]))
-        if len(rows := np.flatnonzero(numbers.words & (codes < 0))):
-            counts["strays"] = f"{len(rows)}, first {cells[rows[0]][:20]!r} in {table.place(rows[0])}"
+        codes[parsed.words] = _codes(list(compress(cells, parsed.words)), feature)
+        _note(notes, feature, words=len(np.unique(codes[codes >= 0])))
+        if len(rows := np.flatnonzero(parsed.words & (codes < 0))):
+            first = f"{cells[rows[0]][:20]!r} in {table.place(rows[0])}"
+            _note(notes, feature, strays=f"{len(rows)}, first {first}")
     if "" in feature.levels:
-        codes[np.isnan(numbers.values) & (codes < 0)] = feature.levels.index("")
-    return codes, counts | {"dashes": numbers.dashes, "zeros": numbers.zeros}
+        codes[np.isnan(parsed.values) & (codes < 0)] = feature.levels.index("")
+    return codes
 
 
 def _codes(cells: list[str], feature: Feature) -> Indices:
