@@ -89,6 +89,8 @@ class Assessment(NamedTuple):
         ranges allow for it, and the model has not settled.
     recall_range, precision_range : dict from class to (float, float)
         Ranges meant to hold each true figure four times in five or more; None where the figure is.
+    notices : tuple of str
+        Warnings about the table's columns, such as an array's row number, which may inflate the figures.
 
     Examples
     --------
@@ -128,8 +130,11 @@ class Assessment(NamedTuple):
     uncovered: float | None = None
     recall_range: Ranges | None = None
     precision_range: Ranges | None = None
+    notices: tuple[str, ...] = ()
 
     def __str__(self) -> str:
+        if self.notices:
+            return "\n".join([str(self._replace(notices=())), *self.notices])
         if self.found is not None:
             return _findings(self)
         if self.accuracy is None or self.changed is None:

@@ -450,7 +450,7 @@ class ActiveLearner:
         (40, True)
         """
         try:
-            return assess(self._pool, self.strategy)
+            return assess(self._pool, self.strategy)._replace(notices=self._table.notices)
         except NotFittedError:  # The caller's classifier needs more labels.
             return Assessment(len(self._pool.labels))
 

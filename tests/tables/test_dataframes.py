@@ -88,6 +88,7 @@ def test_a_numeric_frame_is_read_as_its_csv_and_matched_by_name(make, tmp_path):
 def test_the_row_number_of_an_array_gets_a_notice():
     X = np.column_stack([*NUMERIC.values()])
     assert "ignore=[0]" in ActiveLearner(X).ask().notices[-1]
+    assert "ignore=[0]" in str(ActiveLearner(X, Y).assess())
     assert not encode_table(X, numbers=0).notices
     assert encode_table(X, ignore=0).X.tolist() == X[:, 1:].tolist()
     assert ActiveLearner(np.eye(2)).columns == {0: "numbers", 1: "numbers"}
