@@ -192,7 +192,7 @@ class ColumnStats:
 
 
 def _are_distinct_wholes(values: Array) -> bool:
-    return not (values % 1).any() and len(np.unique(values)) == len(values)
+    return bool((values == np.floor(values)).all()) and len(np.unique(values)) == len(values)
 
 
 def is_row_number(values: Array) -> bool:
