@@ -33,6 +33,7 @@ GUESSING = 0.02  # Above this probability, the range reaches down to guessing.
 # seem to confirm the model: on coin tosses, ln P(guessing) falls as far as about −1.5·√labels.
 UNCHECKED_RANGE, UNCHECKED_EVIDENCE = 1.3, 1.5
 TOP_ROWS = 1.2  # Rows per label. Someone who labels from the top of the table may pass over a few.
+AT_THE_TOP = 0.8  # Of the labels. A few from further down do not make up for the order of the rest.
 UNSEEN_PER_SINGLETON = 0.7  # Classes with one label suggest others with none. Good–Turing would have 1.
 
 
@@ -296,8 +297,10 @@ def _outside(pool: Pool, unlabelled: Indices, checked: bool) -> float:
     others = pool.X[unlabelled]
     # A rule that keeps to the boundary leaves rows outside its labels by design, though seldom most.
     outside = uncovered(labelled, others, NOTABLE if checked else MOST)
-    are_top_rows = pool.labelled.max() < min(TOP_ROWS * len(pool.labels), pool.size / 2)
-    return max(outside, shifted(labelled, others)) if are_top_rows else outside
+    at_top = np.flatnonzero(pool.labelled < min(TOP_ROWS * len(pool.labels), pool.size / 2))
+    if len(at_top) < AT_THE_TOP * len(pool.labels):
+        return outside
+    return max(outside, shifted(labelled[at_top], others))
 
 
 def _rare(pool: Pool, rows: Array | Indices) -> tuple[Label, ...]:

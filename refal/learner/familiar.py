@@ -30,6 +30,7 @@ SAMPLED_ROWS = 500
 FEWEST_VALUES = 10  # Other than its median, for a column to have a range.
 SLACK = 0.1  # Of a column's range. It may drift by this much, as a date does.
 FAR, FAR_PER_VALUE = 0.3, 10.0  # Of its range on the scale asinh, where long tails are short.
+SHRUNK = 10  # Times smaller than the pool's small values. Its lowest rows, such as the children, are not.
 FEWEST_LABELS = 3  # Of rows with no known term, for the model to know such rows.
 COLUMNS_NAMED = 3
 STAND_INS = 16  # Quantiles of a column, which take the place of an unfamiliar cell in turn.
@@ -195,7 +196,7 @@ class Familiar:
             return
         low, high = _ends(plain)[:, self.columns]
         sizes = np.abs(dense(self.stand_ins[:, self.columns]))
-        tiny = np.sort(sizes, axis=0)[STAND_INS // 8] / 2  # At most a quarter of the pool is smaller.
+        tiny = np.sort(sizes, axis=0)[STAND_INS // 8] / SHRUNK  # At most a quarter of the pool is smaller.
         may_have_shrunk = np.maximum(-low, high) < sizes.max(axis=0)
         for position in np.flatnonzero((low < self.near[0]) | (high > self.near[1]) | may_have_shrunk):
             column, near, far = self.columns[position], self.near[:, position], self.far[:, position]

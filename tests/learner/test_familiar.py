@@ -92,6 +92,18 @@ def test_an_easy_table_settles(strategy, columns):
     assert told.settled
 
 
+def test_a_few_labels_further_down_do_not_make_up_for_the_top_rows():
+    random = np.random.default_rng(0)
+    X = np.c_[np.sort(random.random(800)), random.choice([-1, 1], 800)]
+    truth = (X[:, 1] > 0) ^ ((X[:, 0] > 0.3) & (X[:, 0] < 0.9))
+    rows = [*range(80), 798, 799]
+    learner = ActiveLearner(X)
+    learner.tell(rows, truth[rows])
+    told = learner.assess()
+    assert not told.settled
+    assert told.low <= np.mean(learner.predict() == truth) < 0.6
+
+
 def test_the_top_rows_of_a_shuffled_table_cover_it():
     table, truth = people(600, 0)
     assert ActiveLearner(table, [*truth[:80], *[None] * 520]).assess().uncovered == 0
@@ -149,6 +161,13 @@ def test_a_column_that_has_shrunk_within_its_range_is_named():
     with pytest.warns(RefalWarning, match="column 0 has shrunk"):
         probabilities = ActiveLearner(X, X[:, 0] > 0).predict_proba(X / [100, 1])
     assert probabilities == pytest.approx(0.5, abs=0.15)
+
+
+def test_a_file_of_only_the_youngest_is_predicted_as_it_is_among_the_others(no_warning):
+    age = np.random.default_rng(0).uniform(1, 80, (1000, 1))
+    is_child = age[:, 0] < 7
+    learner = ActiveLearner(age[:500], is_child[:500])
+    assert learner.predict_proba(age[is_child]) == pytest.approx(learner.predict_proba(age)[is_child])
 
 
 def test_a_useless_text_with_no_known_word_leaves_the_numbers_to_decide():
