@@ -242,3 +242,47 @@ def test_suggested_rows_raise_no_notice_though_all_are_odd(tmp_path, capsys):
     out, err = capsys.readouterr()
     assert out.count(",ham,") == 10
     assert "no known word" not in err
+
+
+@pytest.mark.parametrize(
+    ("column", "change", "finding"),
+    [
+        ("year", lambda cells: 2030, "'year' has moved"),
+        ("year", lambda cells: np.nan, "'year' is empty"),
+        ("income", lambda cells: cells / 1000, "'income' has shrunk"),
+        ("city", lambda cells: "", "'city' is empty or has a new category"),
+        ("note", lambda cells: "привет мир", "the text has no known word"),
+    ],
+)
+def test_an_irrelevant_column_costs_nothing_in_learner_model_and_command(column, change, finding, tmp_path):
+    (table, truth), random = people(800, 0), np.random.default_rng(1)
+    table["year"] = random.integers(2000, 2020, 800)
+    table["note"] = [" ".join(random.choice(mail()[0][:150], 2)) for _ in truth]
+    pool, new = table[:300], table[300:]
+    changed = new.assign(**{column: change(new[column])})
+    learner = ActiveLearner(pool, truth[:300], text="note")
+    learner.export(path := tmp_path / "model.npz")
+    with pytest.warns(RefalWarning, match=finding):
+        labels, own = learner.predict(changed), learner.predict_proba(changed)
+    assert np.mean(labels == truth[300:]) >= np.mean(learner.predict(new) == truth[300:]) - 0.02
+    with pytest.warns(RefalWarning, match=finding):
+        assert load_model(path).predict_proba(changed) == pytest.approx(own)
+    changed.to_csv(source := tmp_path / "new.csv", index=False)
+    assert main(["predict", str(source), "--model", str(path), "--output", str(tmp_path / "out.csv")]) == 0
+    assert pd.read_csv(tmp_path / "out.csv").refal_probability.values == pytest.approx(
+        own.max(axis=1), abs=1e-4
+    )
+
+
+@pytest.mark.parametrize(
+    "change", [lambda cells: cells * 100, lambda cells: cells.mask(cells.index < 150, -999)]
+)
+def test_the_stated_probability_stays_true_when_one_of_two_telling_columns_moves(change):
+    table = people(1300, 0)[0].assign(share=np.random.default_rng(1).normal(0, 0.1, 1300))
+    truth, new = (table.height + table.share > 1.7).values, table[:1000]
+    learner = ActiveLearner(table[1000:], truth[1000:])
+    with pytest.warns(RefalWarning, match="'height' has moved"):
+        stated = learner.predict_proba(new.assign(height=change(new.height)))
+    accuracy = np.mean(stated.argmax(axis=1) == truth[:1000])
+    assert accuracy > 0.7  # The share alone gives 3/4.
+    assert stated.max(axis=1).mean() <= accuracy + 0.05
