@@ -7,16 +7,21 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from ..labels import Label
-from ..tables.cells import UNLABELLED, is_empty, label_key, listed, normalize_text, sorted_keys, unescape_cell
+from ..tables.cells import (
+    ERROR_CELL,
+    UNLABELLED,
+    is_empty,
+    label_key,
+    listed,
+    normalize_text,
+    sorted_keys,
+    unescape_cell,
+)
 from ..tables.table import Table
 from .sheet import Sheet
 
-ANSWER_COLUMN, SKIPPED_COLUMN, KEYS_COLUMN = (
-    "refal_answer",
-    "refal_skipped",
-    "refal_keys",
-)  # Of `refal label`.
-ERROR_CELL = re.compile(r"#[^\sa-z]+[!?]|#NV|#N/D|#GETTING_DATA|Err:5\d\d")  # Such as #VALUE! or #WERT!.
+# The columns of `refal label`.
+ANSWER_COLUMN, SKIPPED_COLUMN, KEYS_COLUMN = "refal_answer", "refal_skipped", "refal_keys"
 SHORT_FORMS = {"y": "yes", "n": "no", "t": "true", "f": "false", "pos": "positive", "neg": "negative"}
 
 

@@ -128,7 +128,7 @@ def _append(table: Any, added: Any) -> Any:
     if pandas:
         pandas["columns"] = [c for c in pandas["columns"] if c.get("field_name") not in added.column_names]
         for level in levels:  # It would convert our names to the type of the others, such as integers.
-            level.update(pandas_type="unicode", numpy_type="object", metadata=None)
+            level.update({"pandas_type": "unicode", "numpy_type": "object", "metadata": None})
         table = table.replace_schema_metadata(table.schema.metadata | {b"pandas": json.dumps(pandas)})
     for name, column in zip(added.column_names, added.columns, strict=True):
         is_padded = len(levels) > 1 and not name.startswith("(")

@@ -3,6 +3,7 @@
 import io
 import re
 import sys
+from codecs import BOM_UTF8
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -23,11 +24,12 @@ PIECE = 2**18
 _LINE_END = re.compile(r"\r\n?|\n")
 
 SAVE_AS = 'save it as "CSV UTF-8"'
-NOT_TEXT = {
-    (b"PK\x03\x04",): "an archive, but no .xlsx workbook; save it as one, or give a .npz to --features",
-    (b"\xd0\xcf\x11\xe0",): "an .xls workbook, or has a password; save it as .xlsx, without one",
-    (b"\x93NUMPY",): "an array; give it to --features, and as FILE a table with a label cell for each row",
-    (b"\x1f\x8b", b"BZh9", b"\xfd7zXZ"): "compressed; unpack it first",
+_NOT_TABLES = {  # By how a file begins.
+    rb"PK\x03\x04": "an archive, but no .xlsx workbook; save it as one, or give a .npz to --features",
+    rb"\xd0\xcf\x11\xe0": "an .xls workbook, or has a password; save it as .xlsx, without one",
+    rb"\x93NUMPY": "an array; give it to --features, and as FILE a table with a label cell for each row",
+    rb"\x1f\x8b|BZh9|\xfd7zXZ": "compressed; unpack it first",
+    rb"<\?xml |%0 \w|@\w+\{|FN .*\s+VR ": "XML, BibTeX or tagged text; export it as RIS or CSV",
 }
 _PROOF = {  # Numbers that show their decimal mark, as 1,234 does not.
     mark: re.compile(rf"\W*(\d[\d{group} ]*[{mark}](\d\d?|\d{{4,}})|(0|[\d ]+[{group}]\d+)[{mark}]\d+)\W*")
@@ -91,8 +93,8 @@ def read_source(path: Path, encoding: str) -> Source:
 
 
 def decoded(name: str, data: bytes, encoding: str) -> Source:
-    for beginnings, kind in NOT_TEXT.items():
-        if data.startswith(beginnings):
+    for beginning, kind in _NOT_TABLES.items():
+        if re.match(beginning, data[:200].removeprefix(BOM_UTF8).lstrip()):
             raise InputError(f"{name} is {kind}")
     remedy = f"{SAVE_AS}, or give its --encoding, such as cp1252 or utf-16"
     try:

@@ -186,6 +186,8 @@ def _letters(place: int) -> str:
 
 def _cell(value: str | float, style: str, prefix: str) -> list[str]:
     """Return the attributes and the content. An inline string is never a formula."""
+    if isinstance(value, bool):
+        return [f'{style} t="b"', f"<{prefix}v>{value:d}</{prefix}v>"]
     if not isinstance(value, str):
         return [style, f"<{prefix}v>{value!r}</{prefix}v>"]
     if len(value) > EXCEL_CHARACTERS:

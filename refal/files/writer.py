@@ -19,8 +19,8 @@ from .workbook_writer import write_workbook
 
 _PLAIN = re.compile(r"-?(0|[1-9][0-9]{0,14})(\.[0-9]{1,20})?([eE][+-]?[0-9]{1,2})?")
 _MAY_BE_FORMULA = re.compile(r"\0\s*(?:[=@]|[+-](?!\d+\.?\d*\0))")
-_NOT_WRITTEN = (".xls", ".xlsb", ".ods", ".npy", ".npz", ".json", ".feather", ".gz", ".zip")
-_RECORDS = (".ris", ".nbib", ".jsonl", ".ndjson")
+_NOT_WRITTEN = re.compile(r"\.(xlsb?|ods|np[yz]|feather|gz|zip|ris|nbib|json|jsonl|ndjson)")
+_BOOLEANS = {"true": True, "false": False, "": None}
 _GUARD = re.compile(r"(?<![^\0])'(?=\s*[=+@-])")  # The apostrophe of `as_text`, which only text files need.
 PREDICTED = "refal_predicted"
 
@@ -32,7 +32,7 @@ def check_new_path(path: Path) -> None:
     if str(path) != "-":
         check_free_path(path)
     suffix = path.suffix.lower()
-    if suffix in _NOT_WRITTEN + _RECORDS:
+    if _NOT_WRITTEN.fullmatch(suffix):
         raise InputError(f"cannot write {path}; give a name that ends in .csv, .tsv, .xlsx or .parquet")
     if suffix in workbook.SUFFIXES:
         workbook.library()
@@ -137,10 +137,12 @@ def _typed_columns(table: Dataset, added: Added, *, with_users: bool) -> list[tu
 
 
 def _typed(cells: list[str], mark: str, are_names: bool) -> Values:
-    """Return a column as numbers, or as it is if that would lose something, as it would of 007 or 12%.
+    """Return a column as booleans or numbers, unless that would lose something, as it would of 007 or 12%.
 
     Cells that `are_names`, such as labels, must also keep their spelling: 1.10 is not 1.1.
     """
+    if any(cells) and all(cell.lower() in _BOOLEANS for cell in cells):
+        return [_BOOLEANS[cell.lower()] for cell in cells]
     numbers: dict[str, int | float | None] = {"": None}
     for cell in set(cells) - {""}:
         text = cell.replace(mark, ".")

@@ -9,6 +9,7 @@ from ..labels import Label
 
 UNLABELLED = frozenset({"", "?", "na", "n/a", "nan", "#n/a", "<na>"})
 MISSING = UNLABELLED | {"null", "none", "-", "–", "—", "."}  # Among numbers. Elsewhere these are words.
+ERROR_CELL = re.compile(r"#[^\sa-z]+[!?]|#NV|#N/D|#GETTING_DATA|Err:5\d\d")  # Such as #VALUE! or #WERT!.
 FORMULA = ("=", "+", "-", "@")
 _PLAIN_NUMBER = re.compile(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)([eE][+-]?\d+)?")
 _SIGNED_NUMBER = re.compile(r"[+-]?[$€£]?[\d.,]*\d[\d., \xa0\u202f]*([eE][+-]?\d+)? ?[%$€£]?")

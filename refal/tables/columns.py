@@ -22,17 +22,26 @@ from .text import UNSPACED
 NUMBERS, CATEGORIES, TEXT = "numbers", "categories", "text"
 # Reasons go into saved learners and exported models, so none may quote a cell.
 EMPTY, ROW_NUMBER, IDENTIFIER, DATES = "empty", "numbers the rows", "identifier", "dates or times"
-LABEL_NOTES = "filled only in labelled rows"
+LABEL_NOTES, REMARKS, CITATION = "filled only in labelled rows", "notes", "details of a citation"
 CATEGORICAL = "categorical"  # Declared by a column's type in a frame, and not by a setting.
+CHOSEN = "use"  # Declared to be a feature, of whichever kind fits.
 FEW = 10  # Different values.
 SAMPLE_CELLS, SAMPLE_CHARACTERS = 300, 300
 
-_ID_NAME = re.compile(r"(?i:(^|[\W_])(id|key|uuid)$|^(id[\W_]|unnamed: 0|index$|row$|#$|no\.?$))|[a-z]I[dD]$")
+_ID_NAME = re.compile(
+    r"(?i:(^|[\W_])(id|key|uuid|pmid)$|^(id[\W_]|unnamed: 0|index$|row$|#$|no\.?$))|[a-z]I[dD]$"
+)
 _DATE_NAME = re.compile(r"(?i:(^|[\W_])(date|day|datetime|timestamp|datum)($|[\W_])|_at$)|[a-z]Date$")
 _NAME_TITLE = re.compile(r"name|author|address|file|path", re.I)
 _TEXT_TITLE = re.compile(
-    r"text|title|headline|subject|message|comment|review|descr|query|question|utterance|product|item", re.I
+    r"(?i)text|title|keyword|headline|subject|message|comment|review|descr|query|question|utterance|product|item"
 )
+_CITATION_TITLE = re.compile(  # The capitals are Web of Science's tags.
+    r"(?i:^(?!.*(keyword|abstract|term|tag)).*(author|editor|affiliation|institution|address|correspond|source|journal"
+    r"|publi|conference|references|citation|funding|sponsor|acknowledg|copyright|page|pagination|location))"
+    r"|^(A[UF]|B[AEF]|C[13ALRTY]|EM|F[PUX]|J[9I]|OI|P[AIU]|R[IP]|S[EOP])$"
+)
+_REFERENCE_TITLE = re.compile(r"(?i:abstract( note)?|doi)|AB")
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DATE = re.compile(
     rf"(\d{{1,4}}[-/.]\d\d?[-/.]\d{{1,4}}|\d\d?[- ]{_MONTH}[- ,]+\d{{2,4}}"
@@ -151,12 +160,19 @@ class ColumnStats:
         """Whether it numbers the rows, perhaps after they were sorted or some were deleted."""
         values = self.values
         if len(values) >= 20:
-            return bool(np.ptp(values) < 1.25 * len(values)) and _are_distinct_wholes(values)
+            return bool(len(values) - 1 <= np.ptp(values) < 1.25 * len(values)) and _are_distinct_wholes(
+                values
+            )
         return is_row_number(values) and (len(values) >= 8 or bool((np.diff(values) == 1).all()))
 
     def is_titled_id(self) -> bool:
         title = self.table.header[self.column].strip()
         return bool(_ID_NAME.search(title)) if title else self.column == 0
+
+    def is_citation_detail(self) -> bool:
+        """Whether, in a table of references, it tells who wrote, published or is cited by each."""
+        is_titled_so = _CITATION_TITLE.search(self.table.titles[self.column]) and self.declared != CHOSEN
+        return bool(is_titled_so and any(map(_REFERENCE_TITLE.fullmatch, self.table.titles)))
 
     def has_dates(self) -> bool:
         dates = sum(count for level, count in self.levels.items() if _DATE.fullmatch(str(level)))
@@ -181,7 +197,7 @@ class ColumnStats:
 
     def as_categories(self, name: str) -> Feature:
         """A level's commonest spelling stands for it. Any other that is common too is a level of its own."""
-        least = 2 if self.declared is None and self.seldom_repeats() else 1
+        least = 2 if self.declared in (None, CHOSEN) and self.seldom_repeats() else 1
         levels = sorted_keys(level for level, count in self.levels.items() if count >= least)
         counts = Counter(map(cache(spelling), self.cells.elements()))
         repeated = sorted((count, text) for text, count in counts.items() if count >= 5)
@@ -213,18 +229,23 @@ RULES: list[tuple[str, Callable[[ColumnStats], bool], str]] = [
     ("row numbers", lambda c: c.is_numeric and c.counts_rows(), ROW_NUMBER),
     ("titled as ids", lambda c: c.is_numeric and c.is_titled_id() and not (c.values % 1).any(), IDENTIFIER),
     ("numbers", lambda c: c.is_numeric and not c.has_bins(), NUMBERS),
+    # Joined to a title and an abstract, lists of names and of cited works would drown them.
+    ("authors, cited works", lambda c: c.is_citation_detail() and c.seldom_repeats(), CITATION),
+    ("journals, publishers", lambda c: c.is_citation_detail() and not c.has_dates(), CATEGORIES),
     ("sentences", lambda c: c.has_sentences(), TEXT),
     ("dates", lambda c: c.has_dates(), DATES),
     ("phrases", lambda c: c.seldom_repeats() and c.text.phrases, TEXT),
-    ("remarks", lambda c: len(c.levels) == c.cells.total() < c.table.size / 2, "notes"),
+    ("remarks", lambda c: len(c.levels) == c.cells.total() < c.table.size / 2, REMARKS),
     ("a name for each row", lambda c: c.never_repeats(), IDENTIFIER),
+    ("chosen names", lambda c: c.never_repeats(), TEXT),
     ("values that repeat", lambda _: True, CATEGORIES),
 ]
 
 
 def classify(stats: ColumnStats) -> Feature | str:
     """Return the column's feature, or the reason why it has none."""
-    outcome = next(outcome for _, test, outcome in RULES if test(stats))
+    waived = (ROW_NUMBER, IDENTIFIER, REMARKS) if stats.declared == CHOSEN else ()
+    outcome = next(outcome for _, test, outcome in RULES if outcome not in waived and test(stats))
     name = stats.table.titles[stats.column]
     if outcome == NUMBERS:
         return stats.as_numbers(name) if len(stats.values) else "no numbers"

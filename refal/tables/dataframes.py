@@ -21,7 +21,7 @@ from ..errors import InputError
 from ..inputs import as_numbers, check_choice
 from ..labels import Label, as_labels, check_order
 from .cells import listed, normalize_text
-from .columns import CATEGORICAL, NUMBERS, TEXT, ColumnStats, Feature, classify
+from .columns import CATEGORICAL, CHOSEN, NUMBERS, TEXT, ColumnStats, Feature, classify
 from .encoder import ROLES, Encoded, Encoder, assign_roles, fit
 from .numbers import MARKS, read_numbers
 from .table import PRINTED_GAPS, Column, Table
@@ -85,9 +85,9 @@ def _encode(X: Any, y: Any, settings: dict[str, Any]) -> Encoded:
         roles = {column: CATEGORICAL for column, dtype in enumerate(types) if dtype == "category"}
         roles |= {column: "label" for column in used if _is_label(table.titles[column], settings["label"])}
     roles = assign_roles(table, named, {}, roles)
-    for column, name in enumerate(table.titles):  # Vectors would be left out as identifiers, unnoticed.
-        cells = table.columns[column]
-        if isinstance(cells, list) and _VECTOR.match(cells[0]) and column in used and column not in roles:
+    for column in used:  # Vectors would be taken for names, unnoticed.
+        name, cells = table.titles[column], table.columns[column]
+        if isinstance(cells, list) and _VECTOR.match(cells[0]) and roles.get(column) in (None, CHOSEN):
             remedy = f"Give each entry a column, or ignore={[name]!r}."
             raise InputError(f"Column {name!r} holds vectors. {remedy}")
     labels = [None] * table.size if y is None else as_labels(y, table.size)

@@ -15,7 +15,18 @@ from .._numerics.arrays import Indices, Mask, Matrix
 from ..errors import InputError
 from ..kernels.scaling import TextBlocks
 from .cells import category_key, is_empty, listed, spelling, unescape_cell
-from .columns import CATEGORIES, EMPTY, IDENTIFIER, LABEL_NOTES, NUMBERS, TEXT, ColumnStats, Feature, classify
+from .columns import (
+    CATEGORIES,
+    CHOSEN,
+    EMPTY,
+    IDENTIFIER,
+    LABEL_NOTES,
+    NUMBERS,
+    TEXT,
+    ColumnStats,
+    Feature,
+    classify,
+)
 from .numbers import Numbers, decimal_mark, read_numbers, unit_of, without_units
 from .table import MOST_NUMBERS, Table, check_size
 from .text import Vocabulary, count_terms
@@ -26,7 +37,7 @@ Notes: TypeAlias = dict[str, list[str]]  # The summary's entries under each of `
 ROLES = ("use", "id", "ignore", CATEGORIES, NUMBERS, TEXT)  # The settings that name columns.
 REASONS = {"id": IDENTIFIER, "ignore": "ignored", "label": "the labels"}  # Why each role is left out.
 DENSE_WIDTH = 128  # A wider X is sparse, if categories leave most of it 0.
-MOST_NAMES = 40  # In one line of the summary.
+MOST_NAMES, MOST_LEFT_OUT = 40, 8  # In one line of the summary, and for one reason to leave columns out.
 _HEADINGS = {
     NUMBERS: "Numbers",
     CATEGORIES: "Categories, one-hot",
@@ -150,7 +161,7 @@ def assign_roles(
 ) -> dict[int, str]:
     """Return roles by column index: those in `taken`, the (role, column name) pairs `named`, or `defaults`.
 
-    "use" is not returned as a role: the columns that it does not name are ignored.
+    The columns that "use" does not name are ignored. It is the role of those that have no other.
     """
     roles, used = dict(taken), set()
     for role, name in sorted(named, key=lambda pair: pair[0] == "use"):
@@ -167,14 +178,15 @@ def assign_roles(
                 problem = f"column {table.titles[column]!r} is in " + setting(roles[column])
                 raise InputError(problem + "; add it to " + setting("use"))
             roles[column] = "ignore"
-    return {i: role for i, role in defaults.items() if i not in used or role not in REASONS} | roles
+    kept = {i: role for i, role in defaults.items() if i not in used or role not in REASONS}
+    return dict.fromkeys(used, CHOSEN) | kept | roles
 
 
 def fit(
     table: Table, columns: list[int], roles: Mapping[int, str], unlabelled: Mask, decimal: str | None
 ) -> Encoded:
     """Decide the kind of each of these columns, unless `roles` gives it, and encode them."""
-    units = {column: unit_of(table, column) for column in columns if roles.get(column) in (None, NUMBERS)}
+    units = {i: unit_of(table, i) for i in columns if roles.get(i) in (None, CHOSEN, NUMBERS)}
     bare = without_units(table, units)
     mark = decimal_mark(bare, list(units), decimal)
     features = []
@@ -196,7 +208,7 @@ def fit(
     by_reason = defaultdict(list)
     for name, reason in left_out.items():
         by_reason[reason].append(name)
-    reasons = "; ".join(f"{listed(names, MOST_NAMES)} ({reason})" for reason, names in by_reason.items())
+    reasons = "; ".join(f"{listed(names, MOST_LEFT_OUT)} ({reason})" for reason, names in by_reason.items())
     if not features and not reasons:
         problem = f"{table.name} has no features; separate its columns by commas, semicolons or tabs"
         raise InputError(f"{problem}, or give " + setting("features"))

@@ -13,7 +13,7 @@ import numpy as np
 from .._base.messages import setting
 from .._numerics.arrays import Array, Mask
 from ..inputs import LARGEST, as_numbers
-from .cells import MISSING, is_empty, listed, normalize_text
+from .cells import ERROR_CELL, MISSING, is_empty, listed, normalize_text
 from .table import Table
 
 MARKS = {"point": ".", "comma": ","}
@@ -127,7 +127,7 @@ def _number(cell: str, mark: str) -> float | None:
     if _is_wordy(cell):
         return None
     text = normalize_text(cell)
-    if text in MISSING:
+    if text in MISSING or ERROR_CELL.fullmatch(cell.strip()):
         return np.nan
     with suppress(ValueError):
         return float(_convert(text, mark)[0])
