@@ -4,7 +4,6 @@ import argparse
 import re
 import shlex
 import sys
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
 from pathlib import Path
@@ -158,14 +157,10 @@ def _never_asked(learner: ActiveLearner, table: Dataset) -> str | None:
         return None
     rounds = table.sheet.cells_or_blanks(ROUND_COLUMN)
     asked = {label for label, cell in zip(table.labels, rounds, strict=True) if cell.strip()}
-    asked |= {
-        table.find_label(str(learner.strategy.settings["target"])),
-        table.find_label(table.settings.skip or ""),
-    }
-    counts = Counter(
-        table.spellings[label] for label in table.labels if label is not None and label not in asked
-    )
-    return max(counts, key=counts.__getitem__, default=None)
+    asked.add(table.find_label(str(learner.strategy.settings["target"])))
+    asked.add(table.find_label(table.settings.skip or ""))
+    others = [label for label in table.classes if label not in asked and label in table.labels]
+    return table.spellings[max(others, key=table.labels.count)] if others else None
 
 
 def _can_assess(learner: ActiveLearner) -> bool:

@@ -20,7 +20,7 @@ def add_table_arguments(
     Only in a `fully_labelled` table is the last column taken for the labels: in others it may be a feature.
     """
     parser.set_defaults(last_is_label=fully_labelled)
-    kinds = "a CSV, TSV, xlsx, Parquet or LIBSVM file, or - for standard input"
+    kinds = "a CSV, TSV, xlsx, Parquet, RIS, MEDLINE, JSON Lines or LIBSVM file, or - for standard input"
     if option:
         parser.add_argument(option, dest="file", type=Path, metavar="FILE", help=f"your own table: {kinds}")
     else:

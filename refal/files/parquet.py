@@ -3,36 +3,20 @@
 import json
 import re
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from ..errors import InputError
 from ..tables.columns import CATEGORICAL
 from ..tables.dataframes import as_column
 from ..tables.table import MOST_NUMBERS, check_size
-from .sheet import Original, Sheet
+from .sheet import Sheet
 from .source import MOST_BYTES, MOST_COLUMNS, MOST_ROWS, Values, needing, parsing
 
 MAGIC, SUFFIX = b"PAR1", ".parquet"
 BATCH_ROWS = 1024
 _OURS_IN_LEVELS = re.compile(r"^\('(refal_\w+)'(, '')+\)$")  # As `_append` names them in a MultiIndex.
-
-
-@dataclass(frozen=True)
-class ArrowSheet(Sheet):
-    """Its columns are a data frame's. Its cells, which are shown and written, are spelt by Arrow."""
-
-    arrow_table: Any = None
-
-    def blocks(self, column: int) -> list[str]:
-        """Unlike numpy's arrays, Arrow's keep time zones, decimals, and long integers beside nulls."""
-        values = self.arrow_table[column]
-        kind = values.type
-        if not (_is_opaque(kind) or library().types.is_duration(kind) or kind == "float16"):
-            with suppress(library().ArrowInvalid):  # pyarrow 14 cannot spell a time zone such as +01:00.
-                values = values.cast("string")
-        cells = ("" if value is None else str(value) for value in values.to_pylist())
-        return ["\0".join(cell.replace("\0", "\ufffd") for cell in cells)]
 
 
 def library() -> Any:
@@ -61,8 +45,19 @@ def read_parquet(name: str, data: bytes) -> Sheet:
     opaque = [column for column, kind in enumerate(table.schema.types) if _is_opaque(kind)]
     notes = tuple(f"Column {header[i]!r} holds lists or bytes, and is ignored." for i in opaque)
     roles.update(dict.fromkeys(opaque, "ignore"))
-    sheet = ArrowSheet(name, header, columns, len(table), list(range(2, len(table) + 2)), arrow_table=table)
-    return replace(sheet, notes=notes, roles=roles, original=Original(SUFFIX, data), is_grid=False)
+    sheet = Sheet(name, header, columns, len(table), list(range(2, len(table) + 2)), arrow_table=table)
+    return replace(sheet, notes=notes, roles=roles, spelt=partial(_spelt, table), is_grid=False)
+
+
+def _spelt(table: Any, column: int) -> list[str]:
+    """Return the cells that are shown and written. Arrow keeps time zones, decimals and long integers."""
+    values = table[column]
+    kind = values.type
+    if not (_is_opaque(kind) or library().types.is_duration(kind) or kind == "float16"):
+        with suppress(library().ArrowInvalid):  # pyarrow 14 cannot spell a time zone such as +01:00.
+            values = values.cast("string")
+    cells = ("" if value is None else str(value) for value in values.to_pylist())
+    return ["\0".join(cell.replace("\0", "\ufffd") for cell in cells)]
 
 
 def _unpack(name: str, data: bytes) -> Any:
@@ -96,13 +91,12 @@ def write_parquet(
     arrow = library()
     names = [name or f"column {place}" for place, (name, _) in enumerate(columns, 1)]
     arrays = [arrow.array([None if value == "" else value for value in values]) for _, values in columns]
-    own = sheet.arrow_table if isinstance(sheet, ArrowSheet) else None
-    labels = arrow.nulls(0)
+    own = sheet.arrow_table
     if (place := sheet.find(label)) is not None:
         labels = arrays[sheet.users_columns.index(place)] if own is None else own[place]
-    for name, cells in classes.items():
-        with suppress(arrow.ArrowException):  # The type may not hold a class of another file.
-            arrays[names.index(name)] = _like(labels, cells)
+        for name, cells in classes.items():
+            with suppress(arrow.ArrowException):  # The type may be null, or not hold a class of another file.
+                arrays[names.index(name)] = _like(labels, cells)
     arrays = [array.cast("string") if array.type == "null" else array for array in arrays]
     table = arrow.Table.from_arrays(arrays, names)
     sink = arrow.BufferOutputStream()
@@ -111,10 +105,9 @@ def write_parquet(
 
 
 def _like(labels: Any, cells: list[str]) -> Any:
-    """Return classes in the labels' type. Without one, true and false are taken for booleans."""
+    """Return classes in the labels' type."""
     arrow = library()
-    are_booleans = labels.type == "null" and set(map(str.lower, cells)) <= {"true", "false"}
-    values = arrow.array(cells).cast("bool" if are_booleans else _value_type(labels.type))
+    values = arrow.array(cells).cast(_value_type(labels.type))
     if not arrow.types.is_dictionary(labels.type):
         return values
     both = arrow.chunked_array([*labels.chunks, values.dictionary_encode().cast(labels.type)])

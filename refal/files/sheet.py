@@ -5,11 +5,11 @@ The header is found among the first rows. Each row below it is kept, counted in 
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from itertools import islice, tee
 from statistics import median_high
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 from ..errors import InputError
 from ..tables.cells import MISSING, UNLABELLED, label_key, normalize_text
@@ -25,12 +25,12 @@ _NUMBER = re.compile(r"\W*\d[\d., ]*(e[+-]?\d+)?\W*")
 _SHORT = "Read with their last cells empty, as they end early"
 
 
-class Original(NamedTuple):
-    """A workbook or a Parquet file, kept so that it can be written back with all that it holds."""
+class Workbook(NamedTuple):
+    """A workbook, kept so that it can be written back with all that it holds."""
 
     suffix: str
     data: bytes
-    part: str = ""  # Where in the workbook's archive the sheet is.
+    part: str  # Where in the archive the sheet is.
 
 
 @dataclass(frozen=True)
@@ -47,8 +47,13 @@ class Sheet(Table):
     notes: tuple[str, ...] = ()  # For the summary: what was skipped, or read in a way worth knowing.
     roles: Mapping[int, str] = field(default_factory=dict)  # Those that the file itself gives to columns.
     short_rows: dict[int, int] = field(default_factory=dict)  # For each number of cells, the first line.
-    original: Original | None = None
+    workbook: Workbook | None = None
+    arrow_table: Any = None  # That of a Parquet file.
     is_grid: bool = True  # Whether a row may be something else: a header, units or totals.
+    spelt: Callable[[int], list[str]] | None = None  # Gives a column's `blocks` as the file spells them.
+
+    def blocks(self, column: int) -> list[str]:
+        return self.spelt(column) if self.spelt else super().blocks(column)
 
     @property
     def usual_mark(self) -> str:

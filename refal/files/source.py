@@ -4,14 +4,13 @@ import io
 import re
 import sys
 from codecs import BOM_UTF8
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
 from ..errors import InputError, RefalError
-from ..tables.numbers import MARKS
 from ..tables.table import check_size
 
 MOST_BYTES = 2**31
@@ -31,12 +30,8 @@ _NOT_TABLES = {  # By how a file begins.
     rb"\x1f\x8b|BZh9|\xfd7zXZ": "compressed; unpack it first",
     rb"<\?xml |%0 \w|@\w+\{|FN .*\s+VR ": "XML, BibTeX or tagged text; export it as RIS or CSV",
 }
-_PROOF = {  # Numbers that show their decimal mark, as 1,234 does not.
-    mark: re.compile(rf"\W*(\d[\d{group} ]*[{mark}](\d\d?|\d{{4,}})|(0|[\d ]+[{group}]\d+)[{mark}]\d+)\W*")
-    for mark, group in (".,", ",.")
-}
 
-Values: TypeAlias = list[str] | list[int | float | None]  # A column to write. An empty text is an empty cell.
+Values: TypeAlias = Sequence[str | float | None]  # A column to write. An empty text is an empty cell.
 
 
 @dataclass(frozen=True)
@@ -136,11 +131,3 @@ def parsing(name: str, kind: str) -> Iterator[None]:
         raise
     except Exception as error:
         raise InputError(f"{name} is cut short, or is no {kind} ({error}); save it again") from error
-
-
-def mark_for_numbers(decimal: str | None, texts: Iterable[str]) -> str:
-    """Return the decimal mark to spell typed numbers with: that of the numbers among the file's text."""
-    if decimal:
-        return MARKS[decimal]
-    votes = [mark for text in texts for mark, proof in _PROOF.items() if proof.fullmatch(text)]
-    return "," if votes.count(",") > votes.count(".") else "."

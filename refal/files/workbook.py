@@ -4,10 +4,10 @@ import io
 import re
 import warnings
 import zipfile
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import replace
 from datetime import datetime, time, timedelta
 from decimal import Decimal
 from itertools import islice
@@ -18,9 +18,10 @@ import numpy as np
 from .._base.messages import setting
 from ..errors import InputError
 from ..tables.cells import normalize_text
+from ..tables.numbers import MARKS, shown_mark
 from ..tables.table import MOST_NUMBERS, Column, check_size
-from .sheet import COMPARED_ROWS, SAMPLE_ROWS, Original, Record, Sheet, build_sheet, extent
-from .source import MOST_ROWS, MOST_WORKBOOK_BYTES, Settings, mark_for_numbers, needing, parsing
+from .sheet import COMPARED_ROWS, SAMPLE_ROWS, Record, Sheet, Workbook, build_sheet, extent
+from .source import MOST_ROWS, MOST_WORKBOOK_BYTES, Settings, needing, parsing
 
 SUFFIXES = (".xlsx", ".xlsm")
 _FORMULA = re.compile(
@@ -36,17 +37,6 @@ _RESPELT = {  # The namespaces of a strict workbook, and an escaped "_x", which 
     ),
     b"_x005F_x": b"_x005f__x0078_",
 }
-
-
-@dataclass(frozen=True)
-class TypedSheet(Sheet):
-    """Its dates and booleans are arrays, as a data frame's are. Its cells keep the spreadsheet's spelling."""
-
-    texts: list[Column] = field(default_factory=list)
-
-    def blocks(self, column: int) -> list[str]:
-        values = self.columns[column]
-        return values if isinstance(values, list) else list(self.texts[column])
 
 
 def library() -> Any:
@@ -82,7 +72,9 @@ def read_workbook(
         _check_computed(name, xml, archive.read(reader.parser.workbook_part_name))
         merged = merged_ranges(xml)
         values = (value for row in islice(chosen.values, COMPARED_ROWS) for value in row)
-        mark = mark_for_numbers(settings.decimal, (value for value in values if isinstance(value, str)))
+        # Typed numbers are spelt with the decimal mark of those among the text.
+        votes = Counter(shown_mark(value) for value in values if isinstance(value, str))
+        mark = MARKS.get(settings.decimal or "", "," if votes[","] > votes["."] else ".")
         records = list(_records(name, chosen, mark))
         has_macros = b"macroEnabled" in archive.read("[Content_Types].xml")
     width = max((len(cells) for _, cells in records), default=0)
@@ -92,14 +84,14 @@ def read_workbook(
     if tall := [(left - 1, top, bottom) for left, top, _, bottom in merged if top < bottom and left <= width]:
         sheet = build_sheet(name, _filled_down(records, tall, sheet, label), label, keep_blank, ",")
     notes = [f"Sheet: {chosen.title!r}, one of {len(book.worksheets)}."] * (len(book.worksheets) > 1)
-    original = Original(SUFFIXES[has_macros], data, chosen._worksheet_path)
-    given = {each.name: getattr(sheet, each.name) for each in fields(sheet)}
-    typed = TypedSheet(**given, texts=sheet.columns)
+    workbook = Workbook(SUFFIXES[has_macros], data, chosen._worksheet_path)
     columns = [_typed(sheet, column) for column in range(len(sheet.columns))]
-    return replace(typed, columns=columns, notes=(*notes, *sheet.notes), original=original)
+    notes += sheet.notes
+    return replace(sheet, columns=columns, spelt=sheet.blocks, notes=tuple(notes), workbook=workbook)
 
 
 def _typed(sheet: Sheet, column: int) -> Column:
+    """Return dates and booleans as arrays, as a data frame has them."""
     cells = sheet.cells(column)
     if set(cells) <= {"TRUE", "FALSE"}:
         return np.array([cell == "TRUE" for cell in cells])

@@ -14,7 +14,7 @@ from functools import cache
 from itertools import count
 
 from ..errors import InputError, RefalWarning
-from .sheet import Original, Sheet
+from .sheet import Sheet, Workbook
 from .source import Values
 from .workbook import SUFFIXES, library, merged_ranges
 
@@ -27,7 +27,7 @@ _FILTER_NAME = r'(_FilterDatabase"[^>]*>[^<]*!\$[A-Z]+\${row}:\$)([A-Z]+)'
 Rows = dict[int, dict[int, str | float | None]]  # Values by row and column, both counted from 1.
 
 
-def write_workbook(sheet: Sheet, columns: list[tuple[str, Values]], book: Original | None) -> bytes:
+def write_workbook(sheet: Sheet, columns: list[tuple[str, Values]], book: Workbook | None) -> bytes:
     """Return `book` with these columns added to the sheet, or else a new workbook that holds them alone."""
     if book is None:
         header_line = len(sheet.preamble) + 1
@@ -48,7 +48,7 @@ def write_workbook(sheet: Sheet, columns: list[tuple[str, Values]], book: Origin
     return _with_rows(book, _by_row(placed, [sheet.header_line, *sheet.lines]), sheet.header_line, places)
 
 
-def _free_places(sheet: Sheet, book: Original, needed: int) -> range:
+def _free_places(sheet: Sheet, book: Workbook, needed: int) -> range:
     """Return the first columns right of the data with no value, formula or merged cell beside the table."""
     archive = zipfile.ZipFile(io.BytesIO(book.data))
     xml = archive.read(book.part).decode()
@@ -76,11 +76,11 @@ def _free_places(sheet: Sheet, book: Original, needed: int) -> range:
     return range(start, start + needed)
 
 
-def _new_workbook() -> Original:
+def _new_workbook() -> Workbook:
     book = library().Workbook()
     data = io.BytesIO()
     book.save(data)
-    return Original(SUFFIXES[0], data.getvalue(), book.active.path.lstrip("/"))
+    return Workbook(SUFFIXES[0], data.getvalue(), book.active.path.lstrip("/"))
 
 
 def _by_row(columns: Mapping[int, tuple[str, Values]], lines: list[int]) -> Rows:
@@ -93,7 +93,7 @@ def _by_row(columns: Mapping[int, tuple[str, Values]], lines: list[int]) -> Rows
     return rows
 
 
-def _with_rows(book: Original, rows: Rows, header_line: int, new: range) -> bytes:
+def _with_rows(book: Workbook, rows: Rows, header_line: int, new: range) -> bytes:
     """Return the workbook with these values. A filter or a table takes in the `new` columns beside it."""
     if max(rows) > EXCEL_ROWS or max(rows[header_line], default=0) > EXCEL_COLUMNS:
         raise InputError(

@@ -54,15 +54,14 @@ def write_table(table: Dataset, columns: Mapping[str, Sequence[object]], path: P
     check_new_path(path)
     suffix = path.suffix.lower()
     sheet = table.sheet
-    original = sheet.original
     if suffix in workbook.SUFFIXES:
-        book = original if original and original.suffix in workbook.SUFFIXES else None
+        book = sheet.workbook
         needed = book.suffix if book else ".xlsx"
         if suffix != needed:  # Excel refuses a workbook whose name is wrong about its macros.
             raise InputError(f"cannot write {path}; give this workbook a name that ends in {needed}")
         data = write_workbook(sheet, _typed_columns(table, added, with_users=not book), book)
     elif suffix == parquet.SUFFIX:
-        typed = _typed_columns(table, added, with_users=not isinstance(sheet, parquet.ArrowSheet))
+        typed = _typed_columns(table, added, with_users=sheet.arrow_table is None)
         classes = {name: cells for name, cells in added.items() if name == PREDICTED}
         data = parquet.write_parquet(sheet, typed, table.label_column, classes)
     else:
@@ -131,7 +130,7 @@ def _typed_columns(table: Dataset, added: Added, *, with_users: bool) -> list[tu
     columns = []
     for texts, are_names in chain(users, (([name, *cells], True) for name, cells in added.items())):
         text = "\0".join(texts)
-        name, *cells = (text if sheet.original else _GUARD.sub("", text)).split("\0")
+        name, *cells = (text if sheet.spelt else _GUARD.sub("", text)).split("\0")
         columns.append((name, _typed(cells, table.decimal, are_names)))
     return columns
 

@@ -34,12 +34,13 @@ _ID_NAME = re.compile(
 _DATE_NAME = re.compile(r"(?i:(^|[\W_])(date|day|datetime|timestamp|datum)($|[\W_])|_at$)|[a-z]Date$")
 _NAME_TITLE = re.compile(r"name|author|address|file|path", re.I)
 _TEXT_TITLE = re.compile(
-    r"(?i)text|title|keyword|headline|subject|message|comment|review|descr|query|question|utterance|product|item"
+    "(?i)text|title|keyword|headline|subject|message|comment|review|descr|query|question|utterance|product"
+    "|item"
 )
 _CITATION_TITLE = re.compile(  # The capitals are Web of Science's tags.
-    r"(?i:^(?!.*(keyword|abstract|term|tag)).*(author|editor|affiliation|institution|address|correspond|source|journal"
-    r"|publi|conference|references|citation|funding|sponsor|acknowledg|copyright|page|pagination|location))"
-    r"|^(A[UF]|B[AEF]|C[13ALRTY]|EM|F[PUX]|J[9I]|OI|P[AIU]|R[IP]|S[EOP])$"
+    r"(?i:^(?!.*(keyword|abstract|terms)).*\b(author|editor|affiliation|institution|address|correspond|source"
+    "|journal|publi|conference|references|citation|funding|sponsor|acknowledg|copyright|pag[ei]|location))"
+    "|^(A[UF]|B[AEF]|C[13ALRTY]|EM|F[PUX]|J[9I]|OI|P[AIU]|R[IP]|S[EOP])$"
 )
 _REFERENCE_TITLE = re.compile(r"(?i:abstract( note)?|doi)|AB")
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
@@ -111,7 +112,8 @@ class ColumnStats:
     @cached_property
     def values(self) -> Array:
         """The numbers among the cells."""
-        return self.numbers.values[~np.isnan(self.numbers.values)]
+        gaps = np.isnan(self.numbers.values)
+        return self.numbers.values[~gaps] if gaps.any() else self.numbers.values
 
     @cached_property
     def cells(self) -> Counter[str]:
@@ -171,7 +173,8 @@ class ColumnStats:
 
     def is_citation_detail(self) -> bool:
         """Whether, in a table of references, it tells who wrote, published or is cited by each."""
-        is_titled_so = _CITATION_TITLE.search(self.table.titles[self.column]) and self.declared != CHOSEN
+        title = self.table.titles[self.column].replace("_", " ")
+        is_titled_so = self.declared != CHOSEN and _CITATION_TITLE.search(title)
         return bool(is_titled_so and any(map(_REFERENCE_TITLE.fullmatch, self.table.titles)))
 
     def has_dates(self) -> bool:
@@ -192,7 +195,7 @@ class ColumnStats:
         words = sorted_keys(word for word, count in self.words.items() if count > 1)
         empty = self.table.size - len(self.values) - sum(self.words[word] for word in words)
         levels = (*words, "") if empty > 1 else tuple(words)
-        median = float(np.median(self.values))
+        median = _median(self.values)
         return Feature(name, NUMBERS, median, self.numbers.dash_is_zero, levels, unit=self.unit)
 
     def as_categories(self, name: str) -> Feature:
@@ -205,6 +208,13 @@ class ColumnStats:
         commonest = {category_key(text): text for text in common}
         spellings = sorted(set(common) - set(commonest.values()))
         return Feature(name, CATEGORIES, levels=tuple(levels), spellings=tuple(spellings))
+
+
+def _median(values: Array) -> float:
+    """As `np.median`, which partitions at three places and so takes several times as long."""
+    middle = len(values) // 2
+    parted = np.partition(values, middle)
+    return float(parted[middle] + parted[: len(values) - middle].max()) / 2
 
 
 def _are_distinct_wholes(values: Array) -> bool:

@@ -17,7 +17,7 @@ from .cells import ERROR_CELL, MISSING, is_empty, listed, normalize_text
 from .table import Table
 
 MARKS = {"point": ".", "comma": ","}
-_AMBIGUOUS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
+_AMBIGUOUS = re.compile(r"\W*[1-9]\d{0,2}[.,]\d{3}\W*")
 _FORMATTED = re.compile(r"'?([+-]?) ?[$€£¥]? ?([+-]?)([\d.,' ’]*\d[.,]?(?:e[+-]?\d+)?) ?([%$€£¥]?)(-?)")
 _DASH = re.compile(r"'?\s*([$€£¥]\s*)?[-–—]\s*([$€£¥]\s*)?")
 _ACCOUNTING = re.compile(r"[$€£¥]|[\s)]\Z")
@@ -75,7 +75,7 @@ def read_numbers(
     words |= np.abs(values) > LARGEST  # Such as "inf".
     values[words] = np.nan
     # Without a dash the format matters only to a later table, so a few cells are enough.
-    cells = table.cells(column) if has_dash else blocks[0].split("\0", 64)[:64]
+    cells = "\0".join(blocks).split("\0") if has_dash else blocks[0].split("\0", 64)[:64]
     dash_is_zero = accounting or _is_accounting(cells, values[: len(cells)])
     if not has_dash:
         return Numbers(values, words, dash_is_zero=dash_is_zero)
@@ -151,6 +151,14 @@ def _parts(text: str) -> tuple[str, str, str] | None:
     return (sign, found[3], found[4]) if found and len(sign := found[1] + found[2] + found[5]) < 2 else None
 
 
+def shown_mark(cell: str) -> str | None:
+    """Return the decimal mark if only one fits the cell, "" for another number, and None for no number."""
+    if _is_wordy(cell) or not (parts := _parts(normalize_text(cell))):
+        return None
+    fitting = [mark for mark, shape in _SHAPES.items() if shape.fullmatch(parts[1])]
+    return fitting[0] if len(fitting) == 1 else ""
+
+
 def decimal_mark(table: Table, columns: list[int], decimal: str | None) -> str:
     """Return the mark that `decimal` names, or else the one that most numbers in these columns show.
 
@@ -158,7 +166,7 @@ def decimal_mark(table: Table, columns: list[int], decimal: str | None) -> str:
     """
     if decimal:
         return MARKS[decimal]
-    texts = {column: table.blocks(column) for column in columns if isinstance(table.columns[column], list)}
+    texts = {column: text for column in columns if isinstance(text := table.columns[column], list)}
     if table.usual_mark == "." and not any("," in block for blocks in texts.values() for block in blocks):
         return "."
     votes = {".": 0, ",": 0}
@@ -166,13 +174,11 @@ def decimal_mark(table: Table, columns: list[int], decimal: str | None) -> str:
     for blocks in zip(*texts.values(), strict=True):
         for column, block in zip(texts, blocks, strict=True):
             cells = block.split("\0") if "." in block or "," in block else []
-            split = ((cell, _parts(normalize_text(cell))) for cell in cells if not _is_wordy(cell))
-            numbers = [(cell, parts[1]) for cell, parts in split if parts]
-            for cell, digits in numbers if 2 * len(numbers) >= sum(map(bool, cells)) else ():
-                fitting = [mark for mark, shape in _SHAPES.items() if shape.fullmatch(digits)]
-                if len(fitting) == 1:
-                    votes[fitting[0]] += 1
-                elif _AMBIGUOUS.fullmatch(digits) and ("," in digits or table.usual_mark == ","):
+            numbers = [(cell, mark) for cell in cells if (mark := shown_mark(cell)) is not None]
+            for cell, mark in numbers if 2 * len(numbers) >= sum(map(bool, cells)) else ():
+                if mark:
+                    votes[mark] += 1
+                elif _AMBIGUOUS.fullmatch(normalize_text(cell)) and ("," in cell or table.usual_mark == ","):
                     doubtful.setdefault(column, cell)
         if votes["."] != votes[","]:
             return max(votes, key=votes.__getitem__)
@@ -181,5 +187,5 @@ def decimal_mark(table: Table, columns: list[int], decimal: str | None) -> str:
         names = listed([repr(table.titles[other]) for other in doubtful if other != column])
         problem = f"{cell!r} may hold a decimal mark or a thousands mark" + f", as in {names}" * bool(names)
         problem += "; give " + setting("decimal", "point") + " or " + setting("decimal", "comma")
-        raise table.refuse(table.cells(column).index(cell), column, problem)
+        raise table.refuse("\0".join(texts[column]).split("\0").index(cell), column, problem)
     return table.usual_mark

@@ -1,7 +1,6 @@
 """A table of typed columns. Every file and data frame is converted to one before it is encoded."""
 
 from collections import defaultdict
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, TypeAlias
@@ -68,22 +67,18 @@ class Table:
 
     def find(self, name: str) -> int | None:
         """Return the column of this name, spelt exactly so or else in another case."""
-        for spelling, columns in self._columns_by_name.items():
-            found = columns.get(spelling(name), [])
-            if len(found) > 1:
-                raise InputError(f"{self.name} has {len(found)} columns named {name!r}; rename all but one")
-            if found:
-                return found[0]
-        return None
+        alike = self._columns_by_name.get(normalize_text(name), [])
+        found = [column for column in alike if self.titles[column] == unescape_cell(name)] or alike
+        if len(found) > 1:
+            raise InputError(f"{self.name} has {len(found)} columns named {name!r}; rename all but one")
+        return found[0] if found else None
 
     @cached_property
-    def _columns_by_name(self) -> dict[Callable[[str], str], dict[str, list[int]]]:
-        index: dict[Callable[[str], str], dict[str, list[int]]] = {}
-        for spelling in (unescape_cell, normalize_text):
-            index[spelling] = defaultdict(list)
-            for column, title in enumerate(self.titles):
-                index[spelling][spelling(title)].append(column)
-        return index
+    def _columns_by_name(self) -> dict[str, list[int]]:
+        columns = defaultdict(list)
+        for column, title in enumerate(self.titles):
+            columns[normalize_text(title)].append(column)
+        return columns
 
     def no_column(self, name: str, option: str) -> str:
         """Return the message for a setting that names no column."""

@@ -93,3 +93,13 @@ def test_boolean_labels_give_boolean_predictions_in_a_workbook():
         name: cells for name, *cells in zip(*openpyxl.load_workbook("out.xlsx").active.values, strict=True)
     }
     assert list(map(repr, columns["refal_predicted"])) == ["False", "False", "True", "True", "True"]
+
+
+def test_a_unit_hides_no_decimal_comma_in_parquet():
+    pd.DataFrame({"weight": ["1,5 kg", "2,25 kg", "7 kg"], "label": [""] * 3}).to_parquet("t.parquet")
+    assert read(Path("t.parquet"), Settings()).X.T.tolist() == [[1.5, 2.25, 7]]
+
+
+def test_texts_that_share_characters_but_no_word():
+    learner = ActiveLearner({"code": [f"part{i}" for i in range(40)]}, text="code")
+    assert len(learner.ask(5).rows) == 5
