@@ -15,7 +15,8 @@ def dots(A: Matrix, B: Matrix) -> Array:
     """Return A·Bᵀ."""
     if isinstance(A, np.ndarray) or isinstance(B, np.ndarray):
         return product(A, B.T)
-    if B.shape[0] <= min(FEW_ROWS, 8 * A.nnz / A.shape[1]):  # Dense, B is then at most 8 times A's size.
+    # Dense, B is then at most 8 times A's size.
+    if B.shape[0] <= min(FEW_ROWS, 8 * A.nnz / max(1, A.shape[1])):
         return product(A, B.T.toarray(order="C"))
     if A.nnz * B.shape[0] < SMALL_PRODUCT:
         return product(A, B.T)
