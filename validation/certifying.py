@@ -1,4 +1,4 @@
-"""`python -m validation certifying`: `certify` on real fits of scikit-learn's SVC, and what it costs."""
+"""`python -m validation certifying`: `certify` on real fits of scikit-learn's models, and what it costs."""
 
 import argparse
 import importlib.util
@@ -28,11 +28,10 @@ STATUSES = ("pass", "inconclusive", "fail")
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.epilog = "example:\n  python -m validation certifying cost --rows 1500"
     add = parser.add_argument
-    add(
-        "part", choices=("options", "verdicts", "cost"), help="SVC's settings, the shipped tables, or timings"
-    )
+    parts = "SVC's settings, SVC or LogisticRegression on the shipped tables, or timings"
+    add("part", choices=("options", "verdicts", "logistic", "cost"), help=parts)
     tables = (*TWO_CLASS, "segment")
-    add("--datasets", nargs="+", choices=tables, default=tables, metavar="NAME", help="for verdicts")
+    add("--datasets", nargs="+", choices=tables, default=tables, metavar="NAME", help="the shipped tables")
     add("--steps", type=int, default=MOST_STEPS, metavar="N", help="SVC's max_iter, for verdicts")
     add("--rows", nargs="+", type=int, default=(1500, 20_000), metavar="N", help="for cost")
 
@@ -43,6 +42,8 @@ def run(args: argparse.Namespace) -> int:
     warnings.filterwarnings("ignore", "Solver terminated early")
     if args.part == "options":
         return options()
+    if args.part == "logistic":
+        return logistic(args.datasets)
     return verdicts(args.datasets, args.steps) if args.part == "verdicts" else cost(args.rows)
 
 
@@ -115,6 +116,36 @@ def verdicts(datasets: list[str], steps: int) -> int:
     for row in sorted({key[:3] for key in counts}):
         print(f"{', '.join(row):36}" + "".join(f"{counts[(*row, status)]:14}" for status in STATUSES))
     return 1 if wrong else 0
+
+
+def logistic(datasets: list[str]) -> int:
+    """Every converged LogisticRegression must pass. A wrong one that passes is printed, with its error."""
+    from sklearn.linear_model import LogisticRegression
+
+    warnings.filterwarnings("ignore", "lbfgs failed to converge")
+    counts: Counter[tuple[str, str]] = Counter()
+    for name, scale, C in itertools.product(datasets, ("scaled", "unscaled"), (0.01, 1.0, 100.0)):
+        X, y = load(name)
+        X = standardised(X) if scale == "scaled" else X
+        exact = LogisticRegression(C=C, solver="newton-cholesky", tol=1e-10).fit(X, y)
+        doubled = LogisticRegression(C=2 * C, solver="newton-cholesky", tol=1e-10).fit(X, y)
+        default = LogisticRegression(C=C).fit(X, y)
+        steps = default.n_iter_.max()
+        fits = {
+            "converged" if steps < default.max_iter else "out of steps": default,
+            "half the steps": LogisticRegression(C=C, max_iter=steps // 2).fit(X, y),
+            "twice the C": doubled.set_params(C=C),
+            "exact": exact,
+        }
+        for kind, model in fits.items():
+            verdict = certify(model, X, y)
+            counts[kind, verdict.status] += 1
+            if verdict.status != ("pass" if kind in ("converged", "exact") else "fail"):
+                error = np.abs(model.predict_proba(X) - exact.predict_proba(X)).max()
+                print(f"{name}, {scale}, C={C:g}, {kind}: {verdict.status}, probabilities off by {error:.1g}")
+    for kind in sorted({kind for kind, _ in counts}):
+        print(f"{kind}: " + ", ".join(f"{counts[kind, status]} {status}" for status in STATUSES))
+    return int(any(counts[kind, status] for kind in ("converged", "exact") for status in STATUSES[1:]))
 
 
 def is_optimal_by_its_own_values(model: Any, X: Array, y: Any) -> bool:

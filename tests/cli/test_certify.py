@@ -34,6 +34,8 @@ def certify(tmp_path, monkeypatch, capsys):
         WEIGHTED,
         "weighted.model -w+1 2.5 two.txt -w -1 4 -w1 4",
         "linear.model two.txt -g 7",
+        "-s 0 -t 2 -c 2 -w1 5 -w-1 2 -e 0.001 -h 0 -m 100 -q two.txt weighted.model",
+        f"-b 0 -d 3 -r -1 -n .5 -p .1 {WEIGHTED}",
         POLY,
         f"{POLY} -g 0.3",
         "gram.model gram.txt",
@@ -117,7 +119,9 @@ def test_a_damaged_or_foreign_model_is_refused(certify, pattern, replacement, me
 @pytest.mark.parametrize(
     ("command", "message"),
     [
-        ("two.txt weighted.model", "model file first"),
+        ("two.txt three.txt", "does not belong"),
+        (f"-v 5 {WEIGHTED}", "writes no model"),
+        ("two.txt", "two.txt.model"),
         ("weighted.model three.txt", "has the label 7"),
         ("weighted.model missing.txt", "cannot read"),
         ("-c 0 weighted.model two.txt", "-c must be"),

@@ -22,6 +22,7 @@ from ..base import PROFILES, Profile, Verdict, decide
 from ..operations.klr import KLROperation
 from ..operations.svm import HINTSVM_EQUATION, SVM_EQUATION, Problem
 from ..operations.tsvm import HintTSVMOperation, TSVMOperation
+from .logistic import judge_logistic
 from .pairs import CustomKernel, OneVsOne, class_codes, libsvm_kernel
 
 # Each of refal's estimators, the equation that it solves, and the tables that it takes besides X.
@@ -48,12 +49,13 @@ def certify(
 
     Parameters
     ----------
-    model : scikit-learn's SVC, or refal's SVM, KLR, HintSVM, TSVM or HintTSVM
+    model : scikit-learn's SVC or LogisticRegression, or refal's SVM, KLR, HintSVM, TSVM or HintTSVM
         Fitted. What it says of its own convergence is not read.
     X, y, sample_weight
         As they were given to `fit`.
     profile : {"practical", "float32", "float64"}
         How exact the fit must be: within 2e-3, 1e-5 or 1e-8 in f. The first suits SVC's default `tol`.
+        For LogisticRegression these bound the objective's distance from the optimum.
     hints, unlabeled : tables, optional
         As they were given to `fit`, for the estimators that take them.
 
@@ -76,16 +78,18 @@ def certify(
     check_choice(profile, "profile", PROFILES)
     name = type(model).__name__
     equation, takes = next((row for kind, row in ESTIMATORS.items() if isinstance(model, kind)), ("", ()))
-    if not equation:
+    is_logistic = hasattr(model, "intercept_scaling") and hasattr(model, "solver")
+    if not equation and not is_logistic:
         _require_svc(model)
-    if not hasattr(model, "dual_coef_"):
+    if not hasattr(model, "coef_" if is_logistic else "dual_coef_"):
         raise NotFittedError(f"This {name} is not fitted yet. Call fit first.")
     further = {"unlabeled": unlabeled, "hints": hints}
     for keyword, table in further.items():
         if table is not None and keyword not in takes:
             raise InputError(f"{name} is not fitted with {keyword}. Leave that argument out.")
     if not equation:
-        return judge_svc(model, X, y, sample_weight, PROFILES[profile])
+        judge = judge_logistic if is_logistic else judge_svc
+        return judge(model, X, y, sample_weight, PROFILES[profile])
     return judge_estimator(model, X, y, sample_weight, further, equation, PROFILES[profile])
 
 
@@ -98,13 +102,15 @@ def _require_svc(model: Any) -> None:
     elif getattr(model, "nu", 0):
         remedy = "A model with nu solves another problem, in which C is not given. Fit an SVC."
     elif hasattr(model, "intercept_scaling"):
-        remedy = "A linear model such as LinearSVC solves another problem. Fit SVC(kernel='linear')."
+        remedy = (
+            "LinearSVC penalises its intercept, and by default squares the hinge. Fit SVC(kernel='linear')."
+        )
     elif is_svc:
         return
     else:
         remedy = "For any other solver's coefficients, use check_model."
-    name = type(model).__name__
-    raise InputTypeError(f"model must be scikit-learn's SVC or a refal estimator, not {name}. {remedy}")
+    kinds = "scikit-learn's SVC or LogisticRegression, or a refal estimator"
+    raise InputTypeError(f"model must be {kinds}, not {type(model).__name__}. {remedy}")
 
 
 def judge_estimator(

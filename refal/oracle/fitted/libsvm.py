@@ -73,7 +73,7 @@ class _Header:
             if key == "solver_type":
                 raise InputError(f"{name} is a LIBLINEAR model, not LIBSVM's; train with svm-train -t 0")
             if key not in SETTING_KEYS + MODEL_KEYS + PROBABILITY_KEYS or key in self.fields:
-                remedy = REMEDY if self.fields else "give the model file first, and then the data"
+                remedy = REMEDY if self.fields else "give the data, and then the model that svm-train wrote"
                 problem = f"{text.strip()[:40]!r} does not belong in the header of a LIBSVM model"
                 raise InputError(f"{name}, line {line}: {problem}; {remedy}")
             self.fields[key] = line, words

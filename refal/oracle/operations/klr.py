@@ -9,14 +9,16 @@ import numpy as np
 import scipy
 
 from ..._numerics.arrays import Array
-from ...certificates import UNIT_ROUNDOFF, Check, rounding_scale, worst
+from ...certificates import UNIT_ROUNDOFF, Check, klr_certificate, rounding_scale, worst
+from ...errors import ConvergenceError
 from ...kernels.gram import Gram
 from ...klr import klr, probabilities
 from ...solver.newton import NewtonSystems, prepared
-from ..base import Case, Profile, Verdict, case_table, decide
+from ..base import PROFILES, Case, Profile, Verdict, case_table, decide
 from ..problems import any_gram, gram, log_uniform, two_clouds
 from ..protocol import Fields, Message, message
 from .models import KernelFields, ModelOperation, as_gram, two_classes
+from .svm import float32_error
 
 Problem = tuple[Gram, Array, Array, float, bool]  # K, y, the weights, λ and whether to fit an intercept.
 
@@ -89,7 +91,23 @@ class KLROperation(ModelOperation):
         ]
         # The penalty gives a curvature of 2λ, so a gradient at the limit can leave w this far off.
         doubt = max(limit / (2 * penalty) / (1 + _norm(K, coef)), rounding)
-        return decide(self.equation, checks, doubt)
+        verdict = decide(self.equation, checks, doubt)
+        if verdict.status != "inconclusive" or profile != PROFILES["practical"]:
+            return verdict
+
+        # So weak a penalty hides in the gradient's limit. The objective is compared with a certified optimum.
+        try:
+            best = klr(prepared(K), *problem[1:], solve=NewtonSystems())
+        except ConvergenceError:
+            return verdict
+        optimum = best.certificate.primal
+        above = klr_certificate(K, y, weights, penalty, coef, bias).primal - optimum
+        allowed = profile.tolerance * optimum + float32_error(K, best.coef)
+        excess = Check("objective above the optimum", above, allowed)
+        # On separable rows a solver meets its tolerance while w is still growing.
+        if not excess.ok and above <= profile.tolerance and _norm(K, coef) < _norm(K, best.coef):
+            return verdict
+        return decide(self.equation, [*checks, excess], allowed / optimum)
 
 
 def _norm(K: Gram, coef: Array) -> float:

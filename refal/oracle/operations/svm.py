@@ -25,6 +25,13 @@ def in_float32(K: Array) -> Array:
         return K.astype(np.float32).astype(np.float64)
 
 
+def float32_error(K: Gram, coef: Array) -> float:
+    """Return the largest change in f when K's entries are rounded to float32."""
+    rows, support = np.arange(len(coef)), np.flatnonzero(coef)
+    blocks = (K.block(rows[tile], support) for tile in tiles(len(rows), len(support)))
+    return max(float(np.abs(product(in_float32(block) - block, coef[support])).max()) for block in blocks)
+
+
 class Problem(NamedTuple):
     """An instance of (3.1). K covers the labelled rows and then the hints, if there are any."""
 
@@ -51,18 +58,12 @@ class Problem(NamedTuple):
         """
         wide, limit = self._checks(coef, bias, profile)
         if limit > MAX_DOUBT and profile.roundoff > UNIT_ROUNDOFF:
-            for allowance in (0.0, self._float32_error(coef)):
+            for allowance in (0.0, float32_error(self.K, coef)):
                 exact = Profile(profile.name, UNIT_ROUNDOFF, profile.tolerance + allowance)
                 narrow, narrow_limit = self._checks(coef, bias, exact)
                 if narrow_limit <= MAX_DOUBT and all(check.ok for check in narrow):
                     return narrow, narrow_limit
         return wide, limit
-
-    def _float32_error(self, coef: Array) -> float:
-        """Return the largest change in f when K's entries are rounded to float32."""
-        rows, support = np.arange(len(coef)), np.flatnonzero(coef)
-        blocks = (self.K.block(rows[tile], support) for tile in tiles(len(rows), len(support)))
-        return max(float(np.abs(product(in_float32(K) - K, coef[support])).max()) for K in blocks)
 
     def _checks(self, coef: Array, bias: float, profile: Profile) -> tuple[list[Check], float]:
         K, y, costs, _, epsilon = self
