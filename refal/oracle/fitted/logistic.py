@@ -76,11 +76,12 @@ def judge_logistic(model: Any, X: Any, y: Any, sample_weight: Any, profile: Prof
     """Return the verdict on a fitted LogisticRegression."""
     objective, W = _read(model, X, y, sample_weight)
     fitted, gradient, _ = objective.at(W)
-    # scikit-learn stops at a gradient of 1e-4, which under a weak penalty may leave W far too short.
+    w, slope = W[:-1], gradient[:-1]
+    # scikit-learn stops at a gradient of 1e-4, which under a weak penalty may leave w far too short.
     if np.abs(gradient).max() > profile.tolerance / 16:
         limit = profile.tolerance**2 / 8  # What an error of the tolerance in every f adds to the loss.
-    elif (W * gradient).sum() > (objective.ridge * W**2).sum() / 4:  # W is too long. At twice the C it is ½.
-        limit = profile.tolerance / 32
+    elif np.vdot(w, slope) > np.linalg.norm(w) * np.linalg.norm(slope) / 2:
+        limit = profile.tolerance / 256  # The gradient points along w, as it does after a fit at a larger C.
     else:
         limit = profile.tolerance
     limit += 1024 * UNIT_ROUNDOFF
@@ -120,7 +121,7 @@ def _read(model: Any, X: Any, y: Any, sample_weight: Any) -> tuple[Objective, Ar
     if len(classes) == 2:  # σ(f) is the softmax of ∓f/2, which halves ‖W‖².
         W, ridge = W * [-0.5, 0.5], 2 * ridge
     constant = np.full((len(codes), 1), float(model.fit_intercept))
-    stack = np.hstack if isinstance(X, np.ndarray) else scipy.sparse.hstack
+    stack: Any = np.hstack if isinstance(X, np.ndarray) else scipy.sparse.hstack
     X = check_matrix(stack([X, constant]), "X")
     return Objective(X, np.eye(len(classes))[codes], weights[:, None] / weights.sum(), ridge), W
 
