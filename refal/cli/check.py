@@ -15,6 +15,7 @@ from .table_options import add_table_arguments, table_settings
 from .terminal import progress_line
 
 EXIT_STATUS = {"pass": 0, "fail": 1, "nothing judged": 2}
+ERRATIC_REPEATS = 100  # In the command that replays a failure which comes and goes.
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -32,6 +33,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--timeout", type=float, default=TIMEOUT, metavar="SECONDS", help="for each reply (default: 10)")
     add("--save-dir", type=Path, default=Path(), metavar="DIR", help="for failing cases (default: here)")
     add("--replay", type=Path, metavar="FILE", help="run only the cases in a saved or stored file")
+    add("--repeat", type=int, default=1, metavar="N", help="run the cases N times, to find races")
     add("--quick", action="store_true", help="leave out the cases of real size")
     add_table_arguments(parser, option="--data", fully_labelled=True)
 
@@ -42,6 +44,7 @@ def run(args: argparse.Namespace) -> int:
         replay = load_cases(args.replay) if args.replay else None
         table = read(args.file, table_settings(args)) if args.file else None
     options: dict[str, Any] = {"quick": args.quick, "data": table and (table.X, table.labels)}
+    options["repeat"] = args.repeat
     with progress_line("Checking", "cases") as show:
         report = check_command(
             args.command, args.profile, args.seed, only, args.timeout, replay, progress=show, **options
@@ -65,5 +68,6 @@ def _save(report: Report, args: argparse.Namespace) -> None:
         except OSError as error:
             report.notes.append(f"The {name} case was not saved ({error}). Choose another --save-dir.")
         else:
-            words = [*program, "check", *options, "--replay", failure.saved, "--", *args.command]
+            repeat = [f"--repeat={max(args.repeat, ERRATIC_REPEATS)}"] if failure.erratic else []
+            words = [*program, "check", *options, *repeat, "--replay", failure.saved, "--", *args.command]
             failure.replay = shlex.join(words)

@@ -142,6 +142,10 @@ class Operation(ABC):
     def smaller(self, request: Message) -> Iterator[Message]:
         """Yield strictly smaller requests, the largest cuts first. The caller skips invalid ones."""
 
+    def local_objective(self, problem: Any, reply: Fields) -> float | None:
+        """Return the objective that a right reply reaches, or None if all right replies reach the same."""
+        return None
+
     def answer(self, request: Message) -> Message:
         """Return refal's own reply to a request."""
         return message(**self.solve(self.read(Fields(request))))

@@ -3,6 +3,7 @@
 import math
 import textwrap
 from dataclasses import dataclass, field
+from statistics import fmean
 from typing import NamedTuple
 
 from .._base.messages import align, escape_controls
@@ -25,7 +26,8 @@ def _check_json(check: Check) -> Message:
 class Attempt:
     """The outcome of sending one case to a port. `reply` is None if there was none to read.
 
-    `earlier` are the requests that a fresh port must first be sent, for it to fail this one.
+    `earlier` are the requests that a fresh port must first be sent, for it to fail this one. `erratic` says
+    that the same requests gave both a pass and a failure. `slip` is the usual mistake that explains it.
     """
 
     case: Case
@@ -36,9 +38,15 @@ class Attempt:
     earlier: list[Asked] = field(default_factory=list)
     saved: str | None = None
     replay: str | None = None
+    erratic: bool = False
+    slip: str | None = None
 
     def __str__(self) -> str:
-        lines = [f"case {self.case.name}, which seeks {self.case.seeks}", str(self.verdict)]
+        lines = [f"case {self.case.name}", str(self.verdict)]
+        if self.slip:
+            lines.append(f"diagnosis: {self.slip}. With that made up for, this reply and others pass.")
+        if self.erratic:
+            lines.append("It does not always recur on the same requests. Look for a race or unset memory.")
         if self.earlier:
             lines.append(f"only after: {', '.join(f'{name} {case.name}' for name, case in self.earlier)}")
         for title, value in (("request", self.case.request), ("reply", self.reply)):
@@ -54,6 +62,8 @@ class Attempt:
         return {
             "case": self.case.name,
             "seeks": self.case.seeks,
+            "slip": self.slip,
+            "erratic": self.erratic,
             "equation": self.verdict.equation,
             "note": self.verdict.note,
             "checks": [_check_json(check) for check in self.verdict.checks],
@@ -81,6 +91,14 @@ class Timing(NamedTuple):
         return f"{port} / {1e3 * self.refal_seconds:.1f}"
 
 
+class Objective(NamedTuple):
+    """The local optima of (4.1) that the port and refal reach on a case."""
+
+    case: str
+    port: float
+    refal: float
+
+
 @dataclass
 class Result:
     """One operation's counts. It stops at its first failure, which is shrunk."""
@@ -90,11 +108,13 @@ class Result:
     unjudged: int = 0  # Large cases that timed out.
     timings: list[Timing] = field(default_factory=list)
     failure: Attempt | None = None
+    objectives: list[Objective] = field(default_factory=list)
 
     def as_json(self) -> Message:
         timings = [timing._asdict() for timing in self.timings]
         failure = self.failure and self.failure.as_json()
-        return {"status": self.status, **vars(self), "timings": timings, "failure": failure}
+        parts = {"timings": timings, "failure": failure, "objectives": [o._asdict() for o in self.objectives]}
+        return {"status": self.status, **vars(self), **parts}
 
     @property
     def status(self) -> str:
@@ -115,7 +135,7 @@ class Report:
         Repeats the fresh cases. None for a replay.
     results : dict from operation to Result
         Each has `status`, the counts `passed`, `inconclusive` and `unjudged`, the first `failure`, if any,
-        and the `timings` of the port and of refal.
+        and the `timings` of the port and of refal. A TSVM's has the `objectives` of both.
     notes : list of str
         Remarks on the run.
     quick : bool
@@ -180,7 +200,7 @@ class Report:
             counts += f", {result.unjudged} timed out" if result.unjudged else ""
             shown = "" if result.status == "skipped" else counts
             lines.append(f"{name:{width}}  {result.status:12}  {shown}".rstrip())
-        lines += self._timing_table()
+        lines += self._timing_table() + self._objective_table()
         for name, failure in self.failures.items():
             lines += ["", f"{name} FAILED", textwrap.indent(str(failure), "  ")]
         seed = "" if self.seed is None else f", seed {self.seed}"
@@ -196,6 +216,17 @@ class Report:
         table = [["rows, up to", *(f"{rows:,}" for rows in sizes)]]
         table += [[name, *(row.get(rows, "") for rows in sizes)] for name, row in cells.items() if row]
         return ["", "Milliseconds for all cases of a size, as the port's / refal's:", align(table)]
+
+    def _objective_table(self) -> list[str]:
+        table = [["", "cases", "over 1% worse", "over 1% better", "mean", "worst", "port / refal", "in case"]]
+        for name, result in self.results.items():
+            if excess := [port / own - 1 for _, port, own in result.objectives]:
+                case, port, own = result.objectives[excess.index(max(excess))]
+                counts = len(excess), sum(x > 0.01 for x in excess), sum(x < -0.01 for x in excess)
+                shares = f"{fmean(excess):+.1%}", f"{max(excess):+.1%}"
+                table.append([name, *map(str, counts), *shares, f"{port:.4g} / {own:.4g}", case])
+        title = "The TSVM's objective (4.1) against refal's. Any local optimum passes, but lower is better:"
+        return ["", title, align(table)] if table[1:] else []
 
     def as_json(self) -> Message:
         """Return the report as a dict of plain JSON values.

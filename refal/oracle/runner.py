@@ -19,9 +19,12 @@ from .cases import all_cases, prepared_table
 from .operations import OPERATIONS
 from .problems import table_field
 from .protocol import BadReply, Fields, Functions, Message, NoReply, Process, message
-from .report import Asked, Attempt, Report, Result, Timing
+from .report import Asked, Attempt, Objective, Report, Result, Timing
+from .slips import SLIPS, Slip
 
 SHRINK_SECONDS = 5.0
+CONFIRMATIONS = 4  # A failure at random is blamed on earlier requests with a chance of at most 4⁻⁴.
+CONTROLS = 12  # Further cases on which a slip must hold.
 SIZES = (30, 100, 300, 1000, 3000, 10_000)  # Upper edges, in rows, of the bins in which times are summed.
 
 
@@ -36,7 +39,7 @@ class Session:
 
     def run(self, name: str, cases: Iterable[Case], done: Callable[[], object] = lambda: None) -> Result:
         """Judge an operation's cases up to the first failure. `done` is called after each."""
-        result, answered = Result(), []
+        result, answered = Result(), {}
         for case in cases:
             attempt = self._attempt(name, case)
             done()
@@ -44,13 +47,13 @@ class Session:
                 result.unjudged += 1
             elif attempt.verdict.status == "fail" and not self._is_beyond_profile(OPERATIONS[name], attempt):
                 shrink = self.shrink and not attempt.timed_out
-                result.failure = self._minimize(name, attempt) if shrink else attempt
+                result.failure = self._explain(name, attempt) if shrink else attempt
                 return result
             else:
                 result.passed += attempt.verdict.ok
                 result.inconclusive += not attempt.verdict.ok
-                answered.append((case.request, self.port.seconds))
-        result.timings = self._timings(OPERATIONS[name], answered)
+                answered[id(case)] = attempt, self.port.seconds  # A repeated case is compared once.
+        self._compare(OPERATIONS[name], answered.values(), result)
         return result
 
     def _attempt(self, name: str, case: Case) -> Attempt:
@@ -72,31 +75,67 @@ class Session:
             return False
         return operation.judge(request, operation.answer(request), self.profile).status == "inconclusive"
 
-    def _timings(self, operation: Operation, answered: Sequence[tuple[Message, float]]) -> list[Timing]:
-        """Time refal on the same requests. Done last, since timing the transfer sends extra requests."""
+    def _compare(self, operation: Operation, answered: Iterable[tuple[Attempt, float]], into: Result) -> None:
+        """Record refal's times and objectives beside the port's. Done last, since it sends extra requests."""
         totals: dict[int, Array] = {}
-        for request, seconds in answered:
+        for attempt, seconds in answered:
+            request = attempt.case.request
             problem = operation.read(Fields(request))
             if not totals:
                 operation.solve(problem)  # The first call may load part of scipy.
             began = time.perf_counter()
-            operation.solve(problem)
+            answer = operation.solve(problem)
             own = time.perf_counter() - began
+            found = (
+                operation.local_objective(problem, Fields(attempt.reply or {})) if attempt.verdict else None
+            )
+            if found and (reference := operation.local_objective(problem, Fields(message(**answer)))):
+                into.objectives.append(Objective(attempt.case.name, found, reference))
             transfer = self.port.seconds_to_pass(request)
             rows = next((size for size in SIZES if size >= row_count(request)), row_count(request))
             totals[rows] = totals.get(rows, 0) + np.array([1, seconds, transfer, own])
         sums = sorted((rows, *total.tolist()) for rows, total in totals.items())
-        return [Timing(rows, int(n), max(port - sent, 0.0), own, sent) for rows, n, port, sent, own in sums]
+        for rows, count, port, sent, own in sums:
+            into.timings.append(Timing(rows, int(count), max(port - sent, 0.0), own, sent))
 
-    def _minimize(self, name: str, failed: Attempt) -> Attempt:
-        """Return the failure with the fewest earlier requests that cause it, and the fewest rows."""
+    def _explain(self, name: str, failed: Attempt) -> Attempt:
+        """Return the failure minimised and with its slip, or unchanged if it comes and goes."""
+        found = self._minimize(name, failed)
+        if found is None or not all(self._is_reproduced(name, found) for _ in range(CONFIRMATIONS)):
+            failed.erratic = True
+            return failed
+        found.slip = self._slip(name, found)
+        return found
+
+    def _is_reproduced(self, name: str, failed: Attempt) -> bool:
+        """Whether a restarted port fails again, and needs the earlier requests for it if there are any."""
+        last = name, failed.case
+        if failed.earlier and self._fails_again([last], failed):
+            return False
+        return self._fails_again([*failed.earlier, last], failed) is not None
+
+    def _slip(self, name: str, failed: Attempt) -> str | None:
+        """Return the first slip that mends this failure and another, and under which no control fails."""
+        operation, random = OPERATIONS[name], np.random.default_rng(0)
+
+        def status(slip: Slip, attempt: Attempt) -> str:
+            return slip.status(operation, attempt.case.request, attempt.reply or {}, self.profile)
+
+        mended = {slip: 0 for slip in SLIPS if status(slip, failed) == "pass"}
+        for _ in range(CONTROLS):
+            if mended:
+                control = self._attempt(name, Case("control", "any bug", operation.fresh(random)))
+                is_wrong = control.verdict.status == "fail"
+                mended = {slip: n + is_wrong for slip, n in mended.items() if status(slip, control) != "fail"}
+        return next((slip.words for slip, count in mended.items() if count), None)
+
+    def _minimize(self, name: str, failed: Attempt) -> Attempt | None:
+        """Return the failure with the fewest earlier requests and rows, or None if it does not recur."""
         *history, last = self._history
         count = 0
         while not (found := self._fails_again([*history[len(history) - count :], last], failed)):
             if count == len(history):
-                note = f"{failed.verdict.note} (it did not fail when the same requests were sent again)"
-                failed.verdict = failed.verdict._replace(note=note.strip())
-                return failed
+                return None
             count = min(2 * count or 1, len(history))
         deadline = time.monotonic() + SHRINK_SECONDS
         for asked in list(found.earlier):
@@ -137,6 +176,7 @@ class Session:
 
 
 TIMEOUT = 10.0
+MOST_REPEATS = 10_000
 QUICK_NOTE = (
     "This quick run left out the cases of real size. Only those show bugs in shrinking, row caches, tiles,\n"
     "narrow indices, caps on steps, warm starts, wide or sparse rows, and lazy greedy."
@@ -248,6 +288,7 @@ def check_command(
     data: Any = None,
     shrink: bool = True,
     progress: Callable[[int, int], object] = lambda done, total: None,
+    repeat: int = 1,
 ) -> Report:
     """Start a port in any language and judge it, as `refal check` does. It needs a POSIX system.
 
@@ -268,9 +309,11 @@ def check_command(
     quick, data
         As for `check`.
     shrink : bool
-        Whether to shrink a failure, and find the earlier requests that it needs.
+        Whether to shrink a failure, and find its slip and the earlier requests that it needs.
     progress : function
         It is called with the number of cases done, and of all cases.
+    repeat : int
+        How many times to run each operation's cases, to find races.
 
     Returns
     -------
@@ -286,6 +329,8 @@ def check_command(
     if isinstance(command, str) or not command:
         raise InputError("give the port's command and its arguments, as in: refal check -- node port.js")
     limits, seed = _profile(profile), _seed(seed)
+    if check_count(repeat, "repeat") > MOST_REPEATS:
+        raise InputError(f"repeat must be at most {MOST_REPEATS:,}, not {repeat}.")
     names = _known_names(OPERATIONS if only is None else only)
     report = Report(profile, seed, notes=[QUICK_NOTE] if quick else [], quick=quick)
     if replay is not None:
@@ -300,7 +345,7 @@ def check_command(
         if unknown := [name for name in offered if name not in OPERATIONS]:
             report.notes.append(f"The port offers operations that refal lacks: {reprlib.repr(unknown)}")
         cases = replay or {name: all_cases(name, seed, quick, table) for name in names if name in offered}
-        cases = {name: cases[name] if name in offered else [] for name in names}
+        cases = {name: cases[name] * repeat if name in offered else [] for name in names}
         session = Session(port, limits, shrink and replay is None)
         done, total = itertools.count(1), sum(map(len, cases.values()))
         for name in names:

@@ -73,7 +73,7 @@ def test_a_failure_is_saved_with_just_the_earlier_request_that_it_needs_and_both
 def test_a_failure_that_does_not_recur_is_still_a_failure(checking, capsys):
     once = 'if "K" in reply and not os.path.exists("done"): os.mkdir("done"); reply["K"][0][0] = 7'
     assert checking([linear_case("a", 2)], once) == 1
-    assert "did not fail when the same requests were sent again" in capsys.readouterr().out
+    assert "does not always recur on the same requests" in capsys.readouterr().out
 
 
 @posix

@@ -117,6 +117,9 @@ class FitOperation(Operation):
     def verify(self, problem: Any, reply: Fields, profile: Profile) -> Verdict:
         return self.model.verify(problem, reply, profile)
 
+    def local_objective(self, problem: Any, reply: Fields) -> float | None:
+        return self.model.local_objective(problem, reply)
+
     def smaller(self, request: Message) -> Iterator[Message]:
         return self.model.smaller(request)
 

@@ -96,6 +96,11 @@ class TSVMOperation(ModelOperation):
         coef = reply.array("coef", len(problem.K))
         return decide(self.equation, *problem.checks(labels, coef, reply.number("bias"), profile))
 
+    def local_objective(self, problem: Any, reply: Fields, key: str = "coef") -> float:
+        """Return (4.1) by its dual. In the primal, a large cost magnifies the error that a profile allows."""
+        stage: Transduction = problem
+        return tsvm_certificate(*stage, reply.signs("labels"), reply.array(key, None), 0.0).dual
+
 
 class HintTSVMOperation(TSVMOperation):
     name, fields = "hinttsvm", f"{TSVMOperation.fields} hints hint_cost epsilon first_coef first_bias"
@@ -149,3 +154,6 @@ class HintTSVMOperation(TSVMOperation):
         second, limit = hinted.checks(reply.array("coef", len(K)), reply.number("bias"), profile)
         checks = [check._replace(name=f"stage 1 {check.name}") for check in first] + second
         return decide(self.equation, checks, doubt=max(first_limit, limit))
+
+    def local_objective(self, problem: Any, reply: Fields, key: str = "first_coef") -> float:
+        return super().local_objective(problem[0], reply, key)
