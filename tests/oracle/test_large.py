@@ -77,6 +77,17 @@ def test_a_failure_that_does_not_recur_is_still_a_failure(checking, capsys):
 
 
 @posix
+def test_repeat_finds_a_failure_that_one_run_misses_and_blames_no_earlier_request(checking, capsys):
+    rare = 'if len(seen) == 5 and not os.path.exists("done"): os.mkdir("done"); reply["K"][0][0] = 7'
+    assert checking([linear_case("a", 2)], rare) == 0
+    capsys.readouterr()
+    assert checking([linear_case("a", 2)], rare, "--repeat=9", "--json") == 1
+    failure = json.loads(capsys.readouterr().out)["operations"]["kernel"]["failure"]
+    assert (failure["erratic"], failure["earlier"]) == (True, [])
+    assert "--repeat=100" in failure["replay"]
+
+
+@posix
 @pytest.mark.parametrize(
     ("large", "status", "last"), [(True, 0, "went unjudged: 1"), (False, 1, "fail (profile")]
 )

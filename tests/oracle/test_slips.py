@@ -1,10 +1,6 @@
 """What a report says beyond pass or fail: the slip, whether a failure recurs, and a TSVM's objective."""
 
 import itertools
-import json
-import os
-import sys
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -14,7 +10,6 @@ from refal.oracle import OPERATIONS, check
 from refal.oracle.cases import all_cases
 from refal.oracle.protocol import Fields
 
-posix = pytest.mark.skipif(os.name != "posix", reason="ports are run in POSIX process groups")
 SVM = OPERATIONS["svm"].answer
 
 
@@ -93,35 +88,6 @@ def test_a_failure_at_random_is_not_blamed_on_earlier_requests(seed):
         "svm", miswriting("svm", lambda r: {"bias": r["bias"] + 9 * (random.random() < 0.2)})
     )
     assert (failure.erratic, failure.earlier, failure.slip) == (True, [], None)
-
-
-RARE_RACE = """
-import json, os, sys
-from refal.oracle import OPERATIONS
-seen = []
-for request in map(json.loads, sys.stdin):
-    reply = {"operations": ["kernel"]}
-    if request["op"] == "kernel":
-        reply = OPERATIONS["kernel"].answer(request)
-        seen.append(request["X"])
-        if seen.count(request["X"]) == 20 and not os.path.exists("raced"):
-            open("raced", "w").close()
-            reply["K"][0][0] = -1e30
-    print(json.dumps(reply | {"id": request["id"]}), flush=True)
-"""
-
-
-@posix
-def test_repeat_finds_a_failure_that_one_run_misses(tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parents[2]))
-    arguments = ["--quick", "--seed=0", "--json", "--", sys.executable, "-c", RARE_RACE]
-    assert main(["check", *arguments]) == 0
-    capsys.readouterr()
-    assert main(["check", "--repeat=20", *arguments]) == 1
-    failure = json.loads(capsys.readouterr().out)["operations"]["kernel"]["failure"]
-    assert (failure["erratic"], failure["earlier"]) == (True, [])
-    assert "--repeat=100" in failure["replay"]
 
 
 @pytest.mark.parametrize("count", ["0", "-1", "10001"])
