@@ -3,7 +3,6 @@
 import math
 import textwrap
 from dataclasses import dataclass, field
-from statistics import fmean
 from typing import NamedTuple
 
 from .._base.messages import align, escape_controls
@@ -218,12 +217,12 @@ class Report:
         return ["", "Milliseconds for all cases of a size, as the port's / refal's:", align(table)]
 
     def _objective_table(self) -> list[str]:
-        table = [["", "cases", "over 1% worse", "over 1% better", "mean", "worst", "port / refal", "in case"]]
+        table = [["", "cases", "over 1% worse", "over 1% better", "best", "worst", "port / refal", "in case"]]
         for name, result in self.results.items():
             if excess := [port / own - 1 for _, port, own in result.objectives]:
                 case, port, own = result.objectives[excess.index(max(excess))]
                 counts = len(excess), sum(x > 0.01 for x in excess), sum(x < -0.01 for x in excess)
-                shares = f"{fmean(excess):+.1%}", f"{max(excess):+.1%}"
+                shares = f"{min(excess):+.1%}", f"{max(excess):+.1%}"
                 table.append([name, *map(str, counts), *shares, f"{port:.4g} / {own:.4g}", case])
         title = "The TSVM's objective (4.1) against refal's. Any local optimum passes, but lower is better:"
         return ["", title, align(table)] if table[1:] else []
