@@ -24,6 +24,7 @@ from .operations import OPERATIONS
 from .problems import gram, noisy_table, two_clouds
 from .protocol import VERSION, Fields, Message, ReplyFields, decode, encode, message
 from .report import Attempt
+from .sweeps import derived_cases, is_within
 
 FRESH_CASES = 12  # Random cases of each operation in a run.
 FRESH_STORED = 3  # Random cases of each operation in a file of all cases.
@@ -34,9 +35,13 @@ TRACE_TOLERANCE = 1e-3  # SMO's stopping tolerance in the traces.
 Table = tuple[Matrix, Array]  # X, and labels of 1 and −1.
 
 
-def all_cases(name: str, seed: int, quick: bool, table: Table | None, fresh: int = FRESH_CASES) -> list[Case]:
-    """Return an operation's small cases, its large ones unless `quick`, and those on `table` if given."""
-    cases = cases_for(name, seed, fresh) + ([] if quick else large_cases(name, seed))
+def all_cases(
+    name: str, seed: int, quick: bool, table: Table | None, profile: str = "float64", fresh: int = FRESH_CASES
+) -> list[Case]:
+    """Return an operation's small cases, its swept and large ones unless `quick`, and any on `table`."""
+    cases = cases_for(name, seed, fresh)
+    if not quick:
+        cases += swept_cases(name, profile) + large_cases(name, seed)
     return cases if table is None else cases + data_cases(name, seed, table)
 
 
@@ -45,6 +50,12 @@ def cases_for(name: str, seed: int, fresh: int = FRESH_CASES) -> list[Case]:
     operation, random = OPERATIONS[name], np.random.default_rng([seed, *name.encode()])
     drawn = [Case(f"fresh-{i}", "any bug", operation.fresh(random)) for i in range(1, fresh + 1)]
     return operation.named_cases() + drawn
+
+
+def swept_cases(name: str, profile: str = "float64") -> list[Case]:
+    """Return the twins and the sweeps that a profile can answer. They are the same for every seed."""
+    operation = OPERATIONS[name]
+    return [case for case in derived_cases(operation) if is_within(PROFILES[profile], operation, case)]
 
 
 def large_cases(name: str, seed: int) -> list[Case]:
@@ -100,7 +111,7 @@ def _solved(name: str, case: Case) -> Message:
     for profile in PROFILES.values():
         verdict = operation.verify(problem, ReplyFields(reply), profile)
         widest = {check.name: check.limit for check in sorted(verdict.made, key=lambda check: check.limit)}
-        tolerances[profile.name] = widest if verdict.ok else None
+        tolerances[profile.name] = widest if verdict.ok and is_within(profile, operation, case) else None
     return {"op": name, **case._asdict(), "reply": reply, "tolerances": tolerances}
 
 
@@ -111,7 +122,9 @@ def _document(entries: list[Message]) -> Message:
 
 def stored_cases(seed: int = 0, quick: bool = False) -> Message:
     """Return every operation's cases, with answers, tolerances and traces. `quick` leaves out the large."""
-    entries = [_solved(op, c) for op in OPERATIONS for c in all_cases(op, seed, quick, None, FRESH_STORED)]
+    entries = [
+        _solved(op, c) for op in OPERATIONS for c in all_cases(op, seed, quick, None, fresh=FRESH_STORED)
+    ]
     return _document(entries) | {"traces": traces()}
 
 

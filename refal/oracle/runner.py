@@ -237,7 +237,9 @@ def check(
     session = Session(Functions(port), _profile(profile), shrink=True)
     seed = _seed(seed)
     table = None if data is None else prepared_table(data)
-    results = {name: session.run(name, all_cases(name, seed, quick, table)) for name in _known_names(port)}
+    results = {
+        name: session.run(name, all_cases(name, seed, quick, table, profile)) for name in _known_names(port)
+    }
     return Report(profile, seed, results, [QUICK_NOTE] if quick else [], quick)
 
 
@@ -344,7 +346,9 @@ def check_command(
         offered = port.start()
         if unknown := [name for name in offered if name not in OPERATIONS]:
             report.notes.append(f"The port offers operations that refal lacks: {reprlib.repr(unknown)}")
-        cases = replay or {name: all_cases(name, seed, quick, table) for name in names if name in offered}
+        cases = replay or {
+            name: all_cases(name, seed, quick, table, profile) for name in names if name in offered
+        }
         cases = {name: cases[name] * repeat if name in offered else [] for name in names}
         session = Session(port, limits, shrink and replay is None)
         done, total = itertools.count(1), sum(map(len, cases.values()))

@@ -14,9 +14,9 @@ from .kinds import Correct, Wrong
 def bisect(gap: Any, e: Any, c1: Any, one: Any) -> Any:
     if gap <= np.sqrt(e) + e:
         return one
-    low, high = one - one, one
-    for _ in range(50):
-        s = (low + high) / (one + one)
+    low, high = np.finfo(type(one)).tiny, one  # Halving the logarithm keeps the digits of a tiny P.
+    for _ in range(60):
+        s = np.sqrt(low) * np.sqrt(high)
         if (c1 / np.sqrt(s) - c1 + 1) * np.sqrt(e) + (5 / s - 4) * e > gap:
             low = s
         else:

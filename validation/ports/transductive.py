@@ -18,7 +18,7 @@ def by_pairs(K: Array, signs: Array, targets: Array, costs: Array, tol: float = 
     """Solve the dual by SMO. Unlike refal's, it picks the falling row first."""
     lo, hi = np.minimum(signs * costs, 0), np.maximum(signs * costs, 0)
     beta, r = np.zeros(len(K)), targets.copy()
-    eta = np.maximum(K.diagonal() + K.diagonal()[:, None] - 2 * K, 1e-12)
+    eta = np.maximum(K.diagonal() + K.diagonal()[:, None] - 2 * K, 1e-12 * (K.max() or 1))
     while True:
         j = np.where(beta > lo, r, np.inf).argmin()
         slope = np.where(beta < hi, r - r[j], -np.inf)

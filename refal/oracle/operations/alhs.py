@@ -14,7 +14,7 @@ from ...certificates import Check
 from ...kernels.gram import DenseGram
 from ...ties import lowest_first
 from ..base import Case, Operation, Profile, Verdict, decide, on_rows, subsets
-from ..problems import any_gram, gram, log_uniform, short_gram, two_clouds, usual_gamma
+from ..problems import any_gram, gram, log_uniform, noisy_table, short_gram, two_clouds, usual_gamma
 from ..protocol import Fields, Message, ReplyFields, message
 from .svm import Problem
 
@@ -70,6 +70,15 @@ class ALHSOperation(Operation):
         pool = message(K=K, y=y, labelled=np.arange(labelled), hints=hints)
         return pool | message(C=C, hint_cost=C / 2, hint_decay=0.75, epsilon=0.1)
 
+    def designed_cases(self) -> list[Case]:
+        """Return a run as long as a real one, in which the hint cost falls to 2⁻¹¹⁹."""
+        random = np.random.default_rng(18)
+        X, y = noisy_table(random, 131, 5)
+        hints = [random.choice(len(y), 9, replace=False) for _ in range(120)]
+        pool = message(K=short_gram(X, 0.3), y=y, labelled=[1, 0], hints=hints)
+        request = pool | message(C=5, hint_cost=1, hint_decay=0.5, epsilon=0.1)
+        return [Case("long-run", "a floor under Ch, or a cap on rounds", request)]
+
     def named_cases(self) -> list[Case]:
         X, y = two_clouds(np.random.default_rng(4), 16)
         hints = [[4, 5, 6], [7, 8, 9], [10, 11, 12], [13, 14, 15]]
@@ -79,7 +88,6 @@ class ALHSOperation(Operation):
         table: list[tuple[str, str, Message]] = [
             ("one-round", "the farthest row asked, or f for |f|", {"hints": hints[:1]}),
             ("decay", "no decay, decay a round early, or hints kept from the last round", {}),
-            ("steep-decay", "a fixed δ, or δ applied to Cl", {"hint_decay": 0.1, "hint_cost": 2}),
             ("labels-nearest", "a labelled row asked again", line | {"hints": [[], []]}),
             ("all-hints", "hints barred from being asked", {"hints": [list(range(2, 16))] * 3}),
             ("ties", "nothing: at ε = 0 many rows tie, and any may be asked", {"epsilon": 0, "hint_cost": 9}),

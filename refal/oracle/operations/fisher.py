@@ -181,7 +181,6 @@ class TraceOperation(SurrogateOperation):
             ("part-of-a-batch", "1/|S| for 1/k", pool, [7, 2], 5),
             ("empty-batch", "δ left out of Ip or Iq", pool, [], 3),
             ("whole-pool", "Ip summed over the rows outside S only", pool, list(range(10)), 10),
-            ("small-ridge", "a pseudo-inverse, or a floor on δ", pool | {"ridge": 1e-6}, [1, 4], 2),
         ]
         return [Case(name, seeks, pool | message(batch=batch, k=k)) for name, seeks, pool, batch, k in table]
 

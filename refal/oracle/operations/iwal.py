@@ -57,7 +57,7 @@ class IWALOperation(Operation):
 
     def named_cases(self) -> list[Case]:
         random = np.random.default_rng(11)
-        on_cut = message(X=[[0], [1], [0], [-1]], y=[-1, 1, -1, -1], draws=[0.5] * 4, cuts=[0], c0=0.01)
+        on_cut = _stream(np.random.default_rng(19), 30, 0.05) | {"cuts": [-0.5, 0, 0.5, 1]}
         return [
             Case("first-row", "division by k − 1 = 0", _stream(random, 2, 2.0)),
             Case("on-the-cut", "≥ for > in a stump", on_cut),

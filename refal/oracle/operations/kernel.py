@@ -64,16 +64,21 @@ class KernelOperation(Operation):
     def named_cases(self) -> list[Case]:
         random = np.random.default_rng(3)
         X, Z = np.round(random.normal(size=(5, 3)), 2), np.round(random.normal(size=(4, 3)), 2)
+        exponents = np.append(np.arange(760), np.geomspace(760, 1e4, 60))  # exp underflows from 708 to 745.
+        far = np.round(np.sqrt(exponents / RBF_FIELDS["gamma"]), 3)[:, None]
         table: list[tuple[str, str, Message, Array, Array]] = [
             ("rbf", "γ taken as a width, or the distance not squared", RBF_FIELDS, X, Z),
             ("rbf-same-rows", "a diagonal that is not 1", RBF_FIELDS, X, X),
             ("rbf-square", "K transposed, or assumed symmetric", RBF_FIELDS, X[:4], Z),
             ("rbf-offset", "cancellation in ‖x‖² + ‖z‖² − 2xᵀz", RBF_FIELDS, X + 1e6, Z + 1e6),
-            ("rbf-far", "underflow that gives no number", RBF_FIELDS, 30 * X[:2], Z),
+            ("rbf-exponents", "an exp with no guard against underflow", RBF_FIELDS, far[:1], far),
             ("linear", "columns centred or scaled", LINEAR_FIELDS, X + 3, Z),
             ("poly", "γ or coef0 left out", POLY_FIELDS, X, Z),
             ("poly-negative", "a power taken through a logarithm", POLY_FIELDS | {"coef0": 0}, X, -X),
         ]
+        for degree in 1, 2, 4, 7, 16, 33, 100:
+            kernel = POLY_FIELDS | {"gamma": 0.05, "degree": degree, "coef0": 1}
+            table.append((f"degree-{degree}", "a fixed degree, or a cap on it", kernel, X, Z))
         return [Case(name, seeks, message(**kernel, X=X, Z=Z)) for name, seeks, kernel, X, Z in table]
 
     def fresh(self, random: np.random.Generator) -> Message:
@@ -95,7 +100,7 @@ class KernelOperation(Operation):
         X, Z, fields = problem
         kind, gamma, degree, coef0 = read_kernel(fields)
         # `size` is what rounding is relative to, and `growth` is how far the formula magnifies it.
-        size, growth = float(linear(np.abs(X), np.abs(Z)).max()), 1.0
+        size, growth = linear(np.abs(X), np.abs(Z)), 1.0
         equation, exact = "K = xᵀz", linear(X, Z)
         if kind == "poly":
             equation, exact = "K = (γ·xᵀz + coef0)^degree", polynomial(X, Z, gamma, degree, coef0)
@@ -105,11 +110,13 @@ class KernelOperation(Operation):
             equation, exact = "K = exp(−γ‖x − z‖²)", rbf(X, Z, gamma)
             # The square may be expanded about a point amid the data, and the inputs may be rounded.
             spread = gamma * (np.ptp(both, axis=0) ** 2).sum()
-            size, growth = 1.0, float(1 + spread + np.sqrt(gamma) * np.abs(both).max())
+            size, growth = exact, float(1 + spread + np.sqrt(gamma) * np.abs(both).max())
         share = 4 * (X.shape[1] + 4) * profile.roundoff * growth
         error = np.abs(reply.array("K", len(X), len(Z)) - exact)
-        row, column = divmod(int(error.argmax()), len(Z))
-        check = Check("entry", error.item(row, column), share * size, row)
+        underflow = 1e-300 if profile.name == "float64" else 1e-34  # Smaller entries may be flushed to 0.
+        limit = np.expm1(min(share, 1)) * size + underflow
+        row, column = divmod(int((error / limit).argmax()), len(Z))
+        check = Check("entry", error.item(row, column), limit.item(row, column), row)
         return decide(equation, [check], share, f"K[{row}][{column}] should be {exact[row, column]:.17g}")
 
     def smaller(self, request: Message) -> Iterator[Message]:

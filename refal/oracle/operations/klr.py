@@ -43,6 +43,11 @@ class KLROperation(ModelOperation):
         for name, scale in ("separable", 1), ("far-apart", 10):
             request = kernel_fields(scale * X, None) | message(y=y, penalty=1e-7, fit_intercept=True)
             cases.append(Case(name, "a silent cap on Newton steps", request))
+        # The inner rows fix a slope near 1, so the outer ones take f from 1 to thousands, on both sides.
+        x = np.round(np.outer(np.geomspace(1, 3000, 33), [-1, 1]).reshape(-1, 1))
+        y = np.sign(x[:, 0]) * np.where(np.arange(len(x)) < 2, -1, 1)
+        request = kernel_fields(x, None) | message(y=y, penalty=0.01, fit_intercept=True)
+        cases.append(Case("far-rows", "exp(f) that overflows, or a cap on f", request))
         return cases
 
     def named_cases(self) -> list[Case]:
@@ -54,7 +59,6 @@ class KLROperation(ModelOperation):
             ("one-positive", "a penalised or missing intercept", K[:9, :9], [1] + [-1] * 8, 0.1, True),
             ("no-intercept", "an intercept fitted unasked", K[:9, :9], [1] + [-1] * 8, 0.1, False),
             ("singular", "a solver that needs K to be invertible", gram(X[:, :2]), y, 0.03, True),
-            ("weak-penalty", "an early stop", K, y, 1e-4, True),
             ("far-point", "a logarithm of a rounded probability", gram(line), [-1, -1, 1, 1], 0.01, True),
         ]
         return case_table("K y penalty fit_intercept", table)

@@ -70,7 +70,9 @@ class Problem(NamedTuple):
         size = float(np.abs(coef).sum())
         bounds = np.append(costs, self.hint_costs)
         # A port need not land exactly on a bound. Snap it there, and widen the limits by the move.
-        near = (16 * profile.roundoff + 1e-10) * bounds + 64 * UNIT_ROUNDOFF * min(size, bounds.sum())
+        # A cost far above every coefficient causes no rounding, but a hint's two copies may cancel at theirs.
+        reach = np.append(np.minimum(costs, size), self.hint_costs)
+        near = (16 * profile.roundoff + 1e-10) * reach + 64 * UNIT_ROUNDOFF * min(size, bounds.sum())
         nearest = np.where(np.abs(coef) > bounds / 2, np.sign(coef) * bounds, 0.0)
         snapped = np.where(np.abs(coef - nearest) <= near, nearest, coef)
         moved = snapped - coef
@@ -79,7 +81,7 @@ class Problem(NamedTuple):
         _, box, equality, optimality = certificate.checks
         limit = profile.tolerance + optimality.limit + rounding_scale(K, moved) - 1
         # Thousands of steps each round Σ coef, and a textbook solver never corrects the drift.
-        drift = equality.limit + 1e-11 * float(bounds.sum()) + float(np.abs(moved).sum())
+        drift = equality.limit + 1e-11 * float(reach.sum()) + float(np.abs(moved).sum())
         return [
             box,
             equality._replace(limit=drift),

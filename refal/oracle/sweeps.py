@@ -1,0 +1,108 @@
+"""Cases derived from an operation's fixed ones, by a symmetry or by scaling fields over many decades.
+
+They expose what is wrong only far from 1: absolute thresholds, floors, caps, overflow and underflow.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from .base import Case, Operation, Profile, on_rows, row_count
+from .protocol import Message, message
+
+SEEKS = "an absolute threshold, a floor, a cap or an overflow"
+DECADES = (1, 2, 3, 4, 6, 8, 12, 16, 32, 64, 96)
+FLOAT32_RANGE = 1e13  # The square of such a number, or of its inverse, fits in float32 with room to spare.
+
+# For each named case: the powers of s that multiply its fields, and the least and the greatest log₁₀ s.
+# "[::2]" is every second entry or column. Most sweeps of several fields leave the answer as it is, up to
+# scale. A range ends where textbook solvers stall, or where float64 can prove nothing.
+Sweep = tuple[dict[str, int], int, int]
+COSTS: list[Sweep] = [
+    ({"C": 1}, -96, 12),
+    ({"K": 1, "C": -1, "hint_cost": -1, "unlabeled_cost": -1}, -12, 32),
+    ({"hint_cost": 1}, -96, 4),
+    ({"unlabeled_cost": 1}, -32, 8),
+    ({"epsilon": 1}, -12, 4),
+    ({"hint_decay": 1}, -32, 0),
+]
+RBF_FIT: list[Sweep] = [
+    ({"weights": 1, "C": -1}, -32, 32),
+    ({"weights[::2]": 1}, -32, 3),
+    ({"gamma": 1}, -8, 4),
+    ({"gamma": -2, "X": 1}, -16, 16),
+]
+LINEAR_FIT: list[Sweep] = [({"X": 1, "C": -2, "hint_cost": -2, "unlabeled_cost": -2, "penalty": 2}, -6, 6)]
+KERNEL: list[Sweep] = [
+    ({"gamma": 1}, -16, 8),
+    ({"gamma": -2, "X": 1, "Z": 1}, -32, 32),
+    ({"coef0": 1}, -16, 16),
+]
+POOL: list[Sweep] = [({"ridge": 1}, -8, 8), ({"w": 1, "ridge": 1}, -64, 16), ({"w[::2]": 1}, -32, 0)]
+TRACE: list[Sweep] = [*POOL, ({"Z": 1, "ridge": 2}, -16, 16)]
+SURROGATE: list[Sweep] = [*POOL, ({"Z": 1, "ridge": 4}, -8, 8)]
+FIT = {"weights": RBF_FIT, "linear": LINEAR_FIT}
+SWEEPS: dict[str, dict[str, list[Sweep]]] = {
+    "kernel": {"rbf": KERNEL, "poly": KERNEL, "linear": [({"X[::2]": 1, "Z": 1}, -32, 32)]},
+    "svm": {"overlap": COSTS},
+    "hintsvm": {"wide-tube": COSTS},
+    "alhs": {"decay": COSTS},
+    "tsvm": {"misled": COSTS},
+    "hinttsvm": {"wide-tube": COSTS},
+    "klr": {"strong-penalty": [({"penalty": 1}, -8, 12), ({"K": 1, "penalty": 1}, -12, 12)]},
+    "fisher_trace": {"part-of-a-batch": TRACE},
+    "fisher_surrogate": {"long-rows": SURROGATE},
+    "greedy_surrogate": {"wide": SURROGATE},
+    "greedy_trace": {"wide": TRACE},
+    "iwal": {
+        "small-c0": [({"c0": 1}, -32, 4), ({"c0": 1, "draws": 1}, -12, 0)],
+        "on-the-cut": [({"X": 1, "cuts": 1}, -32, 32)],
+    },
+} | dict.fromkeys(["fit_svm", "fit_hintsvm", "fit_tsvm", "fit_klr"], FIT)
+
+
+def derived_cases(operation: Operation) -> Iterator[Case]:
+    """Yield each named case with its labels negated, with its rows reversed, and along its sweeps."""
+    for name, _, request, *_ in operation.named_cases():
+        if "y" in request:
+            yield Case(f"{name}, negated", "a sign taken from the first label", negated(request))
+        if "y" in request and "labelled" not in request:
+            rows = [*reversed(range(len(request["y"]))), *range(len(request["y"]), row_count(request))]
+            yield Case(f"{name}, reversed", "an assumed order of rows", on_rows(request, rows))
+        for powers, least, greatest in SWEEPS[operation.name].get(name, []):
+            for decade in (sign * size for size in DECADES for sign in (-1, 1)):
+                if least <= decade <= greatest and next(iter(powers)).removesuffix("[::2]") in request:
+                    yield scaled(name, request, powers, decade)
+
+
+def negated(request: Message) -> Message:
+    """Return the request with the classes exchanged."""
+    twin = request | {"y": [-label for label in request["y"]]}
+    if "positives" in request:
+        unlabeled = row_count(request) - len(request["y"]) - request.get("hints", 0)
+        twin["positives"] = unlabeled - request["positives"]
+    return twin
+
+
+def scaled(name: str, request: Message, powers: dict[str, int], decade: int) -> Case:
+    """Return the case with each field that it has multiplied by its power of 10^`decade`."""
+    for field, power in powers.items():
+        key = field.removesuffix("[::2]")
+        if key in request:
+            values = np.array(request[key], float)
+            values[... if key == field else np.s_[..., ::2]] *= 10.0 ** (power * decade)
+            request = request | message(**{key: values})
+            name += f", {field}·1e{power * decade}"
+    return Case(name, SEEKS, request)
+
+
+def is_within(profile: Profile, operation: Operation, case: Case) -> bool:
+    """Return False for a swept case that the profile's arithmetic cannot hold, or cannot judge."""
+    if profile.name == "float64" or case.seeks != SEEKS:
+        return True
+    request = case.request
+    fields = (value for key, value in request.items() if key != "hints" and isinstance(value, float | list))
+    sizes = (np.abs(value).max(initial=0) for value in fields)
+    if any(size and not 1 / FLOAT32_RANGE <= size <= FLOAT32_RANGE for size in sizes):
+        return False
+    return operation.judge(request, operation.answer(request), profile).ok
