@@ -49,7 +49,7 @@ SWEEPS: dict[str, dict[str, list[Sweep]]] = {
     "alhs": {"decay": COSTS},
     "tsvm": {"misled": COSTS},
     "hinttsvm": {"wide-tube": COSTS},
-    "klr": {"strong-penalty": [({"penalty": 1}, -8, 12), ({"K": 1, "penalty": 1}, -12, 12)]},
+    "klr": {"strong-penalty": [({"penalty": 1}, -8, 8), ({"K": 1, "penalty": 1}, -12, 12)]},
     "fisher_trace": {"part-of-a-batch": TRACE},
     "fisher_surrogate": {"long-rows": SURROGATE},
     "greedy_surrogate": {"wide": SURROGATE},
