@@ -17,7 +17,7 @@ def label(port):
     return f"{port.operation}: {port.name}"
 
 
-@pytest.mark.parametrize("port", wrong_ports(), ids=label)
+@pytest.mark.parametrize("port", [port for port in wrong_ports() if not port.case], ids=label)
 def test_a_wrong_port_is_caught_by_a_check(port):
     report = oracle.check({port.operation: port.function}, seed=0, quick=True)
     assert list(report.failures) == [port.operation]

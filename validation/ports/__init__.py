@@ -21,6 +21,7 @@ MODULES = [
     "logistic",
     "batches",
     "streams",
+    "ranges",
 ]
 
 

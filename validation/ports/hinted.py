@@ -60,6 +60,9 @@ class SMO:
             i, j = np.where(beta < hi, r, -np.inf).argmax(), np.where(beta > lo, r, np.inf).argmin()
             if r[i] - r[j] <= self.tolerance:
                 return beta, r[i], r[j]
+            if self.epsilon_signs == (-1, -1):  # Both copies must climb to Ch, so pair them when that gains.
+                curvatures = np.maximum(K[i, i] + K.diagonal() - 2 * K[i], 1e-12 * (K[i, i] or 1))
+                j = (np.where(beta > lo, r[i] - r, -np.inf) / np.sqrt(curvatures)).argmax()
             curvature = max(K[i, i] + K[j, j] - 2 * K[i, j], 1e-12 * (K[i, i] or 1))
             step = min((r[i] - r[j]) / curvature, hi[i] - beta[i], beta[j] - lo[j])
             beta[i], beta[j] = min(beta[i] + step, hi[i]), max(beta[j] - step, lo[j])

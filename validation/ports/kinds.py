@@ -18,11 +18,12 @@ from refal.oracle.protocol import Message
 
 
 class Wrong(NamedTuple):
-    """A port with one planted bug, which the oracle must catch."""
+    """A port with one planted bug, which the oracle must catch. `case` begins the name of one that does."""
 
     name: str
     operation: str
     function: Callable[[Message], Message]
+    case: str = ""
 
 
 class Correct(NamedTuple):
