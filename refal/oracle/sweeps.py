@@ -26,7 +26,10 @@ COSTS: list[Sweep] = [
     ({"epsilon": 1}, -12, 4),
     ({"hint_decay": 1}, -32, 0),
 ]
+PENALTY: list[Sweep] = [({"penalty": 1}, -8, 8), ({"K": 1, "penalty": 1}, -12, 12)]
 RBF_FIT: list[Sweep] = [
+    *COSTS,
+    *PENALTY,
     ({"weights": 1, "C": -1}, -32, 32),
     ({"weights[::2]": 1}, -32, 3),
     ({"gamma": 1}, -8, 4),
@@ -41,7 +44,11 @@ KERNEL: list[Sweep] = [
 POOL: list[Sweep] = [({"ridge": 1}, -8, 8), ({"w": 1, "ridge": 1}, -64, 16), ({"w[::2]": 1}, -32, 0)]
 TRACE: list[Sweep] = [*POOL, ({"Z": 1, "ridge": 2}, -16, 16)]
 SURROGATE: list[Sweep] = [*POOL, ({"Z": 1, "ridge": 4}, -8, 8)]
-FIT = {"weights": RBF_FIT, "linear": LINEAR_FIT}
+FIT = {
+    "weights": RBF_FIT,
+    "linear": LINEAR_FIT,
+    "poly": [({"gamma": -2, "X": 1}, -16, 16), ({"coef0": 1}, -8, 1)],
+}
 SWEEPS: dict[str, dict[str, list[Sweep]]] = {
     "kernel": {"rbf": KERNEL, "poly": KERNEL, "linear": [({"X[::2]": 1, "Z": 1}, -32, 32)]},
     "svm": {"overlap": COSTS},
@@ -49,14 +56,14 @@ SWEEPS: dict[str, dict[str, list[Sweep]]] = {
     "alhs": {"decay": COSTS},
     "tsvm": {"misled": COSTS},
     "hinttsvm": {"wide-tube": COSTS},
-    "klr": {"strong-penalty": [({"penalty": 1}, -8, 8), ({"K": 1, "penalty": 1}, -12, 12)]},
+    "klr": {"strong-penalty": PENALTY},
     "fisher_trace": {"part-of-a-batch": TRACE},
     "fisher_surrogate": {"long-rows": SURROGATE},
     "greedy_surrogate": {"wide": SURROGATE},
     "greedy_trace": {"wide": TRACE},
     "iwal": {
         "small-c0": [({"c0": 1}, -32, 4), ({"c0": 1, "draws": 1}, -12, 0)],
-        "on-the-cut": [({"X": 1, "cuts": 1}, -32, 32)],
+        "on-the-cut": [({"X": 1, "cuts": 1}, -96, 96)],
     },
 } | dict.fromkeys(["fit_svm", "fit_hintsvm", "fit_tsvm", "fit_klr"], FIT)
 
@@ -70,7 +77,7 @@ def derived_cases(operation: Operation) -> Iterator[Case]:
             rows = [*reversed(range(len(request["y"]))), *range(len(request["y"]), row_count(request))]
             yield Case(f"{name}, reversed", "an assumed order of rows", on_rows(request, rows))
         for powers, least, greatest in SWEEPS[operation.name].get(name, []):
-            for decade in (sign * size for size in DECADES for sign in (-1, 1)):
+            for decade in (sign * size for sign in (-1, 1) for size in DECADES):
                 if least <= decade <= greatest and next(iter(powers)).removesuffix("[::2]") in request:
                     yield scaled(name, request, powers, decade)
 

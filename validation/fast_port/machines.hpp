@@ -70,7 +70,8 @@ inline void resume(Fit& fit, Fit old) {
     if (BUG("warm-added-row") && added) stale = Stale::ADDED;
     if (BUG("warm-larger-c") && fit.C > old.C) stale = Stale::OLD;
     if (BUG("warm-changed-label") && relabelled) stale = Stale::OLD;
-    warm_start(fit.K, fit.dual, old.dual, fit.C / old.C, stale);
+    // A start far larger than the answer would leave its rounding in the answer.
+    warm_start(fit.K, fit.dual, old.dual, std::min(fit.C / old.C, 100.0), stale);
 }
 
 // Also `svm`, which has no rows after the labelled ones.

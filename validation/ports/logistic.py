@@ -63,6 +63,7 @@ def by_scikit_learn(request: Message) -> Message:
     model = LogisticRegression(
         C=1 / (2 * request["penalty"] * len(Z)), fit_intercept=request["fit_intercept"]
     )
+    model.set_params(tol=1e-6 * min(np.abs(Z).max(), 1), max_iter=1000)  # It bounds an unscaled gradient.
     model.fit(Z, request["y"])
     return reply(request, to_coef @ model.coef_[0], model.intercept_[0])
 

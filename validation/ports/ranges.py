@@ -97,6 +97,9 @@ WRONG = [
     reading("a floor under δ", "fisher_trace", "ridge", floor(1e-8), "part-of-a-batch, ridge"),
     reading("a floor under δ", "fisher_surrogate", "ridge", floor(1e-30), "long-rows, w"),
     reading("small w dropped", "greedy_trace", "w", zero_below(1e-12), "wide, w"),
+    writing(
+        "gains kept for 64 picks", "greedy_trace", "gains", lambda g: np.resize(g[:64], len(g)), "many-picks"
+    ),
     writing("a cap on gains", "greedy_surrogate", "gains", cap(1e6), "wide, ridge"),
     writing("a floor under P", "iwal", "probabilities", floor(1e-12), "small-c0, c0"),
     writing("a cap on gaps", "iwal", "gaps", cap(1e4), "small-c0, c0"),

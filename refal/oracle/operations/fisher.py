@@ -220,7 +220,7 @@ class GreedyOperation(PoolOperation):
             Z = np.round(np.eye(5)[cluster[:rows]] + noise * random.normal(size=(rows, 5)), 4)
             w = np.round(0.25 - noise * random.random(rows) / 2, 5)
             cases.append(Case(name, seeks, message(Z=Z, w=w, ridge=0.01, k=7)))
-        return cases
+        return [*cases, Case("many-picks", "a cap on k, or drift", _pool(random, 73, 5, 0.05) | {"k": 67})]
 
     def objective_value(self, pool: Pool, batch: list[int], k: int) -> Value:
         """Return the objective that the picks maximise: f(S), or the trace negated."""
