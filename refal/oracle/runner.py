@@ -179,7 +179,8 @@ TIMEOUT = 10.0
 MOST_REPEATS = 10_000
 QUICK_NOTE = (
     "This quick run left out the cases of real size. Only those show bugs in shrinking, row caches, tiles,\n"
-    "narrow indices, caps on steps, warm starts, wide or sparse rows, and lazy greedy."
+    "narrow indices, caps on steps, warm starts, wide or sparse rows, and lazy greedy.\n"
+    "It also left out the sweeps, which show absolute thresholds, floors, caps and overflow."
 )
 
 
