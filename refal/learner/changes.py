@@ -21,7 +21,7 @@ def started(table: Encoded, strategy: Strategy, scale: str | None, seed: int) ->
     check_choice(scale, "scale", SCALES)
     kernel = maker.build(table.X, scale, free_bias=strategy.free_bias, text=table.text) if maker else None
     place = replace(table, X=table.X[:0].copy()).place  # The pool has its own copy of the rows.
-    return Pool(table.X, kernel, seed, scale, table.text, place, table.given)
+    return Pool(table.X, kernel, seed, scale, table.text, place, table.given, table.vectors)
 
 
 def told(old: Pool, strategy: Strategy, labels: dict[int, Label]) -> Pool:

@@ -120,7 +120,7 @@ def _has_width(encoder: Encoder, width: int) -> bool:
     """Return whether the encoder makes this many features."""
     if any(feature.kind == TEXT for feature in encoder.features):
         return encoder.text is not None and encoder.text.runs.stop == width
-    return sum(feature.width for feature in encoder.features) == width
+    return encoder.non_text_width == width
 
 
 class ExportedModel:

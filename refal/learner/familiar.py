@@ -16,12 +16,11 @@ import scipy
 from .._numerics.arrays import Array, Indices, Mask, Matrix, tiles
 from ..errors import RefalWarning
 from ..inputs import dense
-from ..kernels.scaling import TextBlocks
 from ..strategies import Model, Pool
 from ..strategies.default.features import columns_of, sample_of
 from ..strategies.default.predictor import Predictor, probabilities
 from ..strategies.default.words import Words
-from ..tables.columns import CATEGORIES, NUMBERS, TEXT, Feature
+from ..tables.columns import NUMBERS, TEXT, Feature
 from ..tables.encoder import Encoded
 
 FALSE_ALARMS = 0.01  # At most, in a table whose rows are drawn as the known ones were.
@@ -182,7 +181,7 @@ class Familiar:
         """Return what is unfamiliar in a table that was encoded as the pool was."""
         if not table.X.shape[0]:
             return Unfamiliar(table.X)
-        plain = _without_text(table.X, table.text)
+        plain = _numbers_and_categories(table)
         found = [*self._moved(table, plain), *self._emptied(table, plain)]
         cells = [(rows, columns) for rows, columns, _ in found if rows.any()]
         is_wordless, of_text = self._wordless(table)
@@ -219,7 +218,7 @@ class Familiar:
         """Yield the blank cells of each column that has many more of them than in the pool."""
         features = table.encoder.features if table.encoder else ()
         for (feature, span), known in zip(_spans(features), self.blank, strict=True):
-            if feature.kind == TEXT:
+            if not feature.width:
                 continue
             is_number = feature.kind == NUMBERS
             rows = (table.gaps or {}).get(span.start) if is_number else _are_empty(plain[:, span])
@@ -249,7 +248,7 @@ class Familiar:
 
 def _limits(pool: Pool) -> tuple[Indices, Array, Array]:
     """Return the columns that have a range, and their near and far limits."""
-    X = _without_text(pool.X, pool.text)
+    X = _numbers_and_categories(pool)
     sample = X[pool.once(sample_of).rows[:SAMPLED_ROWS]]
     columns = np.flatnonzero(_nonzeros(sample) >= FEWEST_VALUES)
     cells = dense(sample[:, columns]).astype(np.float64)
@@ -302,12 +301,12 @@ class _Summariser:
 
     def _blank_shares(self, pool: Pool) -> Array:
         """Return `Familiar.blank`."""
-        plain = _without_text(pool.X, pool.text)
+        plain = _numbers_and_categories(pool)
         shares = []
         for feature, span in _spans(self.features):
             if feature.kind == NUMBERS:  # An empty cell was filled with the median.
                 rows = dense(plain[:, [span.start]]) == feature.median
-            elif feature.kind == CATEGORIES or pool.text is None:
+            elif feature.kind != TEXT or pool.text is None:
                 rows = _are_empty(plain[:, span])
             else:  # A word counts as known only if two other rows have it.
                 words = pool.X[:, pool.text.words]
@@ -324,11 +323,12 @@ def _spans(features: tuple[Feature, ...]) -> Iterator[tuple[Feature, slice]]:
         start += feature.width
 
 
-def _without_text(X: Matrix, text: TextBlocks | None) -> Matrix:
-    """Return the columns of numbers and categories."""
-    if text and not text.words.start:
-        return np.zeros((X.shape[0], 0))  # Slicing would read all of a sparse table.
-    return columns_of(X, 0, text.words.start if text else None)
+def _numbers_and_categories(table: Encoded | Pool) -> Matrix:
+    """Return the columns of X before its vectors and text. One entry of a vector means nothing by itself."""
+    after = table.vectors or (table.text.words if table.text else None)
+    if after and not after.start:
+        return np.zeros((table.X.shape[0], 0))  # Slicing would read all of a sparse table.
+    return columns_of(table.X, 0, after.start if after else None)
 
 
 def _are_empty(X: Matrix, columns: slice | Mask = slice(None)) -> Mask:

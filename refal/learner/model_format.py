@@ -243,6 +243,7 @@ FEATURE = Record(
         "levels": ListOf(LABEL),
         "spellings": Field(ListOf(STR), ()),
         "unit": Field(STR, ""),
+        "length": Field(INT, 0),
     },
 )
 VOCABULARY = Record(Vocabulary, {"terms": Dense("terms", "<u8"), "weights": Dense("terms")})

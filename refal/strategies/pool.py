@@ -52,6 +52,8 @@ class Pool(LabelPool):
         `place(row, column)` names a cell of X as its user knows it, for a notice.
     given : data frame or list of strings, optional
         The table from which X was encoded.
+    vectors : slice, optional
+        Which columns of X hold vectors. They follow the numbers and categories, and precede the text.
 
     Attributes
     ----------
@@ -95,12 +97,14 @@ class Pool(LabelPool):
         text: TextBlocks | None = None,
         place: Callable[[int, int], str] = "Row {}, column {} (counted from 0)".format,
         given: Any = None,
+        vectors: slice | None = None,
     ) -> None:
         # Later changes by the caller do not reach a copy.
         self.X = X.copy() if X.size <= TRANSFORMED_ENTRIES else X
         super().__init__(int(X.shape[0]), seed)
         self.scale = scale
         self.text = text
+        self.vectors = vectors
         self.place = place
         self.given = given
         self.kernel = kernel

@@ -19,7 +19,7 @@ from .numbers import Numbers
 from .table import Table
 from .text import UNSPACED
 
-NUMBERS, CATEGORIES, TEXT = "numbers", "categories", "text"
+NUMBERS, CATEGORIES, TEXT, VECTORS = "numbers", "categories", "text", "vectors"
 # Reasons go into saved learners and exported models, so none may quote a cell.
 EMPTY, ROW_NUMBER, IDENTIFIER, DATES = "empty", "numbers the rows", "identifier", "dates or times"
 LABEL_NOTES, REMARKS, CITATION = "filled only in labelled rows", "notes", "details of a citation"
@@ -64,10 +64,11 @@ class Feature:
     levels: tuple[Label, ...] = ()  # Among numbers, they are the words that repeat, and "" for an empty cell.
     spellings: tuple[str, ...] = ()  # More levels, which a cell matches only if it is spelt exactly so.
     unit: str = ""  # It may follow each number.
+    length: int = 0  # Of each vector.
 
     @property
     def width(self) -> int:
-        """Its columns in X: the number, the levels, then the spellings. Text is encoded apart, and has 0."""
+        """Its columns in X: the number, the levels, then the spellings. Text and vectors have 0."""
         return (self.kind == NUMBERS) + len(self.levels) + len(self.spellings)
 
 

@@ -5,7 +5,6 @@ that read it and for appending rows. A library is recognised by its methods, so 
 """
 
 import copy
-import re
 import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -21,16 +20,16 @@ from ..errors import InputError
 from ..inputs import as_numbers, check_choice
 from ..labels import Label, as_labels, check_order
 from .cells import listed, normalize_text
-from .columns import CATEGORICAL, CHOSEN, NUMBERS, TEXT, ColumnStats, Feature, classify
+from .columns import CATEGORICAL, NUMBERS, TEXT, ColumnStats, Feature, classify
 from .encoder import ROLES, Encoded, Encoder, assign_roles, fit
 from .numbers import MARKS, read_numbers
 from .table import PRINTED_GAPS, Column, Table
+from .vectors import as_vector, usual_length
 
 Titled: TypeAlias = list[tuple[Any, Any]]  # (title, column) pairs, in the user's own types.
 
 ARRAY_KINDS = "iufbmM"  # numpy's kinds of numbers, booleans, durations and dates.
 FEWEST_ROWS = 20  # In a smaller array, a column may well count its rows by chance.
-_VECTOR = re.compile(r"\0*\[ *-?\d+\.[-+\d.e, \n]*\](\0|$)")
 
 
 # Encoding
@@ -85,11 +84,6 @@ def _encode(X: Any, y: Any, settings: dict[str, Any]) -> Encoded:
         roles = {column: CATEGORICAL for column, dtype in enumerate(types) if dtype == "category"}
         roles |= {column: "label" for column in used if _is_label(table.titles[column], settings["label"])}
     roles = assign_roles(table, named, {}, roles)
-    for column in used:  # Vectors would be taken for names, unnoticed.
-        name, cells = table.titles[column], table.columns[column]
-        if isinstance(cells, list) and _VECTOR.match(cells[0]) and roles.get(column) in (None, CHOSEN):
-            remedy = f"Give each entry a column, or ignore={[name]!r}."
-            raise InputError(f"Column {name!r} holds vectors. {remedy}")
     labels = [None] * table.size if y is None else as_labels(y, table.size)
     encoded = fit(table, used, roles, np.array([label is None for label in labels]), settings["decimal"])
     return keep(replace(encoded, header=tuple(table.titles)), X, settings)
@@ -221,14 +215,17 @@ def _as_table(columns: Titled, name: str) -> Table:
 
 
 def as_column(column: Any, name: str) -> Column:
-    if isinstance(column, str) or not hasattr(column, "__len__") or getattr(column, "ndim", 1) != 1:
-        raise InputError(f"{name} is no column. Give a sequence with one value for each row.")
+    if isinstance(column, str) or not hasattr(column, "__len__") or getattr(column, "ndim", 1) not in (1, 2):
+        raise InputError(f"{name} is no column. Give a sequence with one value or vector for each row.")
     # A list has no type, and a mask or an Arrow dictionary's nulls would be lost in the conversion.
+    cells = column
     is_dictionary = hasattr(getattr(column, "type", None), "index_type")
     if not is_dictionary and not isinstance(column, list | tuple | np.ma.MaskedArray):
-        values = np.asarray(column)
+        cells = values = np.asarray(column)
         if values.ndim == 1 and values.dtype.kind in ARRAY_KINDS:
             return values
+    if not is_dictionary and _are_vectors(cells):
+        return np.fromiter(cells, object, len(cells))
     entries = [None if not isinstance(e, str) and str(e) in PRINTED_GAPS else e for e in _entries(column)]
     kinds = set(map(type, entries))
     if kinds and kinds <= {bool, np.bool_}:
@@ -237,6 +234,13 @@ def as_column(column: Any, name: str) -> Column:
         values = np.array([np.nan if entry is None else entry for entry in entries])
         return values if values.dtype.kind in ARRAY_KINDS else as_numbers(values, name)
     return ["\0".join("" if entry is None else str(entry).replace("\0", " ") for entry in entries)]
+
+
+def _are_vectors(cells: Any) -> bool:
+    """Whether they are sequences of floats, or equally long ones of whole numbers."""
+    first = next((cell for cell in cells if hasattr(cell, "__len__") and len(cell)), "")
+    vector = as_vector(None if isinstance(first, str) else first)
+    return len(vector) > 0 and (vector.dtype.kind == "f" or usual_length(cells) > 0)
 
 
 def _is_numeric(column: Column) -> bool:

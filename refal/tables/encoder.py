@@ -23,6 +23,7 @@ from .columns import (
     LABEL_NOTES,
     NUMBERS,
     TEXT,
+    VECTORS,
     ColumnStats,
     Feature,
     classify,
@@ -30,6 +31,7 @@ from .columns import (
 from .numbers import Numbers, decimal_mark, read_numbers, unit_of, without_units
 from .table import MOST_NUMBERS, Table, check_size
 from .text import Vocabulary, count_terms
+from .vectors import read_vectors, vector_length
 
 FeatureColumns: TypeAlias = list[tuple[int, Feature]]  # (column index in a table, feature) pairs.
 Notes: TypeAlias = dict[str, list[str]]  # The summary's entries under each of `_HEADINGS`.
@@ -41,6 +43,7 @@ MOST_NAMES, MOST_LEFT_OUT = 40, 8  # In one line of the summary, and for one rea
 _HEADINGS = {
     NUMBERS: "Numbers",
     CATEGORIES: "Categories, one-hot",
+    VECTORS: "Vectors",
     TEXT: "Text, by its words and characters",
     "filled": "Empty cells filled with the median",
     "words": "Words among numbers, each a feature",
@@ -72,6 +75,10 @@ class Encoded:
         return self.encoder.text if self.encoder else None
 
     @property
+    def vectors(self) -> slice | None:
+        return self.encoder.vectors if self.encoder else None
+
+    @property
     def left_out(self) -> dict[str, str]:
         return self.encoder.left_out if self.encoder else {}
 
@@ -87,7 +94,7 @@ class Encoded:
 
 @dataclass(frozen=True)
 class Encoder:
-    """A fitted map from a table to X: numbers and one-hot categories in column order, then text features."""
+    """A fitted map from a table to X: numbers and one-hot categories in column order, vectors, then text."""
 
     features: tuple[Feature, ...]
     left_out: dict[str, str] = field(default_factory=dict)  # Why each unused column is left out, by name.
@@ -96,11 +103,17 @@ class Encoder:
 
     @property
     def text(self) -> TextBlocks | None:
-        return self.vocabulary.blocks(self._non_text_width) if self.vocabulary else None
+        return self.vocabulary.blocks(self.non_text_width) if self.vocabulary else None
 
     @property
-    def _non_text_width(self) -> int:
-        return sum(feature.width for feature in self.features)
+    def vectors(self) -> slice | None:
+        """The columns of X that hold vectors."""
+        length = sum(feature.length for feature in self.features)
+        return slice(self.non_text_width - length, self.non_text_width) if length else None
+
+    @property
+    def non_text_width(self) -> int:
+        return sum(feature.width + feature.length for feature in self.features)
 
     @property
     def columns(self) -> dict[str, str]:
@@ -109,8 +122,10 @@ class Encoder:
         return used | {name: f"left out: {reason}" for name, reason in self.left_out.items()}
 
     def source(self, column: int) -> str:
-        """Return the name of the column behind one of X's numbers or categories."""
-        return [feature.name for feature in self.features for _ in range(feature.width)][column]
+        """Return the name of the column behind one of X's numbers, categories or vectors."""
+        names = [feature.name for feature in self.features for _ in range(feature.width)]
+        names += [feature.name for feature in self.features for _ in range(feature.length)]
+        return names[column]
 
     def apply(self, table: Table) -> Encoded:
         """Encode another table, whose columns are matched by name."""
@@ -139,14 +154,15 @@ class Encoder:
         """Encode the features' columns, and fit the vocabulary if there is none yet."""
         notes: Notes = {topic: [] for topic in _HEADINGS}
         for feature in self.features:
-            detail = feature.width if feature.kind == CATEGORIES else feature.unit
+            detail = feature.width if feature.kind == CATEGORIES else feature.length or feature.unit
             notes[feature.kind].append(f"{feature.name} ({detail})" if detail else feature.name)
         texts = [column for column, feature in features if feature.kind == TEXT]
         non_text = [(column, feature) for column, feature in features if feature.kind != TEXT]
-        sparse = bool(texts) or self._non_text_width > max(DENSE_WIDTH, 2 * len(non_text))
-        stored = len(non_text) if sparse else self._non_text_width
+        filled = sum(feature.length or 1 for _, feature in non_text)
+        sparse = bool(texts) or self.non_text_width > max(DENSE_WIDTH, 2 * filled)
+        stored = filled if sparse else self.non_text_width
         check_size(table.name, table.size * stored, MOST_NUMBERS, "numbers once it is encoded")
-        X, gaps = _numbers_and_categories(table, non_text, numbers, sparse, notes)
+        X, gaps = _without_text(table, non_text, numbers, sparse, notes)
         vocabulary = self.vocabulary
         if texts:
             pieces = count_terms(documents(table, texts))
@@ -186,7 +202,9 @@ def fit(
     table: Table, columns: list[int], roles: Mapping[int, str], unlabelled: Mask, decimal: str | None
 ) -> Encoded:
     """Decide the kind of each of these columns, unless `roles` gives it, and encode them."""
-    units = {i: unit_of(table, i) for i in columns if roles.get(i) in (None, CHOSEN, NUMBERS)}
+    lengths = {i: vector_length(table, i) for i in columns if roles.get(i) in (None, CHOSEN)}
+    scalars = [column for column in columns if not lengths.get(column)]
+    units = {i: unit_of(table, i) for i in scalars if roles.get(i) in (None, CHOSEN, NUMBERS)}
     bare = without_units(table, units)
     mark = decimal_mark(bare, list(units), decimal)
     features = []
@@ -196,6 +214,9 @@ def fit(
         role = roles.get(column)
         if role in REASONS:
             left_out[table.titles[column]] = REASONS[role]
+            continue
+        if length := lengths.get(column):
+            features.append((column, Feature(table.titles[column], VECTORS, length=length)))
             continue
         parsed = read_numbers(bare, column, mark, declared=role == NUMBERS)
         outcome = classify(ColumnStats(table, column, parsed, role, unlabelled, units.get(column, "")))
@@ -232,7 +253,7 @@ def documents(table: Table, columns: list[int]) -> list[str]:
     return ["\n".join(unescape_cell(cell) for cell in cells if not is_empty(cell)) for cells in rows]
 
 
-def _numbers_and_categories(
+def _without_text(
     table: Table, features: FeatureColumns, numbers: list[Numbers], sparse: bool, notes: Notes
 ) -> tuple[Matrix, dict[int, Mask]]:
     """Return X without its text, and the rows that were filled in.
@@ -242,8 +263,10 @@ def _numbers_and_categories(
     blocks = [np.zeros((table.size, 0))]
     gaps = {}
     start = 0
-    for column, feature in features:
-        if feature.kind == CATEGORIES:
+    for column, feature in sorted(features, key=lambda pair: pair[1].kind == VECTORS):
+        if feature.kind == VECTORS:
+            blocks.append(read_vectors(table, column, feature.length))
+        elif feature.kind == CATEGORIES:
             codes = _codes(table.cells(column), feature)
             _note(notes, feature, unseen=(codes < 0).sum())
         else:

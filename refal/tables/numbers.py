@@ -54,6 +54,8 @@ def read_numbers(
     `accounting` says that the column had the accounting format in an earlier table.
     """
     blocks = table.columns[column]
+    if isinstance(blocks, np.ndarray) and blocks.dtype == object:  # A vector is no number.
+        return Numbers(np.full(table.size, np.nan), np.ones(table.size, bool))
     if isinstance(blocks, np.ndarray):
         typed = as_numbers(blocks, table.name).astype(np.float64, copy=False)
         are_words = np.abs(typed) > LARGEST if declared or blocks.dtype.kind not in "bM" else ~np.isnan(typed)

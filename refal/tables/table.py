@@ -16,8 +16,9 @@ from .cells import listed, normalize_text, unescape_cell
 MOST_NUMBERS = 250_000_000  # In a file's cells, and in X: 2 GB.
 PRINTED_GAPS = {"nan", "<NA>", "NaT", "None"}  # How the libraries print a missing value.
 
-# An array of numbers, booleans, durations or dates; or text. A string for each cell would take several times
-# the memory, so text is a list of blocks: each is one string, the cells of some rows joined by zero bytes.
+# An array of numbers, booleans, durations or dates; an array of objects, which are vectors; or text. A string
+# for each cell would take several times the memory, so text is a list of blocks: each is one string, the
+# cells of some rows joined by zero bytes.
 Column: TypeAlias = NDArray[Any] | list[str]
 
 
@@ -53,6 +54,9 @@ class Table:
         values = self.columns[column]
         if isinstance(values, list):
             return values
+        if values.dtype == object:  # numpy would round an array, and leave out the middle of a long one.
+            lists = (cell.tolist() if isinstance(cell, np.ndarray) else cell for cell in values)
+            return ["\0".join("" if cell is None else str(cell) for cell in lists)]
         if values.dtype.kind in "mM":  # The same time must be spelt alike in any unit.
             values = values.astype("M8[s]") if values.dtype.kind == "M" else as_numbers(values, self.name)
         with np.errstate(invalid="ignore"):  # numpy 1.24 warns as it spells NaN.

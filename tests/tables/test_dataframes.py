@@ -184,7 +184,7 @@ def test_a_learner_that_was_saved_with_times_in_their_own_unit_opens(tmp_path):
         (COLUMNS, {"decimal": ","}, "decimal must be one of"),
         ({"a": [1, 2], "b": ["x"]}, {}, "1 to 2 rows"),
         ({"a": "text"}, {}, r"X\['a'\] is no column"),
-        ({"a": [[0.5, 1], [2, 3]], "b": ["x", "x"]}, {}, "'a' holds vectors"),
+        ({"a": [[0.5, 1], [2, 3, 4]], "b": ["x", "x"]}, {}, "row 1 .*'a': the vector has 3"),
         ({"a": ["1,234", "5"]}, {}, "decimal='point'"),
         (pd.DataFrame({"a": ["x"]})[:0], {}, "no rows"),
         (["", " "], {}, "no features"),
