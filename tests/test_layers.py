@@ -27,6 +27,8 @@ LAYERS = [
 LAYER = {name: number for number, names in enumerate(LAYERS) for name in names.split()}
 OPTIONAL = {
     "cli/compare.py": {"matplotlib"},
+    "cli/embed.py": {"sentence_transformers"},
+    "cli/images.py": {"PIL"},
     "files/parquet.py": {"pyarrow"},
     "files/records.py": {"rispy"},
     "files/workbook.py": {"openpyxl"},

@@ -12,6 +12,7 @@ COMMANDS = {
     "savings": "measure the labels that the default strategy saves, against other ways to ask",
     "estimate": "check the estimate of accuracy that suggest and predict print, against test sets",
     "screening": "measure the rows that find reads beside ASReview, and check its bound on recall",
+    "embed": "run refal embed with real models, and measure what the default learns from their vectors",
     "tables": "read real tables as files and as frames, and measure the predictions",
     "agreement": "check refal's fits on the shipped tables against scikit-learn",
     "certifying": "judge real fits of scikit-learn's SVC with certify, and time it",

@@ -22,6 +22,7 @@ COMMANDS = {
         "label": "label the rows of a table in the terminal, most useful first",
         "suggest": "say which rows of a table to label next",
         "predict": "predict a label for every row of a partly labelled table",
+        "embed": "turn a table's texts or images into vectors, with a pretrained model",
         "compare": "compare strategies on a labelled table, by simulated labelling",
     },
     "for authors of ports": {
