@@ -9,6 +9,7 @@ from ..files import Dataset
 from ..inputs import check_count
 from ..labels import Label
 from ..learner import Query
+from ..strategies import Random
 from ..tables.cells import as_text
 from . import labelling
 from .labelling import DOUBT, doubted, names_a_file, ranks
@@ -52,6 +53,9 @@ def run(args: argparse.Namespace) -> int:
         advice = f" Sort it by {RANK}, fill in {table.label_column!r} there, and run suggest on it."
         say(f"Wrote {args.output}.{advice if rows else ''}")
     if not args.output or names_a_file(args.output):
+        rule = learner.strategy.rule
+        is_cold_start = rule.needs_two_classes and len(learner.classes) < 2
+        say(f"Score: {(Random if is_cold_start else rule).score_meaning}.")
         _print_rows(table, query, predicted)
     return 0
 

@@ -90,7 +90,7 @@ def _answers(table: Table, cells: list[str]) -> set[str]:
         cells, table.cells_or_blanks(ANSWER_COLUMN), table.cells_or_blanks(SKIPPED_COLUMN), strict=True
     )
     answers = {cell.strip() for cell, number, skipped in rows if number.strip() and not skipped.strip()}
-    are_keys_used_up = '"z": ' in keys
+    are_keys_used_up = keys.count('": "') >= 32
     return {name for name in answers if are_keys_used_up or f": {json.dumps(name)}" in keys}
 
 

@@ -21,6 +21,7 @@ class FisherBatch(FisherSelection, Rule):
 
     model: KLRModel = field(default_factory=KLRModel)
     limit: PoolLimit = field(default_factory=PoolLimit)
+    score_meaning = "the gain in Fisher information, given the rows above it"
 
     def choose(self, pool: Pool, candidates: Indices, k: int) -> Query:
         limit = LIMIT_FOR_TRACE if self.objective == "trace" else LIMIT_FOR_F

@@ -187,6 +187,7 @@ class ClassifierMargin(RowByRow):
 
     model: Classifier = field(default_factory=Classifier)
     needs_two_classes = False
+    score_meaning = "the gap between the row's two best classes, lowest first"
 
     def score(self, pool: Pool) -> Scored:
         return Scored(pool.fitted(self.model).gaps(self.model.table(pool)))

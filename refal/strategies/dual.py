@@ -163,6 +163,7 @@ class Dual(RowByRow):
     keep_density: bool = True
     multiclass = False
     needs_history = True
+    score_meaning = "−ln of the row's mix of uncertainty and density, lowest first"
 
     def __post_init__(self) -> None:
         check_number(self.switch_threshold, "switch_threshold", zero=True, at_most=1)

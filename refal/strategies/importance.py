@@ -83,6 +83,7 @@ class ImportanceSampling(Rule):
     patience: int = 1000
     multiclass = False
     needs_history = True
+    score_meaning = "the probability with which the row was asked"
 
     def __post_init__(self) -> None:
         check_number(self.c0, "c0")
@@ -125,6 +126,7 @@ class LikeliestQuery(Rule):
     c0: float = 2.0
     limit: PoolLimit = field(default_factory=PoolLimit)
     multiclass = False
+    score_meaning = "IWAL's probability of asking for the row, highest first"
 
     def __post_init__(self) -> None:
         check_number(self.c0, "c0")

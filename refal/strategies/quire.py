@@ -28,6 +28,7 @@ class Quire(RowByRow):
     C: float = 5.0
     multiclass = False
     free_bias = False
+    score_meaning = "the least-squares objective under the row's worse label, lowest first"
 
     def __post_init__(self) -> None:
         check_number(self.C, "C")

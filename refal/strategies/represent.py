@@ -38,6 +38,7 @@ class Representatives(Rule):
     limit: PoolLimit = field(default_factory=PoolLimit)
     multiclass = False
     needs_columns = True
+    score_meaning = "the size of the row's cluster, largest first; or −|f| once clusters run out"
 
     def __post_init__(self) -> None:
         check_count(self.clusters, "clusters")

@@ -90,6 +90,8 @@ class Rule(ABC):
         Whether it asks some rows at random, and so checks where the model is sure.
     needs_columns : bool
         Whether a precomputed kernel is not enough.
+    score_meaning : str
+        What a query's scores are, in a few words.
 
     Examples
     --------
@@ -111,6 +113,7 @@ class Rule(ABC):
     needs_history: ClassVar[bool] = False
     explores: ClassVar[bool] = False
     needs_columns: ClassVar[bool] = False
+    score_meaning: ClassVar[str] = "the strategy's own criterion"
 
     @property
     def multiclass(self) -> bool:
@@ -247,6 +250,7 @@ class Random(RowByRow):
 
     needs_two_classes = False
     explores = True
+    score_meaning = "a random number, lowest first"
 
     def score(self, pool: Pool) -> Scored:
         return Scored(pool.random().random(pool.size))
@@ -272,6 +276,7 @@ class Margin(RowByRow):
     """
 
     model: Model
+    score_meaning = "the margin |f| from the boundary between classes, lowest first"
 
     @property
     def multiclass(self) -> bool:

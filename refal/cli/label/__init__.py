@@ -25,7 +25,7 @@ from .work_file import check_paths, locked, shown_columns
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.epilog = (
-        "Each row takes one key: that of a class, n to name a new one, s to skip, u to undo or q to quit.\n"
+        "Each row takes one key: that of a class, n or + to name one, s to skip, u to undo or q to quit.\n"
         "Every answer is saved at once, and the same command resumes. FILE is never changed.\n"
         "If standard input is not a terminal, each of its lines is the class of the row last printed,\n"
         "and an empty line skips it.\n\n"

@@ -6,13 +6,21 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from ..._base.messages import escape_controls
 
-TEXT_WIDTH, NAME_WIDTH = 120, 32  # The most columns for a cell's text, and for a title or a class.
+TEXT_WIDTH, NAME_WIDTH = 120, 32  # The most columns for a cell's text, and for a column's title.
 FEW_CELLS, SHORT_CELL = 12, 16  # In a row of more cells, those that are narrower stand side by side.
 
 _SPACES = re.compile("[\t\xa0\u1680\u2000-\u200a\u202f\u205f\u3000]")
 _JOINERS = re.compile("[\xad\u200b-\u200d\u2060\ufe0f\ufeff]")  # Terminals disagree on their width.
 _LINE_ENDS = re.compile("\r\n?|[\n\u2028\u2029]")
 _WORDS = re.compile(" *[!-~\xa1-\u10ff]{1,200}| *[^ ]")  # Scripts that use no spaces may break anywhere.
+_TITLE = re.compile(r"(?i:((article|document|primary)[ _])?title)|TI")
+_ABSTRACT = re.compile(r"(?i:abstract([ _]note)?)|AB")
+OTHER_COLUMN = 2
+
+
+def reading_order(column: str) -> int:
+    """Return 0 for the name of a paper's title, 1 for that of its abstract, or else `OTHER_COLUMN`."""
+    return 0 if _TITLE.fullmatch(column) else 1 if _ABSTRACT.fullmatch(column) else OTHER_COLUMN
 
 
 def display_width(text: str) -> int:

@@ -6,19 +6,19 @@ import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from functools import partial
-from itertools import islice
+from itertools import groupby, islice
 
 from ...errors import InputError
 from ...tables.cells import normalize_text
 from .choosing import RowChooser
 from .console import PASTE_BEGINS, Console
-from .layout import NAME_WIDTH, at_most, flow, one_line, row_lines, truncate, wrap
+from .layout import OTHER_COLUMN, at_most, flow, one_line, reading_order, row_lines, truncate, wrap
 from .session import Answer, LabelSession
 from .work_file import FileInUseError
 
 IDLE_SECONDS = 0.3  # The assessment begins after this long without a key, so as not to delay quick answers.
 SLOW_CHOICE = 1.0  # Keys that came during a wait of this many seconds were not meant for the next row.
-COMMANDS = ["[n] name a class", "[s] skip", "[u] undo", "[?] more", "[q] quit"]
+COMMANDS = ["[s] skip", "[u] undo", "[?] more", "[q] quit"]
 NAMING_COMMANDS = ["[Enter] take it", "[Tab] complete", "[Esc] back"]
 PROMPT = "Class: "
 BOLD, PLAIN = "\x1b[1m", "\x1b[m"
@@ -35,6 +35,7 @@ class Screen:
         self.unconfirmed = ""  # A new name that needs a second Enter.
         self.message = f"Answers go to the column {session.table.label_column!r} of {session.path}."
         self.unsaved: Callable[[], None] | None = None  # The answer or undo that waits for WORK to be free.
+        self.naming_key = "+" if "n" in session.keys else "n"
         self.shows_more = False
         self.scrolled = 0
         self.assessment = ""
@@ -85,10 +86,10 @@ class Screen:
             self._take_name(self.session.keys[key], is_confirmed=True)
         elif key == "s":
             self._save(partial(self._answer, None))
-        elif key == "n":
+        elif key in ("n", "+"):
             self.typed = self.message = ""
         else:
-            self.message = "That key is no class. Press n to name one."
+            self.message = f"That key is no class. Press {self.naming_key} to name one."
 
     def _type(self, key: str, typed: str) -> None:
         is_confirmed = typed == self.unconfirmed
@@ -96,7 +97,8 @@ class Screen:
         if key == "escape" or (key == "enter" and not typed.strip()):
             self.typed = None
         elif key == "enter":
-            self._take_name(typed, is_confirmed=is_confirmed)
+            matches = self._completions(typed) if self.session.table.settings.classes else []
+            self._take_name(matches[0] if len(matches) == 1 else typed, is_confirmed=is_confirmed)
         elif key == "tab":
             common = os.path.commonprefix(self._completions(typed))  # noqa: RUF071
             self.typed = common if normalize_text(typed) in normalize_text(common) else typed
@@ -186,28 +188,33 @@ class Screen:
             return wrap("\n".join([self.assessment, "", *self._class_items(self.session.names, 1000)]), width)
         if self.row is None:
             return wrap("Every row is labelled or skipped. Press q to quit.", width)
-        return row_lines(self.session.cells(self.row), width)
+        # A title and an abstract have their own margin, which long names of other columns cannot widen.
+        groups = groupby(self.session.cells(self.row), lambda cell: reading_order(cell[0]) == OTHER_COLUMN)
+        return (line for _, cells in groups for line in row_lines(list(cells), width))
 
     def _footer(self, width: int, height: int) -> list[str]:
         if self.shows_more:
             return flow(["[?] back to the row", "[q] quit"], width)
         assessment = _CLASS_TABLE.sub("", self.assessment).replace("\n", " ")
-        classes = self._class_items(self._completions(self.typed or ""), NAME_WIDTH)
+        classes = self._class_items(self._completions(self.typed or ""), max(8, width - 14))
         if not classes and self.typed is None:
             classes = ["No class yet: press n and name one."]
-        rest = "… more: [n] name, [?] list" if self.typed is None else "… and more"
-        lines = [
-            *at_most(wrap(assessment, width), max(1, height // 8), width, "… [?] for the rest"),
-            *at_most(flow(classes, width), max(1, (height - 6) // 3), width, rest),
-            *flow(COMMANDS if self.typed is None else NAMING_COMMANDS, width),
+        rest = f"… more: [{self.naming_key}] name, [?] list" if self.typed is None else "… and more"
+        above = at_most(wrap(assessment, width), max(1, height // 8), width, "… [?] for the rest")
+        below = [
+            *flow(
+                [f"[{self.naming_key}] name a class", *COMMANDS] if self.typed is None else NAMING_COMMANDS,
+                width,
+            ),
             *at_most(wrap(self.message, width), 3, width, "…"),
         ]
         if self.typed is not None:  # Reversed twice, so that a long name shows its end.
-            lines.append(PROMPT + truncate(one_line(self.typed)[::-1], width - len(PROMPT))[::-1])
-        return lines
+            below.append(PROMPT + truncate(one_line(self.typed)[::-1], width - len(PROMPT))[::-1])
+        spare = height - 3 - len(above) - len(below) - len(list(islice(self._body(width), height)))
+        return [*above, *at_most(flow(classes, width), max(1, (height - 6) // 3, spare), width, rest), *below]
 
     def _class_items(self, names: list[str], width: int) -> list[str]:
-        """Return each class with its key, if it has one, and its count."""
-        key = {name: f"[{key}] " for key, name in self.session.keys.items()}
+        """Return each class with its keys, if it has any, and its count."""
+        key = {name: f"[{'/'.join(self.session.keys_of(name))}] " for name in self.session.keys.values()}
         counts = self.session.counts
         return [f"{key.get(name, '')}{truncate(one_line(name), width)} ({counts[name]})" for name in names]

@@ -23,10 +23,13 @@ from ...files.writer import row_numbers
 from ...labels import Label
 from ...strategies.default.find import draw, is_dry
 from ...tables.cells import label_key, listed, unescape_cell
+from ...tables.columns import TEXT
 from ..labelling import Search, draw_cell, read_search
+from .layout import reading_order
 from .work_file import WorkFile, match_rows, shown_columns
 
 DIGITS, LETTERS = "1234567890", "abcdefghijklmoprtvwxyz"  # The other letters are commands.
+OPPOSITES = {"yes": "no", "y": "n", "true": "false", "1": "0", "include": "exclude"}
 
 
 class Answer(NamedTuple):
@@ -56,6 +59,12 @@ class LabelSession:
         self.table, self.path, self._two_classes = table, path, two_classes
         self.is_resumed = path.exists()
         self._shown = [(table.sheet.titles[i], table.sheet.cells(i)) for i in shown_columns(table)]
+        texts = (
+            {feature.name for feature in table.encoder.features if feature.kind == TEXT}
+            if table.encoder
+            else ()
+        )
+        self._shown.sort(key=lambda shown: (reading_order(shown[0]), shown[0] not in texts))
         if table.settings.use:  # The other columns follow those that the model sees.
             self._shown.sort(key=lambda shown: shown[0] in table.encoded.left_out)
         skip, spellings = table.settings.skip, list(table.spellings.values())
@@ -84,9 +93,29 @@ class LabelSession:
         # Keys follow the order of --classes, except in a WORK of a release that kept no keys.
         typed = (name for option in table.settings.classes for name in split_names(option))
         first = [] if work.find(KEYS_COLUMN) is None else [_matching(self._classes, name) for name in typed]
-        keys = class_keys([*filter(None, first), *self.names], self.keys)
+        needs_opposite = self.names == [self.target] and not table.settings.classes
+        if needs_opposite and (
+            other := self._class_named(OPPOSITES.get(str(find).lower(), "other"), self.names)
+        ):
+            self._classes.append(other)
+        names = list(dict.fromkeys([*filter(None, first), *self.names]))
+        initials = self._new_initials(names) if table.settings.classes or needs_opposite else {}
+        keys = class_keys(names, self.keys | dict.fromkeys(initials, "")) | initials  # "" reserves a key.
         if keys != self.keys:
             self._save(0, {}, keys)
+
+    def _new_initials(self, names: list[str]) -> dict[str, str]:
+        """Return the classes by their first letters, if each has its own and none has had another meaning."""
+        initials = {name.lower()[0]: name for name in names}
+        taken = ({"n": "the command"} if self.answers else {}) | self.keys
+        are_free = all(
+            _is_class_letter(key) and taken.get(key, name) == name for key, name in initials.items()
+        )
+        are_usable = are_free and len(initials) == len(names)
+        return {key: name for key, name in initials.items() if are_usable and key not in self.keys}
+
+    def keys_of(self, name: str) -> list[str]:
+        return sorted(key for key, keyed in self.keys.items() if keyed == name)
 
     def _read_answers(self, work: Sheet) -> None:
         labels = self._read_labels(work)
@@ -145,7 +174,10 @@ class LabelSession:
 
     def parse(self, typed: str) -> str | None:
         """Return the class that a typed name means, or None for a skip. Refuse one that cannot be learnt."""
-        label = self._class_named(typed, self.names)
+        key = typed.strip().lower()
+        keyed = self.keys.get(key, "")
+        is_initial = key.isalpha() and keyed.lower().startswith(key) and len(self.keys_of(keyed)) > 1
+        label = _matching(self.names, typed) or self._class_named(keyed if is_initial else typed, self.names)
         if self._two_classes and len({*+self.counts, label} - {None}) > 2:
             problem = f"{label!r} would be a third class, and this strategy takes two"
             raise InputError(f"{problem}; leave out --strategy")
@@ -258,6 +290,10 @@ def class_keys(names: Sequence[str], taken: Mapping[str, str] | None = None) -> 
     return keys
 
 
+def _is_class_letter(key: str) -> bool:
+    return len(key) == 1 and key.islower() and key not in "suq"
+
+
 def _read_keys(sheet: Sheet) -> dict[str, str]:
     """Return the keys that a table keeps. Their cell may be in any row, since the table may be sorted."""
     for row, cell in enumerate(sheet.cells_or_blanks(KEYS_COLUMN)):
@@ -265,7 +301,9 @@ def _read_keys(sheet: Sheet) -> dict[str, str]:
             continue
         try:
             keys = json.loads(cell)
-            if all(key in {*DIGITS, *LETTERS} and name.strip() for key, name in keys.items()):
+            if all(
+                (key in set(DIGITS) or _is_class_letter(key)) and name.strip() for key, name in keys.items()
+            ):
                 return dict(keys)
         except (ValueError, RecursionError, AttributeError):  # Not JSON, or not an object of strings.
             pass

@@ -44,6 +44,7 @@ class Likeliest(Rule):
     model: TargetModel = field(default_factory=TargetModel)
     exploring: VarianceReduction = field(default_factory=VarianceReduction)
     needs_two_classes = False
+    score_meaning = "how like the target the row is (no probability); before any find, the variance it cuts"
 
     def __post_init__(self) -> None:
         if self.model.target is not None and as_labels(self.model.target, 1, "target") == [None]:

@@ -43,6 +43,7 @@ class VarianceReduction(Rule):
     max_pool: int = 20_000
     needs_two_classes = False
     explores = True
+    score_meaning = "how much the row's label would cut the model's variance, given the rows above it"
 
     def __post_init__(self) -> None:
         check_count(self.max_pool, "max_pool")

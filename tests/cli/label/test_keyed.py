@@ -124,7 +124,7 @@ def test_a_likely_slip_takes_a_second_enter_and_a_refusal_none(press):
 
 
 def test_classes_beyond_the_keys_are_completed(press):
-    names = [f"topic {number:02} x" for number in range(60)]
+    names = [f"topic {number:02} x" for number in range(90)]
     screens = press("nto\t59\t\r", "n 41\t\r", "nnone\t", options=["--classes", ",".join(names)])
     assert labels() == [names[59], names[41]]
     assert "… more" in screens[0]
@@ -249,3 +249,77 @@ def test_quitting_while_excel_holds_work_names_the_remedy(press, monkeypatch, ca
     assert "close it there" in capsys.readouterr().err
     assert labels() == ["high"]
     assert sorted(path.name for path in Path().iterdir()) == ["t.csv", "w.csv"]
+
+
+def test_first_letters_are_keys_for_the_life_of_work(press):
+    assert "[1/y] yes (0)  [2/n] no (0)" in press("yN12", options=["--classes", "yes,no"])[0]
+    assert "[+] name a class" in press("ny+maybe\r")[0]
+    press("uyn", options=["--classes", "young,never,yes,no,maybe"])
+    assert labels() == ["yes", "no", "yes", "no", "no", "yes", "yes", "no"]
+
+
+@pytest.mark.parametrize("classes", ["high,huge", "high,small", "high,unsure", "high,quiet", "high,20"])
+def test_first_letters_are_for_every_class_or_for_none(press, classes):
+    press("h", options=["--classes", classes])
+    assert labels() == []
+
+
+def test_a_first_letter_never_takes_a_key_that_had_a_meaning(press):
+    press("s", options=["--classes", "high,low"])
+    screens = press("hn", options=["--classes", "yes,no"])
+    assert screens[-1].endswith("Class: ")
+    press("h", options=["--classes", "hot,cold"])
+    assert labels() == [""]
+
+
+def test_first_letters_of_many_classes_and_of_other_alphabets(press):
+    names = [letter + "xx" for letter in "zcdefghijkабab"]
+    press("zбa", options=["--classes", ",".join(names)])
+    press("b1")
+    assert labels() == [names[0], names[11], "axx", "bxx", "zxx"]
+
+
+def test_piped_input_takes_first_letters(piped):
+    piped(b"h\nL\r\nhigh\n", "--classes high,low")
+    piped(b"l\n1\n")
+    assert labels() == ["high", "low", "high", "low", "1"]
+
+
+@pytest.mark.parametrize(
+    ("target", "keys", "other"), [("yes", "yn", "no"), ("1", "10", "0"), ("rare", "ro", "other")]
+)
+def test_find_alone_offers_both_answers_at_once(press, target, keys, other):
+    for _ in range(2):
+        press(keys, options=["--find", target])
+    assert labels() == [target, other] * 2
+
+
+def test_find_adds_no_class_beside_those_of_the_table(press):
+    save("t.csv", 40, ["high", "low"])
+    assert "other" not in press(options=["--find", "high"])[0]
+
+
+def test_enter_takes_the_only_listed_class_that_matches(press):
+    press("nlost\r", "ncard\r", options=["--classes", "card lost,card found"])
+    assert labels() == ["card lost"]
+
+
+def test_classes_take_the_lines_that_the_row_leaves(press):
+    names = [f"a name that is long enough for a line to itself {number}" for number in range(12)]
+    screen = press(options=["--classes", ",".join(names)])[0]
+    assert all(f"] {name} (0)" in screen for name in names)
+    assert "more below" not in screen
+
+
+def test_title_and_abstract_come_first_with_a_narrow_margin(press):
+    rows = [[f"Name {row}; " * 40, f"we study case {row} " * 30, f"On {row}"] for row in range(8)]
+    write("t.csv", [["Authors with affiliations", "Abstract", "Title"], *rows])
+    lines = press(options=["--find", "yes"])[0].split("\n")
+    assert lines[2].startswith("Title     On ")
+    assert lines[3].startswith("Abstract  we study")
+
+
+def test_the_first_letter_z_does_not_make_a_later_na_a_class(press):
+    press("za", options=["--classes", "zebra,ape"])
+    turn_over(lambda cell: "NA" if cell == "ape" else cell)
+    assert "1 labelled" in press()[0]
