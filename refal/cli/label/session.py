@@ -59,12 +59,8 @@ class LabelSession:
         self.table, self.path, self._two_classes = table, path, two_classes
         self.is_resumed = path.exists()
         self._shown = [(table.sheet.titles[i], table.sheet.cells(i)) for i in shown_columns(table)]
-        texts = (
-            {feature.name for feature in table.encoder.features if feature.kind == TEXT}
-            if table.encoder
-            else ()
-        )
-        self._shown.sort(key=lambda shown: (reading_order(shown[0]), shown[0] not in texts))
+        kinds = table.encoder.columns if table.encoder else {}
+        self._shown.sort(key=lambda shown: (reading_order(shown[0]), kinds.get(shown[0]) != TEXT))
         if table.settings.use:  # The other columns follow those that the model sees.
             self._shown.sort(key=lambda shown: shown[0] in table.encoded.left_out)
         skip, spellings = table.settings.skip, list(table.spellings.values())
@@ -92,14 +88,14 @@ class LabelSession:
         self._read_answers(work)
         # Keys follow the order of --classes, except in a WORK of a release that kept no keys.
         typed = (name for option in table.settings.classes for name in split_names(option))
-        first = [] if work.find(KEYS_COLUMN) is None else [_matching(self._classes, name) for name in typed]
+        keeps_keys = work.find(KEYS_COLUMN) is not None
+        first = [_matching(self._classes, name) for name in typed if keeps_keys]
         needs_opposite = self.names == [self.target] and not table.settings.classes
-        if needs_opposite and (
-            other := self._class_named(OPPOSITES.get(str(find).lower(), "other"), self.names)
-        ):
+        opposite = OPPOSITES.get(str(find).lower(), "other")
+        if needs_opposite and (other := self._class_named(opposite, self.names)):
             self._classes.append(other)
         names = list(dict.fromkeys([*filter(None, first), *self.names]))
-        initials = self._new_initials(names) if table.settings.classes or needs_opposite else {}
+        initials = self._new_initials(names) if keeps_keys and (first or needs_opposite) else {}
         keys = class_keys(names, self.keys | dict.fromkeys(initials, "")) | initials  # "" reserves a key.
         if keys != self.keys:
             self._save(0, {}, keys)
@@ -108,11 +104,8 @@ class LabelSession:
         """Return the classes by their first letters, if each has its own and none has had another meaning."""
         initials = {name.lower()[0]: name for name in names}
         taken = ({"n": "the command"} if self.answers else {}) | self.keys
-        are_free = all(
-            _is_class_letter(key) and taken.get(key, name) == name for key, name in initials.items()
-        )
-        are_usable = are_free and len(initials) == len(names)
-        return {key: name for key, name in initials.items() if are_usable and key not in self.keys}
+        free = [key for key, name in initials.items() if _is_letter(key) and taken.get(key, name) == name]
+        return {key: initials[key] for key in free if len(free) == len(names) and key not in self.keys}
 
     def keys_of(self, name: str) -> list[str]:
         return sorted(key for key, keyed in self.keys.items() if keyed == name)
@@ -290,7 +283,8 @@ def class_keys(names: Sequence[str], taken: Mapping[str, str] | None = None) -> 
     return keys
 
 
-def _is_class_letter(key: str) -> bool:
+def _is_letter(key: str) -> bool:
+    """Return whether a key is a letter that a class may have."""
     return len(key) == 1 and key.islower() and key not in "suq"
 
 
@@ -301,9 +295,7 @@ def _read_keys(sheet: Sheet) -> dict[str, str]:
             continue
         try:
             keys = json.loads(cell)
-            if all(
-                (key in set(DIGITS) or _is_class_letter(key)) and name.strip() for key, name in keys.items()
-            ):
+            if all((key in set(DIGITS) or _is_letter(key)) and name.strip() for key, name in keys.items()):
                 return dict(keys)
         except (ValueError, RecursionError, AttributeError):  # Not JSON, or not an object of strings.
             pass

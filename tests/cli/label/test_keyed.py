@@ -323,3 +323,10 @@ def test_the_first_letter_z_does_not_make_a_later_na_a_class(press):
     press("za", options=["--classes", "zebra,ape"])
     turn_over(lambda cell: "NA" if cell == "ape" else cell)
     assert "1 labelled" in press()[0]
+
+
+def test_first_letters_shift_no_key_of_a_work_that_kept_none(press):
+    write("w.csv", [[*records("t.csv")[0], "refal_answer"], *([*r.values(), ""] for r in records("t.csv"))])
+    for _ in range(2):
+        press("a1", options=["--classes", "a,banana"])
+    assert labels() == ["a", "banana"] * 2
