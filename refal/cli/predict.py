@@ -9,6 +9,7 @@ from typing import Any, TypeAlias
 from .._base.writes import check_free_path
 from ..errors import InputError
 from ..files import Dataset, Schema, check_new_path, read_like
+from ..files.reader import FEATURES_COLUMN
 from ..files.writer import PREDICTED
 from ..labels import Label
 from ..learner import ActiveLearner
@@ -199,6 +200,7 @@ def _read_for(state: ModelState, args: argparse.Namespace) -> Dataset:
     )
     if args.classes and options.skip:
         options = replace(options, classes=[*args.classes, options.skip])
+    lengths = {feature.name: feature.length for feature in encoder.features} if encoder else {}
     first = Schema(
         name=f"the model in {args.model}",
         header=list(encoder.columns if encoder else ()),
@@ -206,7 +208,7 @@ def _read_for(state: ModelState, args: argparse.Namespace) -> Dataset:
         label_column=args.label or reading.label_column,
         spellings=dict(zip(state.classes, reading.spellings, strict=True)),
         encoder=encoder and replace(encoder, decimal=args.decimal),
-        width=None if encoder else state.width,
+        width=lengths.get(FEATURES_COLUMN) if encoder else state.width,
         index_base=reading.index_base,
     )
     table = read_like(first, args.file, args.features)

@@ -31,7 +31,7 @@ def add_table_arguments(
     fallback = ", or else the last" if fully_labelled else ""
     add("--label", metavar="COLUMN", help=f'the column of labels (default: "label"{fallback})')
     for option, metavar, purpose in (
-        ("--use", "COLUMNS", "the only columns to use as features"),
+        ("--use", "COLUMNS", "the only columns to use as features, beside any --features"),
         ("--id", "COLUMNS", "columns that name the rows, and are not features"),
         ("--ignore", "COLUMNS", "columns to leave out"),
         ("--categories", "COLUMNS", "columns to encode as categories, whatever they hold"),

@@ -18,6 +18,7 @@ from ..tables.cells import (
     unescape_cell,
 )
 from ..tables.table import Table
+from ..tables.vectors import vector_length
 from .sheet import Sheet
 
 # The columns of `refal label`.
@@ -36,7 +37,7 @@ def likely_labels(table: Sheet, name: str) -> str | None:
     It has nearly the name, or is partly filled with a few short values. So are many columns of an export,
     so if over two have empty cells, only the first and the last column count.
     """
-    columns = table.users_columns
+    columns = [column for column in table.users_columns if not vector_length(table, column)]
     for column in columns:
         title = normalize_text(table.titles[column])
         if difflib.get_close_matches(normalize_text(name), [title, *re.split(r"[\W_]+", title)], cutoff=0.8):

@@ -11,6 +11,7 @@ from ..errors import InputError
 from ..tables.columns import CATEGORICAL
 from ..tables.dataframes import as_column
 from ..tables.table import MOST_NUMBERS, check_size
+from ..tables.vectors import usual_length
 from .sheet import Sheet
 from .source import MOST_BYTES, MOST_COLUMNS, MOST_ROWS, Values, needing, parsing
 
@@ -43,6 +44,7 @@ def read_parquet(name: str, data: bytes) -> Sheet:
     roles = {column: CATEGORICAL for column, title in enumerate(header) if typed.get(title) == "categorical"}
     roles |= {column: "id" for column, title in enumerate(header) if title in index}
     opaque = [column for column, kind in enumerate(table.schema.types) if _is_opaque(kind)]
+    opaque = [i for i in opaque if isinstance(columns[i], list) or not usual_length(columns[i])]
     notes = tuple(f"Column {header[i]!r} holds lists or bytes, and is ignored." for i in opaque)
     roles.update(dict.fromkeys(opaque, "ignore"))
     sheet = Sheet(name, header, columns, len(table), list(range(2, len(table) + 2)), arrow_table=table)
@@ -92,6 +94,10 @@ def write_parquet(
     names = [name or f"column {place}" for place, (name, _) in enumerate(columns, 1)]
     arrays = [arrow.array([None if value == "" else value for value in values]) for _, values in columns]
     own = sheet.arrow_table
+    for place, column in enumerate(sheet.users_columns if own is None else ()):
+        if getattr(vectors := sheet.columns[column], "dtype", None) == "object":
+            with suppress(arrow.ArrowException):  # A list may hold a word, and then all stay text.
+                arrays[place] = arrow.array(vectors)
     if (place := sheet.find(label)) is not None:
         labels = arrays[sheet.users_columns.index(place)] if own is None else own[place]
         for name, cells in classes.items():

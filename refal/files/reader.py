@@ -2,19 +2,21 @@
 
 import csv
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
 from .._base.messages import for_command, setting
-from .._numerics.arrays import Mask, Matrix
+from .._numerics.arrays import Mask, Matrix, dense
 from ..errors import InputError
 from ..labels import Label
 from ..tables.cells import label_key, normalize_text, unescape_cell
 from ..tables.columns import IDENTIFIER, ROW_NUMBER, TEXT, is_row_number
 from ..tables.encoder import ROLES, Encoded, Encoder, assign_roles, documents, fit
 from ..tables.numbers import read_numbers
+from ..tables.table import MOST_NUMBERS, check_size
+from ..tables.vectors import vector_length
 from .delimited import read_delimited
 from .labels import likely_labels, read_labels, unlabelled_notes
 from .libsvm import is_libsvm, read_libsvm
@@ -26,6 +28,7 @@ from .source import Settings, decoded, read_bytes, read_source
 from .workbook import is_workbook, read_workbook
 
 ROW_COLUMN = "refal_row"  # Each row's place in a separate file of features, counted from 1.
+FEATURES_COLUMN = "refal_features"  # What that file is called as a column of vectors, beside those of --use.
 ROUND_COLUMN = "refal_round"  # The round in which `find` asked for the row.
 TARGET_COLUMN = "refal_find"  # The class that `find` was looking for.
 DRAW_COLUMN = "refal_draw"  # The row's place among the random draws that bound the recall.
@@ -40,8 +43,8 @@ class Schema:
     settings: Settings
     label_column: str
     spellings: dict[Label, str]  # Each class as the user spelt it, in order.
-    encoder: Encoder | None  # None if the features come as a matrix: an array or a LIBSVM file.
-    width: int | None  # The number of columns of such a matrix, or else None.
+    encoder: Encoder | None  # None if the features come as a matrix alone: an array or a LIBSVM file.
+    width: int | None  # The number of columns of such a matrix, also beside --use, or else None.
     index_base: int  # The index of the first feature in a LIBSVM file: 0 or 1.
 
 
@@ -111,8 +114,8 @@ def _read(path: Path, features: Path | None, settings: Settings, first: Schema |
     sheet, X, index_base = _read_files(path, features, settings, first, label or "label")
     if X is not None and not features:  # LIBSVM text
         label = "label"
-    if X is not None and settings.use:
-        raise InputError("--use picks a table's columns, not those of --features or LIBSVM; leave it out")
+        if settings.use:
+            raise InputError("--use picks a table's columns, not those of LIBSVM text; leave it out")
     if sheet.is_grid and not (first and set(sheet.header) & set(first.header)):
         check_header(sheet, label or "label")
     target = _label_column(sheet, label, settings, optional=first is not None)
@@ -125,24 +128,31 @@ def _read(path: Path, features: Path | None, settings: Settings, first: Schema |
     labels, spellings = read_labels(sheet, target, listed_classes, known, settings.unlabelled, settings.skip)
 
     others = [column for column in sheet.users_columns if column != target]
-    if X is None:
+    if X is not None and features:  # A row number shows a sort even if --use leaves it out.
+        stated = _column_roles(sheet, target, replace(settings, use=[]), optional=first is not None)
+        X = _in_sheet_order(sheet, X, features, [i for i in others if stated.get(i) != "ignore"])
+    if X is None or (first.encoder if first else settings.use):
+        table = sheet if X is None else _with_features(sheet, X)
         if first and first.encoder:
-            encoded = first.encoder.apply(sheet)
+            encoded = first.encoder.apply(table)
         else:
-            encoded = fit(sheet, others, roles, np.array([each is None for each in labels]), settings.decimal)
+            columns = [*others, *range(len(sheet.header), len(table.header))]
+            unlabelled = np.array([each is None for each in labels])
+            encoded = fit(table, columns, roles, unlabelled, settings.decimal)
         _check_short_rows(sheet, encoded.encoder)
         id_columns = [i for i in others if encoded.left_out.get(sheet.titles[i]) in (IDENTIFIER, ROW_NUMBER)]
     else:
+        encoded = Encoded(X)
         not_ignored = [column for column in others if roles.get(column) != "ignore"]
-        encoded = Encoded(_in_sheet_order(sheet, X, features, not_ignored) if features else X)
         id_columns = [column for column in not_ignored if roles.get(column) == "id"] or not_ignored
-    notes = [f"Features: {encoded.X.shape[1]}, in {features}."] if features else encoded.notes
+    id_columns = [column for column in id_columns if not vector_length(sheet, column)]
+    width = None if X is None else X.shape[1]
+    notes = [f"Features: {width}, in {features}.", *encoded.notes] if features else encoded.notes
     if target is not None:
         notes += unlabelled_notes(sheet.cells(target), labels, settings.unlabelled)
     elif not first:
         notes.append(f"There is no column {label or 'label'!r} yet; the table that refal writes gets one.")
     label_column = unescape_cell(label or "label") if target is None else sheet.titles[target]
-    width = None if X is None else X.shape[1]
     schema = sheet.name, sheet.header, settings, label_column, spellings, encoded.encoder, width, index_base
     identifiers = {sheet.titles[i]: list(map(unescape_cell, sheet.cells(i))) for i in id_columns}
     notes += sheet.notes
@@ -163,7 +173,8 @@ def _read_files(
     libsvm = source is not None and is_libsvm(source)
     if first and (first.width is None) == (libsvm or features is not None):
         kind = "named columns" if first.width is None else "LIBSVM text or a file of their own"
-        raise InputError(f"{name} must have its features in {kind}, as {first.name} has")
+        remedy = "give no file of features" if first.width is None else "give that file with --features"
+        raise InputError(f"{name} must have its features in {kind}, as {first.name} has; {remedy}")
     if libsvm and features:
         raise InputError(f"{name} is LIBSVM text, which has its own features; leave out --features")
     width = first.width if first else None
@@ -194,6 +205,13 @@ def _read_files(
     return sheet, X, base
 
 
+def _with_features(sheet: Sheet, X: Matrix) -> Sheet:
+    """Return the sheet with the rows of X as a last column."""
+    check_size("--features", X.shape[0] * X.shape[1], MOST_NUMBERS, "numbers beside --use")
+    vectors = np.fromiter(dense(X), object, sheet.size)
+    return replace(sheet, header=[*sheet.header, FEATURES_COLUMN], columns=[*sheet.columns, vectors])
+
+
 def split_names(typed: str) -> list[str]:
     """Split an option's value at its commas. A name with a comma in it is quoted."""
     cells = next(csv.reader([typed.replace("\n", " ").replace("\r", " ")], skipinitialspace=True), [])
@@ -215,7 +233,8 @@ def _label_column(sheet: Sheet, given: str | None, settings: Settings, *, option
         if (likely := likely_labels(sheet, name)) is not None:
             remedy = "If there are no labels yet, add an empty column, or give --label label"
             raise InputError(f"{problem}. {likely!r} looks like the labels. {remedy}")
-    check_no_later_header(sheet, normalize_text(name))
+    if sheet.is_grid:
+        check_no_later_header(sheet, normalize_text(name))
     return None
 
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from ..errors import InputError
 from ..tables.table import MOST_NUMBERS, Column, check_size
+from ..tables.vectors import usual_length
 from .sheet import Sheet
 from .source import MOST_COLUMNS, MOST_ROWS, Source, needing, text_lines
 
@@ -131,8 +132,9 @@ def _as_sheet(name: str, rows: dict[int, dict[str, Any]]) -> Sheet:
     check_size(name, len(header), MOST_COLUMNS, "columns")
     check_size(name, len(rows) * len(header), MOST_NUMBERS, "cells")
     values = [[row.get(key) for row in rows.values()] for key in header]
-    roles = {column: "ignore" for column, cells in enumerate(values) if any(map(_is_nested, cells))}
-    notes = tuple(f"Column {header[i]!r} holds objects or lists of numbers, and is ignored." for i in roles)
+    nested = [column for column, cells in enumerate(values) if any(map(_is_nested, cells))]
+    roles = {column: "ignore" for column in nested if not usual_length(values[column])}
+    notes = tuple(f"Column {header[i]!r} holds objects or uneven lists, and is ignored." for i in roles)
     columns = list(map(_column, values))
     return Sheet(name, header, columns, len(rows), list(rows), notes=notes, roles=roles, is_grid=False)
 
@@ -140,6 +142,8 @@ def _as_sheet(name: str, rows: dict[int, dict[str, Any]]) -> Sheet:
 def _column(values: list[Any]) -> Column:
     """Whole numbers are left as text: beside a null, an array would round them and spell 1 as 1.0."""
     kinds = set(map(type, values))
+    if kinds <= {list, type(None)} and usual_length(values):
+        return np.fromiter(values, object, len(values))
     if kinds == {bool}:
         return np.array(values)
     if kinds - {int, type(None)} == {float}:

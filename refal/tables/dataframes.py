@@ -24,7 +24,7 @@ from .columns import CATEGORICAL, NUMBERS, TEXT, ColumnStats, Feature, classify
 from .encoder import ROLES, Encoded, Encoder, assign_roles, fit
 from .numbers import MARKS, read_numbers
 from .table import PRINTED_GAPS, Column, Table
-from .vectors import as_vector, usual_length
+from .vectors import as_vector, read_vectors, usual_length
 
 Titled: TypeAlias = list[tuple[Any, Any]]  # (title, column) pairs, in the user's own types.
 
@@ -308,13 +308,15 @@ def _joined_frame(X: Any, first: Encoded, Z: Any) -> Any:
     columns = _columns_like(Z, titles)
     table = _as_table(columns, "Z")
     has_same_header = table.header == list(map(str, titles))
-    used = {feature.name for feature in first.encoder.features} if first.encoder else set()
+    used = {feature.name: feature for feature in first.encoder.features} if first.encoder else {}
     new = {}  # Z's columns, by their position in X. Those that were left out may be missing.
     for position, title in enumerate(first.header or map(str, titles)):
         place = position if has_same_header else table.find(str(titles[position]))
         if place is None:
             if title in used or not first.header:
                 raise InputError(f"Z has no column {title!r}. Give it every column that is used in X.")
+        elif title in used and used[title].length:
+            new[position] = list(read_vectors(table, place, used[title].length))
         elif isinstance(Z, type(X)):
             new[position] = columns[place][1]
         elif isinstance(table.columns[place], np.ndarray):

@@ -57,10 +57,8 @@ def read_vectors(table: Table, column: int, length: int) -> Array:
     for row, vector in enumerate(map(as_vector, table.cells(column) if isinstance(values, list) else values)):
         if len(vector) != length:
             problem = f"the vector has {len(vector)} numbers" if len(vector) else "there is no vector"
-            remedy = f"give every row {length} numbers from the same model, or leave the column out with "
-            raise table.refuse(
-                row, column, f"{problem}; {remedy}" + setting("ignore", [table.titles[column]])
-            )
+            problem += f"; give every row {length} numbers from the same model, or leave the column out with "
+            raise table.refuse(row, column, problem + setting("ignore", [table.titles[column]]))
         matrix[row] = vector
     if (is_bad := ~(np.abs(matrix) <= LARGEST).all(axis=1)).any():
         problem = "the vector has a NaN, or an infinite or huge number; compute it again, or remove the row"

@@ -173,13 +173,13 @@ def test_json_lines_have_the_features_of_their_frame():
 
 
 def test_json_lines_come_back_as_csv_with_every_value():
-    first = {"x": 0.5, "id": 2**62 + 1, "label": 1, "tags": ["a", "b"], "vector": [0.5, 1], "by": {"é": 1}}
+    first = {"x": 0.5, "id": 2**62 + 1, "label": 1, "tags": ["a", "b"], "box": [[0.5, 1]], "by": {"é": 1}}
     table = table_of(json_lines([first, {"x": 2.5, "label": 0, "tags": "cut \ud83d\0"}, {"x": 1.5}]))
-    assert [table.encoder.left_out[name] for name in ("vector", "by")] == ["ignored", "ignored"]
+    assert [table.encoder.left_out[name] for name in ("box", "by")] == ["ignored", "ignored"]
     write_table(table, {}, Path("out.csv"))
     assert list(csv.reader(Path("out.csv").read_text("utf-8").splitlines())) == [
         list(first),
-        ["0.5", "4611686018427387905", "1", "a; b", "[0.5, 1]", '{"é": 1}'],
+        ["0.5", "4611686018427387905", "1", "a; b", "[[0.5, 1]]", '{"é": 1}'],
         ["2.5", "", "0", "cut \ufffd\ufffd", "", ""],
         ["1.5", "", "", "", "", ""],
     ]

@@ -20,7 +20,6 @@ def folder(tmp_path, monkeypatch):
     rows = [[*COLUMNS, "label"], *zip(*COLUMNS.values(), LABELS, strict=True)]
     (tmp_path / "t.csv").write_text("".join(",".join(map(str, row)) + "\n" for row in rows))
     (tmp_path / "few.csv").write_text("c,a\n0.5,2.5\n0.5,-2.5\n")
-    np.save("x.npy", np.eye(30))
 
 
 def test_a_file_gives_these_columns_alone(tmp_path):
@@ -52,7 +51,6 @@ def test_label_shows_them_first(capsys, monkeypatch):
         ("--use a,label", "both --label and --use"),
         ("--use a,b --ignore b", "both --ignore and --use"),
         ("--use a --text note", "'note' is in --text; add it to --use"),
-        ("--use a --features x.npy", "not those of --features"),
     ],
 )
 def test_refusals(options, message, capsys):

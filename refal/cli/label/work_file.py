@@ -19,6 +19,7 @@ from ...files.reader import ROW_COLUMN
 from ...files.source import read_source
 from ...files.writer import row_numbers
 from ...tables.cells import as_text, label_key, normalize_text, unescape_cell
+from ...tables.vectors import vector_length
 
 _RECORD = re.compile(r'[^"\n]*(?:"[^"]*"[^"\n]*)*\n')  # One row of the text that `write_delimited` makes.
 
@@ -146,6 +147,11 @@ def _try_lock(descriptor: int, path: Path) -> bool:
 
 
 def shown_columns(table: Dataset) -> list[int]:
+    """Return the columns that describe a row to a person, which a vector does not."""
+    return [column for column in _describing_columns(table) if not vector_length(table.sheet, column)]
+
+
+def _describing_columns(table: Dataset) -> list[int]:
     """Return the columns that describe a row: all but its label and refal's, which may hold a prediction."""
     label = table.sheet.find(table.label_column)
     return [i for i in range(len(table.sheet.header)) if i != label and not table.sheet.is_ours(i)]
@@ -161,7 +167,7 @@ def match_rows(table: Dataset, work: Sheet) -> list[int]:
 
     columns_by_name = _positions(map(normalize_text, work.header))
     in_file, in_work = [], []
-    for column in shown_columns(table):
+    for column in _describing_columns(table):
         if not (same_name := columns_by_name[normalize_text(sheet.header[column])]):
             raise mismatch(f"it lacks the column {sheet.titles[column]!r}")
         in_file.append(sheet.cells(column))
