@@ -94,10 +94,10 @@ def write_parquet(
     names = [name or f"column {place}" for place, (name, _) in enumerate(columns, 1)]
     arrays = [arrow.array([None if value == "" else value for value in values]) for _, values in columns]
     own = sheet.arrow_table
-    for place, column in enumerate(sheet.users_columns if own is None else ()):
+    for position, column in enumerate(sheet.users_columns if own is None else ()):
         if getattr(vectors := sheet.columns[column], "dtype", None) == "object":
             with suppress(arrow.ArrowException):  # A list may hold a word, and then all stay text.
-                arrays[place] = arrow.array(vectors)
+                arrays[position] = arrow.array(vectors)
     if (place := sheet.find(label)) is not None:
         labels = arrays[sheet.users_columns.index(place)] if own is None else own[place]
         for name, cells in classes.items():

@@ -309,7 +309,7 @@ def _joined_frame(X: Any, first: Encoded, Z: Any) -> Any:
     table = _as_table(columns, "Z")
     has_same_header = table.header == list(map(str, titles))
     used = {feature.name: feature for feature in first.encoder.features} if first.encoder else {}
-    new = {}  # Z's columns, by their position in X. Those that were left out may be missing.
+    new: dict[int, Any] = {}  # Z's columns, by their position in X. Those that were left out may be missing.
     for position, title in enumerate(first.header or map(str, titles)):
         place = position if has_same_header else table.find(str(titles[position]))
         if place is None:
