@@ -15,13 +15,25 @@ from threadpoolctl import threadpool_limits
 
 import refal
 from refal import experiment
+from refal._base.messages import align
 from refal.cli.terminal import progress_line
 from refal.cli.workers import local_processes
 from refal.inputs import check_choice, check_count
 
+from . import savings_vectors
 from .datasets import keel, load
 from .rivals import margin_samplers, with_the_learner_of
-from .savings_report import BATCH, BUDGET, LABELS, Result, Scores, as_markdown, as_text
+from .savings_report import (
+    BATCH,
+    BUDGET,
+    LABELS,
+    Result,
+    Scores,
+    as_markdown,
+    as_text,
+    markdown_section,
+    with_sections,
+)
 
 MOST_ROWS = 2000  # MaxHerding is quadratic in the pool.
 IN_DEPTH = ("penbased", "movement_libras", "wdbc", "saheart")  # These also get the costly comparisons.
@@ -88,6 +100,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.epilog = "example:\n  python -m validation savings --only heart sonar --jobs 2"
     add = parser.add_argument
     add("--data", type=Path, metavar="DIR", help="also run on each other CSV table in this directory")
+    add("--vectors", type=Path, metavar="DIR", help="run instead on its texts NAME.csv and vectors NAME.npy")
     add("--repeats", type=int, default=20, metavar="N", help="paired splits (default: 20)")
     add("--only", nargs="+", metavar="TABLE", help=f"of: {', '.join(TABLES)}, and those of --data")
     add(
@@ -99,7 +112,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add("--strategy", default="fisher", metavar="NAME", help="the one to judge (default: fisher)")
     add("--jobs", type=int, default=1, metavar="N", help="processes; results are the same (default: 1)")
-    add("--write", type=Path, metavar="FILE", help="also write the page, as validation/savings.md is")
+    add("--write", type=Path, metavar="FILE", help="also write these sections of a page, such as savings.md")
 
 
 def run(args: argparse.Namespace) -> int:
@@ -108,6 +121,12 @@ def run(args: argparse.Namespace) -> int:
     if args.write and (args.write.is_dir() or not args.write.parent.is_dir()):
         raise refal.InputError(f"--write {args.write} must name a file in a directory that exists")
     ours, tables = refal.strategy(args.strategy), _tables(args.data)
+    if args.vectors:
+        with threadpool_limits(1), local_processes(args.jobs) as executor:
+            title, method, rows = savings_vectors.section(args.vectors, ours, args.repeats, executor)
+        print(f"{method}\n\n{align(rows)}")
+        _write(args.write, markdown_section(title, method, rows))
+        return 0
     for name in args.only or ():
         check_choice(name, "--only", tables)
     for name in args.in_depth:
@@ -118,10 +137,14 @@ def run(args: argparse.Namespace) -> int:
             _measure(name, tables[name], X, y, ours, args, executor) for name, (X, y) in loaded.items()
         ]
     print(f"{_method(args)}\n\n{as_text(results, ours.name)}")
-    if args.write:
-        page = as_markdown(results, ours.name, f"Written by `{_command(args)}`.\n\n{_method(args)}")
-        args.write.write_text(page, encoding="utf-8")
+    _write(args.write, as_markdown(results, ours.name, f"Written by `{_command(args)}`.\n\n{_method(args)}"))
     return 0
+
+
+def _write(path: Path | None, written: str) -> None:
+    if path:
+        page = path.read_text(encoding="utf-8") if path.exists() else ""
+        path.write_text(with_sections(page, written), encoding="utf-8")
 
 
 def _tables(directory: Path | None) -> dict[str, Table]:

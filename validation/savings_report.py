@@ -1,5 +1,6 @@
 """The figures of `python -m validation savings`, as text and as a page."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
@@ -46,11 +47,21 @@ def as_text(results: Sequence[Result], ours: str) -> str:
 
 
 def as_markdown(results: Sequence[Result], ours: str, introduction: str) -> str:
-    lines = ["# Labels saved", "", introduction]
-    for title, text, (head, *body) in _sections(results, ours):
-        lines += ["", f"## {title}", "", text, ""]
-        lines += [f"| {' | '.join(row)} |" for row in (head, ["---"] * len(head), *body)]
-    return "\n".join(lines) + "\n"
+    sections = [markdown_section(*section) for section in _sections(results, ours)]
+    return "\n".join([f"# Labels saved\n\n{introduction}\n", *sections])
+
+
+def markdown_section(title: str, text: str, rows: Rows) -> str:
+    head, *body = rows
+    table = "".join(f"| {' | '.join(row)} |\n" for row in (head, ["---"] * len(head), *body))
+    return f"## {title}\n\n{text}\n\n{table}"
+
+
+def with_sections(page: str, written: str) -> str:
+    """Return the page with the written introduction and sections in place of its own. Its others stay."""
+    parts = [part.rstrip() for text in (page, written) for part in re.split(r"(?m)^(?=## )", text) if part]
+    by_heading = {part.partition("\n")[0]: part for part in parts}
+    return "\n\n".join(by_heading.values()) + "\n"
 
 
 def _sections(results: Sequence[Result], ours: str) -> Iterator[tuple[str, str, Rows]]:
@@ -94,7 +105,7 @@ def _group_row(group: str, members: Sequence[Result], ours: str) -> list[str]:
         str(len(members)),
         f"{peers.mean():.1f}",
         f"{mine.mean():.1f}",
-        _lead(mine.mean(axis=0), peers.mean(axis=0)),
+        lead(mine.mean(axis=0), peers.mean(axis=0)),
         _labels_to_match(mine.mean(axis=0), peers.mean(axis=0)),
         f"{(mine - peers).mean(axis=(1, 2)).min():+.1f}",
         f"{(mine - svc).mean():+.1f}",
@@ -104,7 +115,7 @@ def _group_row(group: str, members: Sequence[Result], ours: str) -> list[str]:
 def _table_row(result: Result, samplers: Sequence[str], ours: str) -> list[str]:
     mine, peer = result.scores[ours], result.scores[result.peer(ours)]
     means = [f"{result.scores[name].mean():.1f}" for name in (*samplers, ours)]
-    return [result.name, result.size, *means, _lead(mine, peer), _labels_to_match(mine, peer)]
+    return [result.name, result.size, *means, lead(mine, peer), _labels_to_match(mine, peer)]
 
 
 def _in_depth_row(result: Result, ours: str) -> list[str]:
@@ -112,12 +123,12 @@ def _in_depth_row(result: Result, ours: str) -> list[str]:
     rules = [result.scores[ours], *result.other_rules.values()]
     return [
         result.name,
-        *(_lead(curves, result.scores[peer]) for curves in rules),
-        *(_lead(scores[ours], scores[peer]) for scores in result.other_batches.values()),
+        *(lead(curves, result.scores[peer]) for curves in rules),
+        *(lead(scores[ours], scores[peer]) for scores in result.other_batches.values()),
     ]
 
 
-def _lead(curves: Array, peer: Array) -> str:
+def lead(curves: Array, peer: Array) -> str:
     leads = (curves - peer).mean(axis=1)
     return f"{leads.mean():+.1f} ± {float(standard_error(leads)):.1f}"
 

@@ -20,6 +20,7 @@ from ..strategies.default.features import Views
 from ..strategies.default.graph import Graph
 from ..strategies.default.numbers import Numbers, Relevance, RobustScaling
 from ..strategies.default.predictor import Blend, Calibration, Predictor, Scorer
+from ..strategies.default.vectors import Vectors
 from ..strategies.default.words import Words
 from ..tables.columns import Feature
 from ..tables.encoder import Encoder
@@ -301,9 +302,24 @@ WORDS = Record(
         "graph": Nullable(Record(Graph, {"vectors": Dense("text_anchors text_eigenvectors")})),
     },
 )
+VECTORS = Record(
+    Vectors,
+    {
+        "centre": Dense("dimensions"),
+        "unit": FLOAT,
+        "axes": Dense("dimensions vector_components"),
+        "anchors": Dense("vector_anchors vector_components"),
+        "graph": Nullable(Record(Graph, {"vectors": Dense("vector_anchors vector_eigenvectors")})),
+    },
+)
 VIEWS = Record(
     Views,
-    {"plain": Field(INT, attribute="first_word"), "numbers": Nullable(NUMBERS), "words": Nullable(WORDS)},
+    {
+        "plain": Field(INT, attribute="first_word"),
+        "numbers": Nullable(NUMBERS),
+        "words": Nullable(WORDS),
+        "vectors": Field(Nullable(VECTORS), None),
+    },
 )
 RELEVANCE = Record(
     Relevance,
@@ -323,6 +339,9 @@ LINEAR_WEIGHTS = DictOf(
         "leading": Dense("components classes"),
         "whitened": Dense("components classes"),
         "graph": Dense("eigenvectors classes"),
+        "cosine": Dense("dimensions classes"),
+        "main_components": Dense("main_components classes"),
+        "vector_graph": Dense("vector_eigenvectors classes"),
         "words": Dense("words classes"),
         "runs": Dense("runs classes"),
         "topics": Dense("topics classes"),

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from validation.savings_report import LABELS, Result, as_markdown, as_text, labels_to_reach
+from validation.savings_report import LABELS, Result, as_markdown, as_text, labels_to_reach, with_sections
 
 
 @pytest.mark.parametrize(("level", "labels"), [(0, 10), (27.5, 55), (50, 100), (50.1, np.inf)])
@@ -41,3 +41,10 @@ def test_other_rules_and_batch_sizes_are_set_against_the_same_peer():
     deep = result("a", "tuned", 5, 2, other_rules={"random": curves(1)}, other_batches=batches)
     page = as_markdown([result("b", "tuned", 0, 0), deep], "ours", "")
     assert page.endswith("| a | +3.0 ± 1.0 | -1.0 ± 0.0 | +7.0 ± 0.0 |\n")
+
+
+def test_written_sections_replace_their_namesakes_and_leave_the_rest_of_the_page():
+    page = "# Title\n\nabout\n\n## A\n\nold\n\n## B\n\nkept\n"
+    assert with_sections(page, "## A\n\nnew\n") == page.replace("old", "new")
+    assert with_sections(page, "## C\n\nadded\n") == page + "\n## C\n\nadded\n"
+    assert with_sections("", page) == page

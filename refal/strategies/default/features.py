@@ -1,8 +1,8 @@
 """What is learnt from the pool without labels: which rows are duplicates, and the views of its columns.
 
-A view, `Numbers` or `Words`, maps one group of columns to blocks, which are named feature matrices. It has
-`base_kernels` for the strategy `fisher`, and a `likeness` kernel for `find`. A new view needs only a field in
-`Views`, its columns in `Views.present`, and its prior weight in `Features`.
+A view, `Numbers`, `Vectors` or `Words`, maps one group of columns to blocks, which are named feature
+matrices. It has `base_kernels` for the strategy `fisher`, and a `likeness` kernel for `find`. A new view
+needs only a field in `Views`, its columns in `Views.present`, and its prior weight in `Features`.
 """
 
 from collections.abc import Container
@@ -17,13 +17,15 @@ from ..._numerics.rows import row_keys
 from ..pool import Pool
 from .blocks import FeatureBlocks
 from .numbers import Numbers
+from .vectors import Vectors
 from .words import Words
 
 SAMPLE_ROWS = 2000  # The views are learnt from so many rows, which bounds the time on a large pool.
 KEPT_ROWS = 20_000  # The blocks of a pool are cached up to this size, at about 2 kB a row.
 KEPT_ENTRIES = 2**25  # And up to so many entries of X, which take 270 MB.
 TEXT_PRIOR = 1.5  # The text's prior weight is this × √(words and bigrams per row); the numbers' is 1. Tuned.
-COSTLY = "graph", "text_graph", "runs"  # Blocks that are made only if they are wanted.
+VECTOR_PRIOR = 6.0  # The vectors' prior weight, which is that of a text of eight words.
+COSTLY = "graph", "vector_graph", "text_graph", "runs"  # Blocks that are made only if they are wanted.
 
 
 class RowKeys:
@@ -65,16 +67,22 @@ def items_among(pool: Pool, order: Indices) -> tuple[Indices, Indices]:
 
 
 class Views(NamedTuple):
-    """The views of one table. The numbers' columns come first, and the text's begin at `first_word`."""
+    """The views of one table. Its columns are numbers, then vectors, and from `first_word` text."""
 
     first_word: int
     numbers: Numbers | None
     words: Words | None
+    vectors: Vectors | None = None
 
     @property
-    def present(self) -> dict[Numbers | Words, tuple[int, int | None]]:
+    def present(self) -> dict[Numbers | Vectors | Words, tuple[int, int | None]]:
         """The views that the table has, each with the start and end of its columns."""
-        spans = [(self.numbers, 0, self.first_word), (self.words, self.first_word, None)]
+        first_vector = self.first_word - (len(self.vectors.centre) if self.vectors else 0)
+        spans = [
+            (self.numbers, 0, first_vector),
+            (self.vectors, first_vector, self.first_word),
+            (self.words, self.first_word, None),
+        ]
         return {view: (start, end) for view, start, end in spans if view}
 
     def __call__(self, Z: Matrix, wanted: Container[str] = COSTLY) -> FeatureBlocks:
@@ -108,22 +116,26 @@ class Features:
         rows, distinct, _ = pool.once(sample_of)
         sample = X[rows]
         first_word = pool.text.words.start if pool.text else X.shape[1]
-        numbers = words = None
+        first_vector = pool.vectors.start if pool.vectors else first_word
+        numbers = vectors = words = None
         priors = []
-        if first_word:
-            numbers = Numbers(columns_of(sample, 0, first_word), distinct, pool.scale, offered)
+        if first_vector:
+            numbers = Numbers(columns_of(sample, 0, first_vector), distinct, pool.scale, offered)
             priors.append(1.0)
-            if outlier := numbers.scaling.outlier(columns_of(X, 0, first_word)):
+            if outlier := numbers.scaling.outlier(columns_of(X, 0, first_vector)):
                 self.notices = (
                     f"{pool.place(*outlier[:2])} is {outlier[2]:g}, far from the column's other values. It "
                     "counts only as an extreme one. If it stands for a missing value, replace it.",
                 )
+        if pool.vectors:
+            vectors = Vectors(sample[:, pool.vectors], distinct, offered)
+            priors.append(VECTOR_PRIOR)
         if pool.text and first_word < X.shape[1]:
             first_run = pool.text.words.stop - first_word  # Where the character n-grams begin.
             words = Words(columns_of(sample, first_word, None), distinct, first_run, offered)
             # The longer a text, the likelier it is what the labels are about.
             priors.append(TEXT_PRIOR * stored_width(sample[:, pool.text.words]) ** 0.5)
-        self.views = Views(first_word, numbers, words)
+        self.views = Views(first_word, numbers, words, vectors)
         self.priors = np.array(priors)
 
     def of_rows(

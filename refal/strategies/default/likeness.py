@@ -11,7 +11,7 @@ from ..._numerics.arrays import Array, Indices, Mask, stored_width, tiles
 from ...labels import Label
 from ..pool import Pool
 from .blocks import Weights, weighted_sum
-from .features import Features
+from .features import Features, columns_of
 from .least_squares import LeastSquares
 from .model import BlendedLeastSquares, CalibratedFit, Posterior
 from .predictor import Blend, Calibration, Predictor, blended, scorer
@@ -122,7 +122,8 @@ class Likeness(CalibratedFit):
 
 def _features(pool: Pool) -> Features:
     """Return the features without the graphs, which `find` does not use."""
-    return Features(pool, ("runs", "word_topics") if stored_width(pool.X) > LONG_TEXT else ("runs",))
+    is_long = pool.text and stored_width(columns_of(pool.X, pool.text.words.start, None)) > LONG_TEXT
+    return Features(pool, ("runs", "word_topics") if is_long else ("runs",))
 
 
 def _stratified_sample(priority: Array, is_target: Mask, size: int) -> Mask:
