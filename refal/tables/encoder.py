@@ -46,6 +46,7 @@ _HEADINGS = {
     VECTORS: "Vectors",
     TEXT: "Text, by its words and characters",
     "filled": "Empty cells filled with the median",
+    "no_vector": "Missing vectors, read as zeros",
     "words": "Words among numbers, each a feature",
     "strays": "Other words among numbers, read as empty",
     "dashes": "Dashes read as empty",
@@ -266,6 +267,7 @@ def _without_text(
     for column, feature in sorted(features, key=lambda pair: pair[1].kind == VECTORS):
         if feature.kind == VECTORS:
             blocks.append(read_vectors(table, column, feature.length))
+            _note(notes, feature, no_vector=(~blocks[-1].any(axis=1)).sum())
         elif feature.kind == CATEGORIES:
             codes = _codes(table.cells(column), feature)
             _note(notes, feature, unseen=(codes < 0).sum())

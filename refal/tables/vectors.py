@@ -51,15 +51,15 @@ def vector_length(table: Table, column: int) -> int:
 
 
 def read_vectors(table: Table, column: int, length: int) -> Array:
-    """Return a row for each cell, which must have `length` finite numbers."""
+    """Return a row for each cell, which must have `length` finite numbers. One with no vector gets zeros."""
     values = table.columns[column]
-    matrix = np.empty((table.size, length))
+    matrix = np.zeros((table.size, length))
     for row, vector in enumerate(map(as_vector, table.cells(column) if isinstance(values, list) else values)):
-        if len(vector) != length:
-            problem = f"the vector has {len(vector)} numbers" if len(vector) else "there is no vector"
+        if len(vector) not in (0, length):
+            problem = f"the vector has {len(vector)} numbers"
             problem += f"; give every row {length} numbers from the same model, or leave the column out with "
             raise table.refuse(row, column, problem + setting("ignore", [table.titles[column]]))
-        matrix[row] = vector
+        matrix[row, : len(vector)] = vector
     if (is_bad := ~(np.abs(matrix) <= LARGEST).all(axis=1)).any():
         problem = "the vector has a NaN, or an infinite or huge number; compute it again, or remove the row"
         raise table.refuse(int(is_bad.argmax()), column, problem)

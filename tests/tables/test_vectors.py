@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import scipy
 
 from refal import ActiveLearner, InputError, load_model
 from refal.cli import main
@@ -97,7 +98,7 @@ def test_rows_may_be_added_from_another_kind_of_frame(first, second):
 @pytest.mark.parametrize("row", [0, 3])
 @pytest.mark.parametrize(
     ("cell", "problem"),
-    [(None, "no vector"), ([], "no vector"), ([0.5] * 5, "has 5 numbers"), ([np.nan] * 6, "NaN|no vector")],
+    [([0.5] * 5, "has 5 numbers"), ([np.nan] * 6, "NaN")],
 )
 def test_a_faulty_vector_is_refused_with_its_row(row, cell, problem):
     vectors = E.tolist()
@@ -182,3 +183,13 @@ def test_long_vectors_give_no_notice_and_no_ranges():
         learner.predict({"vector": vectors[100:]})
     familiar = learner.model_state().familiar
     assert (len(familiar.columns), familiar.stand_ins.nnz) == (0, 0)
+
+
+@pytest.mark.parametrize("name", ["t.jsonl", "t.parquet"])
+@pytest.mark.parametrize("cell", [None, []])
+def test_a_missing_vector_is_zeros_and_is_counted(name, cell):
+    write_file(name, [cell, *E[1:].tolist()])
+    dataset = read(Path(name), Settings())
+    vectors = scipy.sparse.csr_array(dataset.encoded.X)[:, dataset.encoded.vectors].toarray()
+    assert vectors == pytest.approx(np.vstack([np.zeros(6), E[1:]]))
+    assert "Missing vectors, read as zeros: vector (1)." in dataset.summary
