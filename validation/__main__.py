@@ -21,6 +21,7 @@ COMMANDS = {
     "conventions": "run scikit-learn's estimator checks on SVM and KLR",
     "fuzz": "fit random awkward problems, each of which must be certified or refused",
     "mutate": "put small faults into the mathematics, each of which the tests must notice",
+    "mutant_ports": "judge mutants of the papers' modules as ports, to find the oracle's gaps",
 }
 
 
