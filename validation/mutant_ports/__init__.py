@@ -48,7 +48,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--keep",
         type=Path,
-        help="a folder for the unmutated replies and the verdicts; a second run tries only gaps and new mutants",
+        help="a folder for replies and verdicts, so that a second run tries only gaps and new mutants",
     )
     parser.add_argument("--survivors", type=Path, help="write the mutants that were not caught to this file")
 
@@ -117,7 +117,9 @@ def _verdicts(args: argparse.Namespace, folder: Path) -> dict[str, str]:
     floats = {quantity for trial in checks + real for quantity in trial.sizes} | {""}
     every = [fault for name in args.only for fault in faults(name, TREES[name]) if fault.quantity in floats]
     chosen = sorted(every, key=lambda fault: _digest(f"{args.seed} {fault.name}"))[: args.sample]
-    print(f"{len(chosen)} of {len(every)} mutants, {len(checks)} cases, {len(real)} real requests", flush=True)
+    print(
+        f"{len(chosen)} of {len(every)} mutants, {len(checks)} cases, {len(real)} real requests", flush=True
+    )
     log = folder / "verdicts.jsonl"
     log.touch()
     earlier = [json.loads(line) for line in log.read_text("utf-8").splitlines()]

@@ -1,6 +1,7 @@
 """The mutants of a module: those of `validation.mutate`, and distortions of each quantity."""
 
 import ast
+import copy
 from collections import Counter
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -110,8 +111,9 @@ def _wrapped(module: str, tree: ast.Module) -> Iterator[Mutant]:
             name = f"{module}.{scope}: {target}"
             seen[name] += 1
             name = name if seen[name] == 1 else f"{name} #{seen[name]}"
-            call = ast.Call(ast.Name(HOOK, ast.Load()), [ast.Constant(name), node.value], [])
-            yield Mutant(name, lines, node, type(node)(**vars(node) | {"value": call}))
+            change = copy.copy(node)
+            change.value = ast.Call(ast.Name(HOOK, ast.Load()), [ast.Constant(name), node.value], [])
+            yield Mutant(name, lines, node, change)
 
 
 def _is_check(node: ast.stmt) -> bool:

@@ -58,7 +58,9 @@ def _compiled(module: str) -> CodeType:
 class Port:
     """Answers requests, whose lists are given as arrays. `trees` replace the source of some modules."""
 
-    def __init__(self, trees: Mapping[str, ast.Module], hook: Callable[[str, Any], Any] | None = None) -> None:
+    def __init__(
+        self, trees: Mapping[str, ast.Module], hook: Callable[[str, Any], Any] | None = None
+    ) -> None:
         self.modules: dict[str, Any] = {}
         for name in MODULES:
             module = ModuleType(f"refal.{name}")

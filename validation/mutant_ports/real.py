@@ -53,7 +53,9 @@ def _settings(name: str, random: np.random.Generator, X: Array, usual: Message) 
         return message(K=K, penalty=size * log_uniform(random, 1e-10, 10))
     C = log_uniform(random, 1e-3, 1e3) / size
     fields = message(K=K, C=C)
-    fields |= {key: C * log_uniform(random, 1e-4, 10) for key in ("hint_cost", "unlabeled_cost") if key in usual}
+    fields |= {
+        key: C * log_uniform(random, 1e-4, 10) for key in ("hint_cost", "unlabeled_cost") if key in usual
+    }
     if "epsilon" in usual:
         fields["epsilon"] = log_uniform(random, 1e-5, 1)
     if name == "alhs":

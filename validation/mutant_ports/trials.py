@@ -93,6 +93,7 @@ class Recorder:
     """Makes trials, by running the unmutated port once as it is and once under observation."""
 
     def __init__(self) -> None:
+        self._values: dict[str, list[Any]] = defaultdict(list)
         self.plain = Port({})
         self.observed = Port({name: instrumented(name, source(name)) for name in MODULES}, self._note_value)
 
@@ -108,7 +109,7 @@ class Recorder:
             return None
         if trial.judge(trial.reply) != "pass":
             return None
-        self._values: dict[str, list[Any]] = defaultdict(list)
+        self._values.clear()
         tracer = sys.gettrace()
         sys.settrace(self._note_line)
         try:
