@@ -8,6 +8,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from .base import Case, Operation, Profile, on_rows, row_count
+from .problems import gram, log_uniform, noisy_table
 from .protocol import Message, message
 
 SEEKS = "an absolute threshold, a floor, a cap or an overflow"
@@ -40,6 +41,7 @@ KERNEL: list[Sweep] = [
     ({"gamma": 1}, -16, 8),
     ({"gamma": -2, "X": 1, "Z": 1}, -32, 32),
     ({"coef0": 1}, -16, 16),
+    ({"coef0": 1, "gamma": 1}, -16, 16),
 ]
 POOL: list[Sweep] = [({"ridge": 1}, -8, 8), ({"w": 1, "ridge": 1}, -64, 16), ({"w[::2]": 1}, -32, 0)]
 TRACE: list[Sweep] = [*POOL, ({"Z": 1, "ridge": 2}, -16, 16)]
@@ -64,8 +66,19 @@ SWEEPS: dict[str, dict[str, list[Sweep]]] = {
     "iwal": {
         "small-c0": [({"c0": 1}, -32, 4), ({"c0": 1, "draws": 1}, -12, 0)],
         "on-the-cut": [({"X": 1, "cuts": 1}, -96, 96)],
+        "noisy": [({"X": 1, "cuts": 1}, -12, 12)],
     },
 } | dict.fromkeys(["fit_svm", "fit_hintsvm", "fit_tsvm", "fit_klr"], FIT)
+
+# Some bugs show only where several settings are small at once, on a K that is nearly singular or diagonal.
+MIXED_CASES = {"svm": 12, "hintsvm": 24, "alhs": 48, "tsvm": 6, "hinttsvm": 6, "klr": 96}
+MIXED: list[Sweep] = [
+    ({"C": 1, "hint_cost": 1, "unlabeled_cost": 1}, -7, -2),
+    ({"hint_cost": 1}, -3, 0),
+    ({"epsilon": 1}, -6, 0),
+    ({"penalty": 1}, -7, -2),
+    ({"K": 1, "C": -1, "hint_cost": -1, "unlabeled_cost": -1, "penalty": 1}, -10, 10),
+]
 
 
 def derived_cases(operation: Operation) -> Iterator[Case]:
@@ -80,6 +93,23 @@ def derived_cases(operation: Operation) -> Iterator[Case]:
             for decade in (sign * size for sign in (-1, 1) for size in DECADES):
                 if least <= decade <= greatest and next(iter(powers)).removesuffix("[::2]") in request:
                     yield scaled(name, request, powers, decade)
+    yield from mixed_cases(operation)
+
+
+def mixed_cases(operation: Operation) -> Iterator[Case]:
+    """Yield cases on tables whose columns differ in scale, with γ and all `MIXED` sweeps drawn at once."""
+    random = np.random.default_rng([3, *operation.name.encode()])
+    for number in range(1, MIXED_CASES.get(operation.name, 0) + 1):
+        X, y = noisy_table(random, 24, int(random.integers(3, 15)))
+        X = (X + 3) * np.geomspace(1e-4, 1, X.shape[1])
+        K = gram(X, None if number % 4 == 0 else log_uniform(random, 1e-3, 1e3))
+        request = operation.on_table(random, X, y) | message(K=K)
+        if "labelled" in request:  # With few labels, it is the hints that set the bias.
+            request["labelled"] = [0, 1]
+        case = Case(f"mixed-{number}", SEEKS, request)
+        for powers, least, greatest in MIXED:
+            case = scaled(case.name, case.request, powers, int(random.integers(least, greatest + 1)))
+        yield case
 
 
 def negated(request: Message) -> Message:
