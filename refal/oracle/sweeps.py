@@ -58,7 +58,7 @@ SWEEPS: dict[str, dict[str, list[Sweep]]] = {
     "alhs": {"decay": COSTS},
     "tsvm": {"misled": COSTS},
     "hinttsvm": {"wide-tube": COSTS},
-    "klr": {"strong-penalty": PENALTY},
+    "klr": dict.fromkeys(["strong-penalty", "two-points", "no-intercept", "singular"], PENALTY),
     "fisher_trace": {"part-of-a-batch": TRACE},
     "fisher_surrogate": {"long-rows": SURROGATE},
     "greedy_surrogate": {"wide": SURROGATE},
@@ -71,11 +71,11 @@ SWEEPS: dict[str, dict[str, list[Sweep]]] = {
 } | dict.fromkeys(["fit_svm", "fit_hintsvm", "fit_tsvm", "fit_klr"], FIT)
 
 # Some bugs show only where several settings are small at once, on a K that is nearly singular or diagonal.
-MIXED_CASES = {"svm": 12, "hintsvm": 24, "alhs": 48, "tsvm": 6, "hinttsvm": 6, "klr": 96}
+MIXED_CASES = {"svm": 12, "hintsvm": 24, "alhs": 96, "tsvm": 6, "hinttsvm": 6, "klr": 96}
 MIXED: list[Sweep] = [
-    ({"C": 1, "hint_cost": 1, "unlabeled_cost": 1}, -7, -2),
+    ({"C": 1, "hint_cost": 1, "unlabeled_cost": 1, "epsilon": 1}, -7, -2),
     ({"hint_cost": 1}, -3, 0),
-    ({"epsilon": 1}, -6, 0),
+    ({"epsilon": 1}, -1, 2),
     ({"penalty": 1}, -7, -2),
     ({"K": 1, "C": -1, "hint_cost": -1, "unlabeled_cost": -1, "penalty": 1}, -10, 10),
 ]
@@ -103,7 +103,9 @@ def mixed_cases(operation: Operation) -> Iterator[Case]:
         X, y = noisy_table(random, 24, int(random.integers(3, 15)))
         X = (X + 3) * np.geomspace(1e-4, 1, X.shape[1])
         K = gram(X, None if number % 4 == 0 else log_uniform(random, 1e-3, 1e3))
-        request = operation.on_table(random, X, y) | message(K=K)
+        request = operation.on_table(random, X, y)
+        ridge = 1e-3 if "C" in request else 0  # Textbook SMO can crawl where K is singular.
+        request |= message(K=K + ridge * np.eye(len(K)))
         if "labelled" in request:  # With few labels, it is the hints that set the bias.
             request["labelled"] = [0, 1]
         case = Case(f"mixed-{number}", SEEKS, request)

@@ -48,7 +48,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--keep",
         type=Path,
-        help="a folder for replies and verdicts, so that a second run tries only gaps and new mutants",
+        help="a folder for replies and verdicts, so that a second run tries only the open mutants",
     )
     parser.add_argument("--survivors", type=Path, help="write the mutants that were not caught to this file")
 
@@ -126,7 +126,7 @@ def _verdicts(args: argparse.Namespace, folder: Path) -> dict[str, str]:
     verdicts = {name: verdict for name, verdict, _ in earlier}
     kills = Counter(case for _, _, case in earlier)
     for fault in chosen:
-        if verdicts.get(fault.name, GAP) == GAP:
+        if verdicts.get(fault.name, GAP) in (GAP, UNDECIDED):
             verdicts[fault.name], case = judge(fault, checks, real, kills)
             with log.open("a", encoding="utf-8") as file:
                 print(json.dumps([fault.name, verdicts[fault.name], case]), file=file)

@@ -87,11 +87,14 @@ class KLROperation(ModelOperation):
         limit = profile.tolerance / 2 + longest * rounding / 4  # σ′ ≤ ¼.
         misses = np.abs(reply.array("probabilities", len(y)) - scipy.special.expit(f))
         bias_gradient = Check("gradient in the bias", abs(float(e.sum())), limit)
+        # A model that has diverged widens the limits above. Its objective is far over ln 2, that of f = 0.
+        objective = np.average(np.logaddexp(0, -y * f), weights=weights) + penalty * coef @ (f - bias)
         checks = [
             bias_gradient if fit_intercept else Check("no intercept", abs(bias), 0.0),
             worst("gradient along a row", np.abs(K @ r) / longest, limit),
             Check("gradient norm", norm, limit),
             worst("probability", misses, profile.tolerance + rounding),
+            Check("objective", float(objective), 1 + rounding * (1 + penalty * float(np.abs(coef).sum()))),
         ]
         # The penalty gives a curvature of 2λ, so a gradient at the limit can leave w this far off.
         doubt = max(limit / (2 * penalty) / (1 + _norm(K, coef)), rounding)
