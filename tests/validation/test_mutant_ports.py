@@ -8,10 +8,11 @@ import numpy as np
 import pytest
 
 from refal.oracle.base import Case
+from refal.oracle.cases import swept_cases
 from refal.oracle.protocol import message
 from validation import mutant_ports
 from validation.mutant_ports.faults import DISTORTIONS, faults
-from validation.mutant_ports.trials import Recorder
+from validation.mutant_ports.trials import Recorder, Trial
 
 pytestmark = pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="needs a timer of CPU time")
 
@@ -49,3 +50,25 @@ def test_a_mutant_has_no_certificate_to_stop_its_wrong_answer():
     reply = trial.ask(mutant_ports.Port({"smo": tree}, floor.hook))
     assert (trial.reply["coef"], reply["coef"]) == ([1e-6, -1e-6], [1e-4, -1e-4])
     assert trial.judge(reply) == "fail"
+
+
+@pytest.mark.parametrize(
+    ("module", "name", "operation", "prefix"),
+    [
+        ("smo", "snap_to_bounds: return #2 => threshold 1e-8", "alhs", "mixed"),
+        ("klr", "plain_solve: L = => floor 1e-8", "klr", "mixed"),
+        ("klr", "_newton: g + bias => g - bias", "klr", "strong-penalty"),
+        ("klr", "_newton: move = => threshold 1e-4", "klr", ("two-points", "no-intercept", "singular")),
+        ("plain_kernels", "polynomial: return => floor 1e-8", "kernel", "poly, coef0"),
+        ("iwal.stream", "Stream.tell: self._X, self._y, self._weights = => floor 1e-4", "iwal", "noisy"),
+    ],
+)
+def test_a_mutant_fails_the_cases_that_are_there_for_it(module, name, operation, prefix):
+    found = fault(module, name)
+    port = mutant_ports.Port(
+        {module: mutant_ports.mutated(mutant_ports.TREES[module], found.mutant)}, found.hook
+    )
+    trials = (Trial(operation, case) for case in swept_cases(operation) if case.name.startswith(prefix))
+    assert any(
+        trial.outcome(port) == "fail" and trial.outcome(mutant_ports.Port({})) == "pass" for trial in trials
+    )
