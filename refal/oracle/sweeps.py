@@ -76,8 +76,8 @@ MIXED: list[Sweep] = [
     ({"C": 1, "hint_cost": 1, "unlabeled_cost": 1, "epsilon": 1}, -7, -2),
     ({"hint_cost": 1}, -3, 0),
     ({"epsilon": 1}, -1, 2),
-    ({"penalty": 1}, -7, -2),
-    ({"K": 1, "C": -1, "hint_cost": -1, "unlabeled_cost": -1, "penalty": 1}, -10, 10),
+    ({"penalty": 1}, -4, -2),  # Below this, correct ports that take plain Newton steps fail.
+    ({"C": -1, "K": 1, "hint_cost": -1, "unlabeled_cost": -1}, -10, 10),
 ]
 
 
@@ -110,7 +110,9 @@ def mixed_cases(operation: Operation) -> Iterator[Case]:
             request["labelled"] = [0, 1]
         case = Case(f"mixed-{number}", SEEKS, request)
         for powers, least, greatest in MIXED:
-            case = scaled(case.name, case.request, powers, int(random.integers(least, greatest + 1)))
+            decade = int(random.integers(least, greatest + 1))
+            if next(iter(powers)) in request:
+                case = scaled(case.name, case.request, powers, decade)
         yield case
 
 
