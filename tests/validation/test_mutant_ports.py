@@ -56,7 +56,7 @@ def test_a_mutant_has_no_certificate_to_stop_its_wrong_answer():
     ("module", "name", "operation", "prefix"),
     [
         ("smo", "snap_to_bounds: return #2 => threshold 1e-8", "alhs", "mixed"),
-        ("klr", "plain_solve: L = => floor 1e-8", "klr", "mixed"),
+        ("klr", "_newton: g_next - g => g_next + g", "klr", "mixed"),
         ("klr", "_newton: g + bias => g - bias", "klr", "strong-penalty"),
         ("klr", "_newton: move = => threshold 1e-4", "klr", ("two-points", "no-intercept", "singular")),
         ("plain_kernels", "polynomial: return => floor 1e-8", "kernel", "poly, coef0"),
@@ -68,7 +68,9 @@ def test_a_mutant_fails_the_cases_that_are_there_for_it(module, name, operation,
     port = mutant_ports.Port(
         {module: mutant_ports.mutated(mutant_ports.TREES[module], found.mutant)}, found.hook
     )
-    trials = (Trial(operation, case) for case in swept_cases(operation) if case.name.startswith(prefix))
+    trials = (
+        Trial(operation, case, seconds=0.1) for case in swept_cases(operation) if case.name.startswith(prefix)
+    )
     assert any(
         trial.outcome(port) == "fail" and trial.outcome(mutant_ports.Port({})) == "pass" for trial in trials
     )
