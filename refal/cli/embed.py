@@ -20,7 +20,10 @@ from .images import Images
 from .table_options import add_table_arguments, table_settings
 from .terminal import progress_line, say
 
-MODELS = {"text": "ibm-granite/granite-embedding-107m-multilingual", "image": "facebook/dinov2-small"}
+MODELS = {
+    "text": "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
+    "image": "facebook/dinov2-small",
+}
 ROWS_AT_ONCE = 128
 
 
@@ -83,6 +86,7 @@ def _load(name: str, kind: str) -> Any:
     from sentence_transformers import SentenceTransformer
 
     say(f"Loading {name}.")
+    # A model's settings could name an attention kernel, which is code on the hub.
     options = {"weights_only": True, "attn_implementation": None, "dtype": "float32"}
     try:
         model = SentenceTransformer(name, trust_remote_code=False, model_kwargs=options)
