@@ -38,7 +38,7 @@ FIRST_CASES = 8  # So many of the oracle's cases are tried before the real table
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.epilog = "example:\n  python -m validation mutant_ports --only klr --keep /tmp/mutants"
+    parser.epilog = "example:\n  python -m validation mutant_ports --only klr --keep mutants"
     parser.add_argument("--only", nargs="+", choices=MODULES, default=MODULES, help="the modules to mutate")
     parser.add_argument("--sample", type=int, help="try only so many mutants, chosen by the seed")
     parser.add_argument("--seed", type=int, default=0, help="fixes the sample and the oracle's random cases")
