@@ -31,8 +31,8 @@ def test_a_two_class_estimator_lists_a_stray_label(kind):
 
 
 @each_estimator
-def test_an_estimator_pairs_rows_and_labels_by_position(kind):
-    index = np.random.default_rng(1).permutation(40)
+def test_an_estimator_pairs_rows_and_labels_of_unrelated_indexes_by_position(kind):
+    index = 100 + np.random.default_rng(1).permutation(40)
     model = kind().fit(pd.DataFrame(X, index), pd.Series(T))
     close(model.decision_function(X), kind().fit(X, T).decision_function(X), 0)
 

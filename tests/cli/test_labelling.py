@@ -256,14 +256,18 @@ def test_the_tutorials_five_rounds_learn_a_real_table(refal):
         assert (result["refal_predicted"] == result["case"].map(truth)).mean() > 0.93
 
 
-def test_the_tutorials_embeddings_survive_sorting(refal):
+def test_embeddings_survive_sorting(refal):
     kinds = np.arange(90) % 3
     np.save(
         "embeddings.npy", np.eye(3).repeat(8, 1)[kinds] + np.random.default_rng(0).normal(0, 0.2, (90, 24))
     )
     truth = {f"{row}.jpg": ("cat", "dog", "owl")[kind] for row, kind in enumerate(kinds)}
     pd.DataFrame({"photo": list(truth), "animal": ""}).to_csv("photos.csv", index=False)
-    follow(refal, pages.blocks(TUTORIAL, "sh")[4:5], "photo", "animal", truth)
+    options = "--label animal --features embeddings.npy --output"
+    commands = (
+        f"refal suggest photos.csv {options} sorted.csv\nrefal predict sorted.csv {options} animals.csv"
+    )
+    follow(refal, commands, "photo", "animal", truth)
     result = pd.read_csv("animals.csv")
     assert dict(zip(result["photo"], result["refal_predicted"], strict=True)) == truth
 
@@ -296,7 +300,7 @@ def test_the_screening_job_finds_the_rare_papers(refal, monkeypatch):
     truth = np.where(themes[kept] == "sea", "yes", "no")
     papers = pd.DataFrame({"title": "A study of things", "abstract": column, "relevant": ""})
     papers.iloc[kept].to_csv("papers.csv", index=False)
-    (command,) = pages.blocks(TUTORIAL, "sh")[5:]
+    (command,) = [block for block in pages.blocks(TUTORIAL, "sh") if "papers.csv" in block]
     piping(monkeypatch, refal, command, "screened.csv", truth, 20)
     assert (pd.read_csv("screened.csv")["relevant"] == "yes").sum() == (truth == "yes").sum() > 4
 
