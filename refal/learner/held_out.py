@@ -18,11 +18,13 @@ from ..labels import winners
 from ..multiclass import per_class
 from ..strategies import Model, Pool
 from ..strategies.default.features import items_among
+from ..strategies.default.model import BlendedLeastSquares
 from ..ties import lowest_first
 
 FOLDS = 5
 SAMPLED_ROWS = 2000  # More would hardly narrow the range of the accuracy.
 HELD_OUT_ROWS = 400  # Likewise.
+KERNEL_KEPT = 5000  # With more labels, the default model keeps its kernel when a fold is left out.
 ITEMS_TO_JUDGE = 3  # With fewer, a class's held-out results are mostly noise.
 
 LOG_ODDS_PER_F = {"SVM": 3.0, "KLR": 0.75}  # The prior median of the slope, by kind of model; else 1.
@@ -101,8 +103,12 @@ class WithoutFold:
         """Return the scores of that fold, and the predicted classes of the pool's sample."""
         items = items_of(pool)
         positions = np.flatnonzero(items.fold == self.fold)
-        part = _with_labels(pool, items.fold != self.fold)
-        scores = self.model.scores_on_rows(part, np.concatenate([pool.labelled[positions], items.sample]))
+        rows = np.concatenate([pool.labelled[positions], items.sample])
+        if self.model == BlendedLeastSquares() and len(pool.labels) > KERNEL_KEPT:
+            part, scores = pool, pool.fitted(BlendedLeastSquares()).on_rows_without(positions, rows)
+        else:
+            part = _with_labels(pool, items.fold != self.fold)
+            scores = self.model.scores_on_rows(part, rows)
 
         # A class of one item is missing from one fold's model, and gets the lowest score there.
         present = np.array([pool.classes.index(label) for label in part.classes])

@@ -120,6 +120,12 @@ class Posterior(CalibratedFit):
         """The log-odds of each labelled row, in the order told, from the labels of the other items."""
         return self.predictor.calibration(self.solution.held_out)[self._item_of]
 
+    def on_rows_without(self, positions: Indices, rows: Indices) -> Array:
+        """Return the log-odds of rows without some of `pool.labelled`, under the same kernel and ridge."""
+        coef = self.solution.coef_without(np.unique(self._item_of[positions]))
+        predictor = self.predictor._replace(scorer=scorer(self.blend, self.blocks, coef, coef.sum(axis=0)))
+        return predictor.on(len(rows), lambda tile: self.blocks_of(rows[tile]))
+
 
 def _labelled_items(pool: Pool, priority: Array) -> tuple[Indices, Indices, Array]:
     """Return a row for each item, by rising priority; each label's item; and the items' mean labels."""

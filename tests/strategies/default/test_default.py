@@ -562,3 +562,27 @@ def test_too_many_labels_are_refused(monkeypatch):
         refal.ActiveLearner(X, partly(y, 11)).ask()
     learner = refal.ActiveLearner(X, partly(y, 10))
     assert (len(learner.ask().rows), learner.fits) == (1, 1)
+
+
+@pytest.mark.parametrize("size", [12, 700])
+def test_the_fit_without_some_rows_is_a_direct_solve_and_leaves_the_factor_as_it_was(size):
+    rng = np.random.default_rng(size)
+    X, T, ridge = rng.normal(size=(size, 30)), rng.normal(size=(size, 3)), rng.uniform(0.1, 1, size)
+    A = X @ X.T + np.diag(ridge)
+    fit = LeastSquares(X @ X.T, T, ridge)
+    close(fit.held_out, T - np.linalg.solve(A, T) / np.linalg.inv(A).diagonal()[:, None], 1e-8)
+    for rows in np.arange(1, size, 5), np.array([size - 1]):
+        kept, expected = np.setdiff1d(np.arange(size), rows), np.zeros_like(T)
+        expected[kept] = np.linalg.solve(A[np.ix_(kept, kept)], T[kept])
+        close(fit.coef_without(rows), expected, 1e-8)
+    close(np.tril(fit.factor), np.linalg.cholesky(A), 1e-9)
+
+
+def test_many_labels_are_assessed_from_one_fit(monkeypatch):
+    X = np.random.default_rng(0).normal(size=(2400, 2))
+    y = (X[:, 0] > 0).tolist()[:2100] + [None] * 300
+    fits = []
+    monkeypatch.setattr("refal.learner.held_out.KERNEL_KEPT", 2000)
+    monkeypatch.setattr(model, "LeastSquares", lambda *given: fits.append(1) or LeastSquares(*given))
+    assert refal.ActiveLearner(X, y).assess().changed < 0.02
+    assert len(fits) == 1
