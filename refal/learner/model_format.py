@@ -296,6 +296,7 @@ WORDS = Record(
     Words,
     {
         "first_run": INT,
+        "common": Field(Dense("topic_terms", "<i8"), None),
         "axes": Dense("topic_terms topics"),
         "centre": Dense("topics"),
         "anchors": Dense("text_anchors topics"),

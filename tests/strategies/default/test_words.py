@@ -7,7 +7,7 @@ from scipy import sparse
 
 import refal
 from refal._numerics.rows import dots
-from refal.strategies.default import features, likeness
+from refal.strategies.default import features
 from tests.reference import close
 from tests.strategies.default.test_default import literal_graph
 
@@ -28,11 +28,12 @@ def taught(X, y, labels=30, **settings):
     return learner, learner._pool.fitted(learner.strategy.learner)
 
 
-def literal_parts(pool, word_topics=False):
+def literal_parts(pool, topic_terms=None):
     X = pool.X.toarray()
     words, runs, both = X[:, pool.text.words], X[:, pool.text.runs], X[:, pool.text.words.start :]
     parts = {"words": words @ words.T, "runs": runs @ runs.T}
-    terms = words if word_topics else both
+    commonest = sorted(range(both.shape[1]), key=lambda term: -sum(both[:, term] ** 2))
+    terms = both[:, commonest[:topic_terms]]
     U, S, _ = np.linalg.svd(terms - terms.mean(axis=0), full_matrices=False)
     for name, count in (("topics", 100), ("main_topics", 20)):
         components = (U * S)[:, :count] / np.linalg.norm((U * S)[:, :count], axis=1, keepdims=True)
@@ -55,15 +56,26 @@ def test_each_base_kernel_of_a_text_is_its_formula():
     close(fit.blend.mixtures(blocks, blocks, weights), 1 + np.array(expected), 1e-7)
 
 
-@pytest.mark.parametrize("long", [600, 10])
-def test_find_goes_by_words_runs_and_topics(long, monkeypatch, tmp_path):
-    monkeypatch.setattr(likeness, "LONG_TEXT", long)
+@pytest.mark.parametrize("topic_terms", [10_000, 150])
+def test_find_goes_by_words_runs_and_topics(topic_terms, monkeypatch, tmp_path):
+    monkeypatch.setattr("refal.strategies.default.words.TOPIC_TERMS", topic_terms)
     column, y = texts(60, 0)
     learner, fit = taught(column, y, strategy=refal.strategy("find", target="sea"))
-    parts = literal_parts(learner._pool, word_topics=long == 10)
+    parts = literal_parts(learner._pool, topic_terms)
     K = (parts["words"] / 2 + parts["runs"] / 2 + 0.1 * parts["topics"])[:, :30]
     close(fit.likeness(np.arange(60)), K @ np.linalg.solve(K[:30] + 2 * np.eye(30), y[:30] == "sea"), 1e-7)
     learner.export(tmp_path / "model.npz")
+    close(refal.load_model(tmp_path / "model.npz").predict_proba(column), learner.predict_proba())
+
+
+def test_a_model_of_many_terms_is_small_and_predicts_as_its_learner(tmp_path):
+    random = np.random.default_rng(0)
+    lexicon = ["".join(letters) for letters in random.choice(list("abcdefghijklmnopqrstuvwxyz"), (12_000, 8))]
+    column = [" ".join(words) for words in random.choice(np.array(lexicon), (150, 150))]
+    learner, _ = taught(column, np.arange(150) % 2)
+    assert learner._pool.X.shape[1] > 50_000
+    learner.export(tmp_path / "model.npz")
+    assert (tmp_path / "model.npz").stat().st_size < 10e6
     close(refal.load_model(tmp_path / "model.npz").predict_proba(column), learner.predict_proba())
 
 
