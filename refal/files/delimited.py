@@ -105,7 +105,8 @@ def write_delimited(sheet: Sheet, header: list[str], rows: Iterable[Sequence[str
     special = re.compile(f'["\r\n{sheet.delimiter}]|^\ufeff')
 
     def line(cells: Sequence[str]) -> str:
-        if special.search("\0".join(cells)):
+        joined = "".join(cells)
+        if any(mark in joined for mark in f'"\r\n{sheet.delimiter}\ufeff'):
             cells = [_quoted(cell) if special.search(cell) else cell for cell in cells]
         return sheet.delimiter.join(cells) + sheet.newline
 

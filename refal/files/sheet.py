@@ -4,10 +4,11 @@ The header is found among the first rows. Each row below it is kept, counted in 
 """
 
 import re
+from bisect import bisect_right
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from itertools import islice, tee
+from itertools import accumulate, chain, islice, tee
 from statistics import median_high
 from typing import Any, NamedTuple, TypeAlias
 
@@ -72,6 +73,21 @@ class Sheet(Table):
             f"{len(self.header)}; give every row one cell for each column, and quote a cell that holds "
             f"{self.delimiter!r}"
         )
+
+
+class Cells:
+    """A column's cells, split from its blocks on demand. A list of them takes many times the memory."""
+
+    def __init__(self, blocks: list[str]) -> None:
+        self._blocks = blocks
+        self._starts = [0, *accumulate(block.count("\0") + 1 for block in blocks)]
+
+    def __iter__(self) -> Iterator[str]:
+        return chain.from_iterable(block.split("\0") for block in self._blocks)
+
+    def __getitem__(self, row: int) -> str:
+        block = bisect_right(self._starts, row) - 1
+        return self._blocks[block].split("\0")[row - self._starts[block]]
 
 
 def extent(cells: list[str]) -> int:

@@ -112,11 +112,12 @@ def _as_delimited(table: Dataset, added: Added, suffix: str) -> bytes:
             sheet = replace(sheet, delimiter=",")
     kept = sheet.users_columns
     columns = [*(_blocks(table, i) for i in kept), *(["\0".join(cells)] for cells in added.values())]
-    rows = zip(*(chain.from_iterable(map(_escaped_cells, blocks)) for blocks in columns), strict=True)
+    rows = zip(*(chain.from_iterable(map(escaped_cells, blocks)) for blocks in columns), strict=True)
     return write_delimited(sheet, [*(sheet.header[i] for i in kept), *added], rows)
 
 
-def _escaped_cells(block: str) -> list[str]:
+def escaped_cells(block: str) -> list[str]:
+    """Return a block's cells, in a form that no spreadsheet takes for a formula."""
     cells = block.split("\0")
     return list(map(as_text, cells)) if _MAY_BE_FORMULA.search(f"\0{block}\0") else cells
 

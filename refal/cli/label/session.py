@@ -19,6 +19,7 @@ from ...files.labels import (
     read_labels,
 )
 from ...files.reader import DRAW_COLUMN, ROUND_COLUMN, ROW_COLUMN, TARGET_COLUMN, split_names
+from ...files.sheet import Cells
 from ...files.writer import row_numbers
 from ...labels import Label
 from ...strategies.default.find import draw, is_dry
@@ -58,7 +59,7 @@ class LabelSession:
     def __init__(self, table: Dataset, path: Path, find: str | None, *, two_classes: bool) -> None:
         self.table, self.path, self._two_classes = table, path, two_classes
         self.is_resumed = path.exists()
-        self._shown = [(table.sheet.titles[i], table.sheet.cells(i)) for i in shown_columns(table)]
+        self._shown = [(table.sheet.titles[i], Cells(table.sheet.blocks(i))) for i in shown_columns(table)]
         kinds = table.encoder.columns if table.encoder else {}
         self._shown.sort(key=lambda shown: (reading_order(shown[0]), kinds.get(shown[0]) != TEXT))
         if table.settings.use:  # The other columns follow those that the model sees.

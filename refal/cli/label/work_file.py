@@ -5,10 +5,11 @@ import os
 import re
 import sys
 from collections import defaultdict, deque
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import partial
+from itertools import chain, islice
 from pathlib import Path
 
 from ..._base.writes import atomic_write, new_file_mode
@@ -16,12 +17,13 @@ from ...errors import InputError
 from ...files import Dataset, Sheet, check_new_path
 from ...files.delimited import read_delimited, write_delimited
 from ...files.reader import ROW_COLUMN
+from ...files.sheet import Cells
 from ...files.source import read_source
-from ...files.writer import row_numbers
-from ...tables.cells import as_text, label_key, normalize_text, unescape_cell
+from ...files.writer import escaped_cells, row_numbers
+from ...tables.cells import label_key, normalize_text, unescape_cell
 from ...tables.vectors import vector_length
 
-_RECORD = re.compile(r'[^"\n]*(?:"[^"]*"[^"\n]*)*\n')  # One row of the text that `write_delimited` makes.
+_RECORD = re.compile(rb'[^"\n]*(?:"[^"]*"[^"\n]*)*\n')  # One row of what `write_delimited` makes.
 
 
 class FileInUseError(InputError):
@@ -56,21 +58,28 @@ class WorkFile:
         sheet = self.sheet
         header = [*sheet.header, *(name for name in columns if sheet.find(name) is None)]
         self._find_column = replace(sheet, header=header).find
-        new = {self._find_column(name): cells for name, cells in columns.items()}
-        self._cells = list(zip(*(new.get(i) or sheet.cells(i) for i in range(len(header))), strict=True))
+        new = {self._find_column(name): ["\0".join(cells)] for name, cells in columns.items()}
+        blocks = [new.get(i) or sheet.blocks(i) for i in range(len(header))]
+        self._columns = list(map(Cells, blocks))
+        self._edited: dict[int, list[str]] = {}
         self._dialect = replace(sheet, encoding="utf-8", byte_order_mark=False)
-        rows = (list(map(as_text, cells)) for cells in self._cells)
-        records = _RECORD.findall(write_delimited(self._dialect, header, rows).decode())
+        rows = zip(*(chain.from_iterable(map(escaped_cells, column)) for column in blocks), strict=True)
+        records = (
+            found[0].decode() for found in _RECORD.finditer(write_delimited(self._dialect, header, rows))
+        )
         self._encode = codecs.getincrementalencoder(sheet.encoding)().encode  # It writes one byte order mark.
-        self._top = self._encode("\ufeff" * sheet.byte_order_mark + "".join(records[: -len(sheet.lines)]))
-        self._rows = list(map(self._encode, records[-len(sheet.lines) :]))
+        top = "".join(islice(records, len(sheet.preamble) + 1))
+        self._top = self._encode("\ufeff" * sheet.byte_order_mark + top)
+        self._rows = list(map(self._encode, records))
 
     def save(self, changes: Mapping[tuple[int, str], str]) -> None:
         """Set the cell at each (row, column name) whose column exists, and return once that is on disk."""
         if self._version_on_disk() != self._version:
             problem = f"another program has changed {self.path}, so the last answer was not saved"
             raise InputError(f"{problem}; close that program, and run the same command again")
-        edited = {row: list(self._cells[row]) for row, _ in changes}
+        edited = {
+            row: list(self._edited.get(row) or (cells[row] for cells in self._columns)) for row, _ in changes
+        }
         for (row, name), cell in changes.items():
             if (column := self._find_column(name)) is not None:
                 edited[row][column] = cell
@@ -83,8 +92,7 @@ class WorkFile:
             raise FileInUseError(self.path) from None
         self._rows = rows
         self._version = self._version_on_disk()
-        for row, cells in edited.items():
-            self._cells[row] = tuple(cells)
+        self._edited |= edited
 
     def _version_on_disk(self) -> tuple[int, int, int]:
         status = self.path.stat()
@@ -166,12 +174,13 @@ def match_rows(table: Dataset, work: Sheet) -> list[int]:
         return InputError(f"{work.name} is not the work on {sheet.name}: {difference}; {remedy}")
 
     columns_by_name = _positions(map(normalize_text, work.header))
-    in_file, in_work = [], []
+    in_file: list[Iterable[str]] = []
+    in_work: list[Iterable[str]] = []
     for column in _describing_columns(table):
         if not (same_name := columns_by_name[normalize_text(sheet.header[column])]):
             raise mismatch(f"it lacks the column {sheet.titles[column]!r}")
-        in_file.append(sheet.cells(column))
-        in_work.append(work.cells(same_name.popleft()))
+        in_file.append(Cells(sheet.blocks(column)))
+        in_work.append(Cells(work.blocks(same_name.popleft())))
     if work.find(table.label_column) is None:
         raise mismatch(f"it lacks the column {table.label_column!r}")
     if len(work.lines) != len(sheet.lines):
@@ -181,14 +190,14 @@ def match_rows(table: Dataset, work: Sheet) -> list[int]:
     has_feature_file = table.width is not None  # Then a row's number ties it to its features.
     places: dict[int, int] = {}
     if is_numbered:
-        _pair_rows([*in_file, numbers], [*in_work, work.cells_or_blanks(ROW_COLUMN)], places)
-    elif has_feature_file and len(set(_rows(in_file, label_key))) < len(sheet.lines):
+        _pair_rows([*in_file, numbers], [*in_work, work.cells_or_blanks(ROW_COLUMN)], places, sheet.size)
+    elif has_feature_file and len(set(map(_values, zip(*in_file, strict=True)))) < len(sheet.lines):
         raise InputError(
             f"{work.name} lacks the column {ROW_COLUMN}, without which rows that look alike cannot be "
             f"matched to their features; restore it, with each row's number in {sheet.name} from 1"
         )
     if not (is_numbered and has_feature_file):  # FILE too may have been sorted.
-        _pair_rows(in_file, in_work, places)
+        _pair_rows(in_file, in_work, places, sheet.size)
     for row, line in enumerate(sheet.lines):
         if row not in places:
             numbered = f", with {numbers[row]} as its {ROW_COLUMN}" if has_feature_file else ""
@@ -196,20 +205,27 @@ def match_rows(table: Dataset, work: Sheet) -> list[int]:
     return [places[row] for row in range(len(sheet.lines))]
 
 
-def _pair_rows(in_file: list[list[str]], in_work: list[list[str]], places: dict[int, int]) -> None:
+def _pair_rows(
+    in_file: list[Iterable[str]], in_work: list[Iterable[str]], places: dict[int, int], size: int
+) -> None:
     """Add to `places` the rows that agree in these columns: first in spelling, and then in value."""
-    for read in (unescape_cell, label_key):  # A spreadsheet saves 18.0 as 18.
-        if len(places) == len(in_file[0]):
+    for read in (_spelling, _values):  # A spreadsheet saves 18.0 as 18.
+        if len(places) == size:
             return
         taken = set(places.values())
-        free = _positions(None if i in taken else cells for i, cells in enumerate(_rows(in_work, read)))
-        for row, cells in enumerate(_rows(in_file, read)):
-            if row not in places and free[cells]:
-                places[row] = free[cells].popleft()
+        work_rows = zip(*in_work, strict=True)
+        free = _positions(None if i in taken else read(cells) for i, cells in enumerate(work_rows))
+        for row, cells in enumerate(zip(*in_file, strict=True)):
+            if row not in places and (alike := free.get(read(cells))):
+                places[row] = alike.popleft()
 
 
-def _rows(columns: list[list[str]], read: Callable[[str], Hashable]) -> Iterator[Hashable]:
-    return zip(*(map(read, cells) for cells in columns), strict=True)
+def _spelling(cells: Iterable[str]) -> Hashable:
+    return "\0".join(map(unescape_cell, cells))
+
+
+def _values(cells: Iterable[str]) -> Hashable:
+    return tuple(map(label_key, cells))
 
 
 def _positions(items: Iterable[Hashable]) -> dict[Hashable, deque[int]]:
