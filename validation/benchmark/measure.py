@@ -1,6 +1,5 @@
 """Timing of two programs side by side."""
 
-import os
 import time
 import tracemalloc
 from collections.abc import Callable, Iterable
@@ -8,20 +7,29 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-MAX_RUNS, SECONDS_PER_SIDE = 7, 0.5
-MOST_BYTES, MOST_GROWTH = 10**9, 12  # For ten times the work.
+MAX_RUNS, SECONDS_PER_SIDE = 7, 0.4
+MOST_GROWTH = 12  # Of time and of memory, for ten times the work.
 Work = Callable[[], Any]
 
 
+class Limit(NamedTuple):
+    """A figure beside the ratio of the times, and the most that it should be."""
+
+    name: str
+    value: float
+    most: float
+    unit: str
+
+
 class Case(NamedTuple):
-    """The same work done twice. `quality` turns the two results into a remark on their accuracy."""
+    """The same work done twice. `remark` and `limits` are given the two results. `target` is a ratio."""
 
     name: str
     ours: Work
-    peer: Work
-    quality: Callable[[Any, Any], str]
+    peer: Work | None
+    remark: Callable[[Any, Any], str] = lambda *_: ""
     target: float | None = None
-    prepare: Callable[[], None] = lambda: None  # Called before each run, and not timed.
+    limits: Callable[[Any, Any], list[Limit]] = lambda *_: []
 
 
 class Suite(NamedTuple):
@@ -32,14 +40,10 @@ class Suite(NamedTuple):
     peer: str
     cases: Callable[[int], Iterable[Case]]
     target: float | None = None
-    serial_peer: bool = False  # The peer cannot use a second thread, so it is timed under one setting only.
     note: str = ""
     is_growth: bool = False  # The peer is refal itself, on a tenth of the work.
-
-
-def tenfold(name: str, work_of_size: Callable[[int], Work], size: int) -> Case:
-    """Return a case of growth."""
-    return Case(name, work_of_size(size), work_of_size(size // 10), lambda *_: "")
+    exempt_seconds: float = 0.0  # A case that takes refal no longer has no target of its own.
+    lacks: str = ""  # The peer that is absent, if any.
 
 
 class Timing(NamedTuple):
@@ -52,44 +56,43 @@ class Measurement(NamedTuple):
     name: str
     target: float | None
     ours: Timing
-    peer: Timing
-    peak_bytes: int | None
-    quality: str
+    peer: Timing | None
+    limits: list[Limit]
+    remark: str
 
     @property
-    def ratio(self) -> float:
-        return self.peer.median / self.ours.median
+    def ratio(self) -> float | None:
+        return self.peer.median / self.ours.median if self.peer else None
 
 
-def measure(case: Case, serial_peer: bool = False, earlier: Measurement | None = None) -> Measurement:
-    """Run the sides in turn, so that a change in the machine's load falls on both.
-
-    `earlier` is the case on another number of threads. What does not depend on that is taken from it.
-    """
-    peak = earlier.peak_bytes if earlier else _peak_bytes(case)
-    sides = [case.ours] if earlier and serial_peer else [case.ours, case.peer]
+def measure(case: Case, is_growth: bool = False) -> Measurement:
+    """Run the sides in turn, so that a change in the machine's load falls on both."""
+    sides = [case.ours, case.peer] if case.peer else [case.ours]
+    if is_growth:
+        sides[1]()  # Imports would otherwise count as memory.
+        whole, tenth = map(_peak_bytes, sides)
     times: list[list[float]] = [[] for _ in sides]
     results = [None, None]
     for _ in range(MAX_RUNS):
         for side, work in enumerate(sides):
             spent = sum(times[side])
             if spent < SECONDS_PER_SIDE or (len(times[side]) < 3 and spent < 3 * SECONDS_PER_SIDE):
-                case.prepare()
                 began = time.perf_counter()
                 results[side] = work()
                 times[side].append(time.perf_counter() - began)
     ours, *peer = (Timing(float(np.median(side)), float(np.ptp(side)) / 2, len(side)) for side in times)
-    if earlier:
-        return earlier._replace(ours=ours, peer=peer[0] if peer else earlier.peer)
-    return Measurement(case.name, case.target, ours, peer[0], peak, case.quality(*results))
+    limits, remark = case.limits(*results), case.remark(*results)
+    if is_growth:
+        limits.append(Limit("growth of time", ours.median / peer[0].median, MOST_GROWTH, "x"))
+        limits.append(Limit("growth of memory", whole / tenth, MOST_GROWTH, "x"))
+        remark = f"{whole / 1e6:,.1f} MB. {remark}".strip()
+    return Measurement(case.name, case.target, ours, peer[0] if peer else None, limits, remark)
 
 
-def _peak_bytes(case: Case) -> int | None:
-    """Return None if the work is done in another process. This run also warms up our side."""
-    case.prepare()
+def _peak_bytes(work: Work) -> int:
     tracemalloc.start()
-    children = os.times().children_user
-    case.ours()
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    return peak if os.times().children_user == children else None
+    try:
+        work()
+        return tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()

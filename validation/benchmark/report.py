@@ -1,67 +1,62 @@
 """Measurements as a terminal table and as two pages: the summary and the cases."""
 
-import os
-import platform
 from collections import defaultdict
 from collections.abc import Sequence
-from importlib.metadata import version
 from statistics import geometric_mean
-from typing import NamedTuple
 
 from refal._base.messages import align
 
-from .measure import MAX_RUNS, MOST_BYTES, MOST_GROWTH, SECONDS_PER_SIDE, Measurement, Suite, Timing
+from .measure import MAX_RUNS, SECONDS_PER_SIDE, Limit, Measurement, Suite, Timing
+from .record import Run
 
-LIBRARIES = ("numpy", "scipy", "scikit-learn", "scikit-activeml", "clarabel")
 SUMMARY, CASES = "docs/performance.md", "validation/benchmark/cases.md"
 
 
-class Results(NamedTuple):
-    """A suite's measurements by the number of threads; None is all of them."""
-
-    suite: Suite
-    by_threads: dict[int | None, list[Measurement]]
-
-
-def as_text(results: Results) -> str:
-    suite, table = results.suite, align(_rows(results))
-    summary = [f"{_threads(threads)}: {_summary(results, threads)}" for threads in results.by_threads]
-    missed = [f"missed: {miss}" for miss in _misses(results)]
-    return "\n".join([f"{suite.name}: {suite.work}", f"against {suite.peer}", table, *summary, *missed])
+def as_text(suite: Suite, cases: list[Measurement]) -> str:
+    missed = [f"missed: {miss}" for miss in misses(suite, cases)]
+    table = align(_rows(suite, cases))
+    return "\n".join([f"{suite.name}: {_title(suite)}", table, _summary(suite, cases), *missed])
 
 
-def summary_page(finished: Sequence[Results], seed: int) -> str:
+def summary_page(suites: dict[str, Suite], runs: dict[str, Run]) -> str:
     """The text of `SUMMARY`: a row for each suite, the missed targets and the method in brief."""
-    libraries = ", ".join(f"{name} {version(name)}" for name in LIBRARIES)
-    settings = list(finished[0].by_threads)
-    summary = [["work", "peer", *map(_threads, settings), "target"]]
-    for results in finished:
-        suite, figures = results.suite, [_summary(results, threads) for threads in settings]
-        summary.append([f"[{suite.work}](../{CASES}#{suite.name})", suite.peer, *figures, _targets(results)])
-    missed = [f"- `{results.suite.name}`: {miss}." for results in finished for miss in _misses(results)]
+    rows, missed = [["work", "peer", "result", "target"]], []
+    names_by_conditions = defaultdict(list)
+    for name, suite in suites.items():
+        if name not in runs:
+            rows.append([suite.work, suite.peer, "not run", ""])
+            continue
+        cases = runs[name].measurements
+        link = f"[{suite.work}](../{CASES}#{name})"
+        rows.append([link, suite.peer, _summary(suite, cases), _targets(suite, cases)])
+        missed += [f"- `{name}`: {miss}." for miss in misses(suite, cases)]
+        names_by_conditions[runs[name].conditions].append(f"`{name}`")
     lines = [
         "# Performance",
         "",
         "A ratio is the peer's time over refal's, so above 1 refal is faster. For several cases the table "
-        "gives the geometric mean and the range.",
+        "gives the geometric mean and the range. For growth, memory and size it gives the worst case.",
         "",
-        *_table(summary),
+        *_table(rows),
         "",
-        *(["## Missed targets", "", *missed] if missed else ["Every target was met."]),
+        "## Missed targets",
+        "",
+        *(missed or ["None, of the suites that were run."]),
         "",
         "## Method",
         "",
-        "The two sides run in turn, and every refal time includes its certificates. A target is met only if "
-        "it holds under each thread setting. Ratios vary with the processor. "
-        f"[Benchmark cases](../{CASES}) has the full method, and each case's times, memory and accuracy.",
+        "The two sides run in turn on one thread, and every refal time includes its certificates. Ratios "
+        f"vary with the processor. [Benchmark cases](../{CASES}) has the full method, and each case.",
         "",
-        f"Written by `python -m validation benchmark --seed {seed} --write`, on "
-        f"{os.cpu_count()} {platform.machine()} cores with Python {platform.python_version()}, {libraries}.",
+        "`python -m validation benchmark --authors-solver FOLDER --write` writes both pages, and with "
+        "`--only` it replaces the rows of the suites named. The figures come from:",
+        "",
+        *(f"- {conditions}: {', '.join(names)}." for conditions, names in names_by_conditions.items()),
     ]
     return "\n".join(lines) + "\n"
 
 
-def cases_page(finished: Sequence[Results]) -> str:
+def cases_page(suites: dict[str, Suite], runs: dict[str, Run]) -> str:
     """The text of `CASES`: the method, and a table for each suite."""
     lines = [
         "# Benchmark cases",
@@ -70,106 +65,85 @@ def cases_page(finished: Sequence[Results]) -> str:
         "and the machine. A ratio is the peer's time over refal's.",
         "",
         f"- The two sides run in turn, up to {MAX_RUNS} times each. A time is the median wall time on one "
-        f"thread ± half the range. A side that takes over {3 * SECONDS_PER_SIDE:g} s runs once, and has no "
-        "range.",
-        "- Threads are those of BLAS and Clarabel, on both sides. A peer whose time goes on LIBSVM, which "
-        "has one thread, is timed once for both ratios.",
-        "- Growth is the time for the whole work over that for a tenth of it.",
+        f"thread ± half the range. A side that takes over {3 * SECONDS_PER_SIDE:g} s runs once.",
+        "- Growth is the figure for the whole work over that for a tenth of it. Its memory is the peak "
+        "beyond the input, by `tracemalloc`. The memory of a whole process is its peak resident size.",
         "- A gap is the distance from the optimal objective, relative to it.",
-        "- Memory is refal's peak beyond its input, by `tracemalloc`, which does not see into a command.",
     ]
-    for results in finished:
-        suite = results.suite
-        text = f"{suite.work}, against {suite.peer}. {suite.note}".strip()
-        lines += ["", f"## {suite.name}", "", text, "", *_table(_rows(results))]
+    for name, run in runs.items():
+        text = f"{_title(suites[name])}. {suites[name].note}".strip()
+        lines += ["", f"## {name}", "", text, "", *_table(_rows(suites[name], run.measurements))]
     return "\n".join(lines) + "\n"
+
+
+def misses(suite: Suite, cases: list[Measurement]) -> list[str]:
+    """Return a line for each target that fails."""
+    missed = []
+    if suite.target and (mean := geometric_mean(_ratios(cases))) < suite.target:
+        missed.append(f"the mean should reach {suite.target:.3g}x, but is {_number(mean)}x")
+    for case in cases:
+        is_exempt = case.ours.median <= suite.exempt_seconds
+        if case.target and case.ratio and case.ratio < case.target and not is_exempt:
+            missed.append(f"{case.name} should reach {case.target:.3g}x, but has {_number(case.ratio)}x")
+        for limit in case.limits:
+            if limit.value > limit.most:
+                missed.append(f"{case.name} has {_figure(limit)}, over {limit.most:,g}{limit.unit}")
+    return missed
+
+
+def _title(suite: Suite) -> str:
+    return f"{suite.work}, against {suite.peer}" if suite.peer else suite.work
 
 
 def _table(rows: Sequence[Sequence[str]]) -> list[str]:
     return [f"| {' | '.join(row)} |" for row in (rows[0], ["---"] * len(rows[0]), *rows[1:])]
 
 
-def _rows(results: Results) -> list[list[str]]:
-    cases = list(zip(*results.by_threads.values(), strict=True))
-    if results.suite.is_growth:
-        growths = [f"growth, {_threads(threads)}" for threads in results.by_threads]
-        return [["case", "whole", "a tenth", *growths, "memory", "notices"], *map(_scale_row, cases)]
-    ratios = [f"ratio, {_threads(threads)}" for threads in results.by_threads]
-    return [["case", "refal", "peer", *ratios, "target", "memory", "accuracy"], *map(_row, cases)]
+def _rows(suite: Suite, cases: list[Measurement]) -> list[list[str]]:
+    """Return the header and a row for each case, without the columns that are empty."""
+    sides = ["whole", "a tenth"] if suite.is_growth else ["refal", "peer"]
+    rows = [["case", *sides, "ratio", *(limit.name for limit in cases[0].limits), "remark"]]
+    for case in cases:
+        ratio = f"{_number(case.ratio)}x" if case.ratio and not suite.is_growth else ""
+        figures = [_number(limit.value) + limit.unit for limit in case.limits]
+        rows.append([case.name, _time(case.ours), _time(case.peer), ratio, *figures, case.remark])
+    columns = [column for column in zip(*rows, strict=True) if any(column[1:])]
+    return [list(row) for row in zip(*columns, strict=True)]
 
 
-def _row(same: Sequence[Measurement]) -> list[str]:
-    first, ratios = same[0], [measurement.ratio for measurement in same]
-    figures = [_time(first.ours), _time(first.peer), *map(_ratio, ratios)]
-    verdict = (
-        f"{first.target:.3g}x, {'met' if min(ratios) >= first.target else 'missed'}" if first.target else ""
-    )
-    return [first.name, *figures, verdict, _memory(first.peak_bytes), first.quality]
+def _ratios(cases: list[Measurement]) -> list[float]:
+    return [case.ratio for case in cases if case.ratio]
 
 
-def _scale_row(same: Sequence[Measurement]) -> list[str]:
-    first, growths = same[0], [_ratio(1 / measurement.ratio) for measurement in same]
-    return [
-        first.name,
-        _time(first.ours),
-        _time(first.peer),
-        *growths,
-        _memory(first.peak_bytes),
-        first.quality,
-    ]
+def _summary(suite: Suite, cases: list[Measurement]) -> str:
+    parts, ratios = [], _ratios(cases)
+    if ratios and not suite.is_growth:
+        spread = f" ({_number(min(ratios))}x to {_number(max(ratios))}x)" if len(ratios) > 1 else ""
+        parts.append(f"{_number(geometric_mean(ratios))}x{spread}")
+    for same in zip(*(case.limits for case in cases), strict=True):
+        parts.append(_figure(max(same, key=lambda limit: limit.value)))
+    return ", ".join(parts)
 
 
-def _summary(results: Results, threads: int | None) -> str:
-    measurements = results.by_threads[threads]
-    ratios = [measurement.ratio for measurement in measurements]
-    if results.suite.is_growth:
-        peak = max(measurement.peak_bytes or 0 for measurement in measurements)
-        return f"at most {_ratio(1 / min(ratios))} the time, and {_memory(peak)}"
-    spread = f" ({_ratio(min(ratios))} to {_ratio(max(ratios))})" if len(ratios) > 1 else ""
-    return _ratio(geometric_mean(ratios)) + spread
-
-
-def _targets(results: Results) -> str:
-    suite, measurements = results.suite, next(iter(results.by_threads.values()))
+def _targets(suite: Suite, cases: list[Measurement]) -> str:
     targets = [f"{suite.target:.3g}x"] if suite.target else []
-    if own := list(dict.fromkeys(f"{case.target:.3g}x" for case in measurements if case.target)):
-        targets.append(f"{own[0]} each" if len(own) == 1 else f"{', '.join(own)} by size")
-    if suite.is_growth:
-        targets.append(f"{MOST_GROWTH}x and {_memory(MOST_BYTES)} at most")
-    return f"{', '.join(targets)}: {'**missed**' if _misses(results) else 'met'}" if targets else "none"
+    each = f"each over {suite.exempt_seconds * 1e3:g} ms" if suite.exempt_seconds else "each"
+    targets += dict.fromkeys(f"{case.target:.3g}x {each}" for case in cases if case.target)
+    targets += dict.fromkeys(f"at most {limit.most:,g}{limit.unit}" for limit in cases[0].limits)
+    return f"{', '.join(targets)}: {'**missed**' if misses(suite, cases) else 'met'}" if targets else "none"
 
 
-def _misses(results: Results) -> list[str]:
-    """Return a line for each target that fails, with the thread settings under which it does."""
-    suite, missed = results.suite, defaultdict(list)
-    for threads, measurements in results.by_threads.items():
-        where, mean = f"on {_threads(threads)}", geometric_mean([case.ratio for case in measurements])
-        if suite.target and mean < suite.target:
-            missed[f"the mean should reach {suite.target:.3g}x"].append(f"{_ratio(mean)} {where}")
-        for case in measurements:
-            if case.target and case.ratio < case.target:
-                missed[f"{case.name} should reach {case.target:.3g}x"].append(f"{_ratio(case.ratio)} {where}")
-            if suite.is_growth and 1 / case.ratio > MOST_GROWTH:
-                growth = f"{_ratio(1 / case.ratio)} {where}"
-                missed[f"{case.name} should grow by at most {MOST_GROWTH}x"].append(growth)
-            if suite.is_growth and (case.peak_bytes or 0) > MOST_BYTES:
-                missed[f"{case.name} should fit in {_memory(MOST_BYTES)}"] = [_memory(case.peak_bytes)]
-    return [f"{target}, but has {' and '.join(found)}" for target, found in missed.items()]
+def _figure(limit: Limit) -> str:
+    return f"{limit.name} {_number(limit.value)}{limit.unit}"
 
 
-def _threads(threads: int | None) -> str:
-    return "one thread" if threads else "all threads"
+def _number(value: float) -> str:
+    return f"{value:,.{2 if value < 3 else 1 if value < 30 else 0}f}"
 
 
-def _memory(size: int | None) -> str:
-    return "" if size is None else f"{size / 1e6:.{1 if size < 1e8 else 0}f} MB"
-
-
-def _ratio(ratio: float) -> str:
-    return f"{ratio:.{2 if ratio < 3 else 1 if ratio < 30 else 0}f}x"
-
-
-def _time(timing: Timing) -> str:
+def _time(timing: Timing | None) -> str:
+    if timing is None:
+        return ""
     factor, unit = (1e3, "ms") if timing.median < 1 else (1.0, "s")
     median = timing.median * factor
     digits = 2 if median < 10 else 1 if median < 100 else 0

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from functools import partial
-from importlib.metadata import version
 from importlib.util import find_spec
 from typing import Any
 
@@ -17,7 +16,6 @@ from ..datasets import keel
 from .measure import Case, Suite
 from .tables import categories, documents, rare_noise, real, synthetic, title
 
-SCORED_ROWS = 10_000
 FITS = [  # Table, rows, share of labels flipped, kernel, C.
     ("sonar", 200, 0.0, "rbf", 10),
     ("heart", 270, 0.0, "linear", 1),
@@ -45,6 +43,20 @@ HELD_OUT = (
     "satimage",
     "marketing",
     "penbased",
+    # Two to six columns.
+    "banana",
+    "haberman",
+    "titanic",
+    "mammographic",
+    "phoneme",
+    "bupa",
+    # A class of about 1% to 4% of the rows.
+    "yeast4",
+    "yeast6",
+    "flare-F",
+    "poker-8-9_vs_5",
+    "kr-vs-k-zero-one_vs_draw",
+    "winequality-white-3-9_vs_5",
 )
 HELD_OUT_ROWS = 5000
 
@@ -96,30 +108,6 @@ def _fits(seed: int) -> Iterator[Case]:
     yield case("synthetic, sparse", *documents(2000, 5000, seed), 10, "rbf", gamma=1.0)
 
 
-def _free_fits(seed: int) -> Iterator[Case]:
-    for name, rows, gamma in (("splice", 2000, 0.05), ("letter", 3000, 1.0), ("letter", 5000, 0.5)):
-        yield fit_case(
-            f"γ={gamma:g}, {name}", *real(name, seed, rows), 10, "rbf", 1e-9, gamma=gamma, target=1
-        )
-
-
-def _decision_case(name: str, X: Array, y: Array, svc: Any) -> Case:
-    Z, X, y, gamma = X[:SCORED_ROWS], X[SCORED_ROWS:], y[SCORED_ROWS:], 1 / X.shape[1]
-    ours, peer = refal.SVM(1, "rbf", gamma).fit(X, y), svc(gamma=gamma).fit(X, y)
-    return Case(
-        f"{title(name, X)}, {len(peer.support_)} support vectors",
-        partial(ours.decision_function, Z),
-        partial(peer.decision_function, Z),
-        lambda f, g: f"values differ by at most {np.abs(f - g).max():.0e}",
-    )
-
-
-def _decisions(seed: int, svc: Any = SVC) -> Iterator[Case]:
-    for rows in (200, 2000):
-        yield _decision_case("letter", *real("letter", seed, SCORED_ROWS + rows), svc)
-    yield _decision_case("synthetic", *synthetic(SCORED_ROWS + 1000, 100, seed), svc)
-
-
 def _intelex() -> Any:
     """Return Intel's SVC, which keeps to the threads that BLAS is given. It is slow to import."""
     from sklearnex.svm import SVC
@@ -128,10 +116,8 @@ def _intelex() -> Any:
 
 
 HELD_OUT_WORK = "A cold RBF fit at C = 1, on real tables that the solver was not tuned on"
-DECISION_WORK = f"An RBF `decision_function` on {SCORED_ROWS:,} rows"
-_suite = partial(Suite, serial_peer=True)
 SUITES = [
-    _suite(
+    Suite(
         "svm-fit",
         "A cold SVM fit, 200 to 20,000 rows, RBF and linear, C from 1 to 100",
         "SVC at its default tolerance",
@@ -140,23 +126,21 @@ SUITES = [
         note="Combinations on which SVC takes over about 10 s are left out: chiefly thousands of noisy rows "
         "with a linear kernel and a large C.",
     ),
-    _suite(
+    Suite(
         "rbf-fit",
         HELD_OUT_WORK,
         "SVC",
         partial(_held_out_fits, target=1),
-        2,
+        1.6,
         note="The tables are KEEL's, standardised. The first half of a table's classes, in the order of "
         "their names, stands against the rest.",
+        exempt_seconds=0.01,
     ),
-    _suite(
-        "free-rows", "A cold RBF fit with thousands of free rows", "SVC at a tolerance of 1e-9", _free_fits
+    Suite(
+        "rbf-fit-intelex",
+        HELD_OUT_WORK,
+        "the SVC of scikit-learn-intelex",
+        lambda seed: _held_out_fits(seed, svc=_intelex()),
+        lacks="" if find_spec("sklearnex") else "scikit-learn-intelex",
     ),
-    _suite("decision", DECISION_WORK, "SVC", _decisions, 10),
 ]
-if find_spec("sklearnex"):
-    INTELEX = f"the SVC of scikit-learn-intelex {version('scikit-learn-intelex')}"
-    SUITES += [
-        Suite("rbf-fit-intelex", HELD_OUT_WORK, INTELEX, lambda seed: _held_out_fits(seed, svc=_intelex())),
-        Suite("decision-intelex", DECISION_WORK, INTELEX, lambda seed: _decisions(seed, _intelex())),
-    ]

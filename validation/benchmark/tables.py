@@ -4,10 +4,12 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from refal._numerics.arrays import Array, Matrix
+from refal._numerics.arrays import Array, Indices, Matrix
 from refal.kernels.scaling import fit_scaling
 
 from ..datasets import load
+
+THEMES, THEME_WORDS, ON_THEME = 30, 100, 0.12
 
 
 def real(name: str, seed: int, rows: int | None = None, flipped: float = 0.0) -> tuple[Array, Array]:
@@ -65,6 +67,15 @@ def made_up_words(rows: int, length: int, rng: np.random.Generator) -> NDArray[n
     words = np.array(["".join(rng.choice(alphabet, size)) for size in np.sort(rng.integers(2, 11, 30_000))])
     frequency = 1 / np.arange(3, len(words) + 3)
     return rng.choice(words, (rows, length), p=frequency / frequency.sum())
+
+
+def themed_words(rows: int, length: int, seed: int) -> tuple[NDArray[np.str_], Indices]:
+    """Return rows that each draw a few of their words from one theme, and their themes."""
+    rng, themes = np.random.default_rng(seed), np.arange(rows) % THEMES
+    words = made_up_words(rows, length, rng)
+    own = rng.choice(np.unique(words), (THEMES, THEME_WORDS))
+    themed = own[themes[:, None], rng.integers(THEME_WORDS, size=words.shape)]
+    return np.where(rng.random(words.shape) < ON_THEME * rng.random((rows, 1)), themed, words), themes
 
 
 def title(name: str, X: Matrix) -> str:
