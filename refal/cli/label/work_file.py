@@ -5,7 +5,7 @@ import os
 import re
 import sys
 from collections import defaultdict, deque
-from collections.abc import Hashable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import partial
@@ -208,8 +208,9 @@ def match_rows(table: Dataset, work: Sheet) -> list[int]:
 def _pair_rows(
     in_file: list[Iterable[str]], in_work: list[Iterable[str]], places: dict[int, int], size: int
 ) -> None:
-    """Add to `places` the rows that agree in these columns: first in spelling, and then in value."""
-    for read in (_spelling, _values):  # A spreadsheet saves 18.0 as 18.
+    """Add to `places` the rows that agree in these columns: exactly, then in spelling, then in value."""
+    readings: list[Callable[[Iterable[str]], Hashable]] = ["\0".join, _spelling, _values]
+    for read in readings:  # A spreadsheet saves 18.0 as 18.
         if len(places) == size:
             return
         taken = set(places.values())
