@@ -22,7 +22,7 @@ from .measure import Case, Suite
 from .tables import synthetic
 
 ROWS, LABELS, BATCH, VECTOR_LENGTH = 3000, 100, 10, 64
-RARE_SHARE, MOST_CHECKS = 0.02, 10
+RARE_SHARE = 0.02
 
 
 def in_this_process(*arguments: object) -> None:
@@ -115,26 +115,24 @@ STEPS: dict[str, Callable[[Job], object]] = {
 }
 
 
-def _steps(seed: int) -> Iterator[Case]:
+def _cases(steps: dict[str, Callable[[Job], object]], seed: int) -> Iterator[Case]:
     with TemporaryDirectory() as folder:
         whole, tenth = (Job(Path(folder), rows, seed) for rows in (ROWS, ROWS // 10))
-        for name, step in STEPS.items():
+        for name, step in steps.items():
             yield Case(name, partial(step, whole), partial(step, tenth))
 
 
 def _checks(seed: int) -> Iterator[Case]:
-    port = {"svm": OPERATIONS["svm"].answer}
-    options = ["--quick", "--only", "svm", "--seed", seed]
+    port = {"fit_svm": OPERATIONS["fit_svm"].answer}
+    options = ["--only", "fit_svm", "--seed", seed, "--", sys.executable, "-m", "refal", "serve"]
 
-    def by_library(repeat: int) -> None:
-        for _ in range(repeat):
-            check(port, seed=seed, quick=True).require()
+    def by_library(job: Job) -> None:
+        check(port, seed=seed, data=(job.X, job.y)).require()
 
-    def by_command(repeat: int) -> None:
-        in_this_process("check", *options, "--repeat", repeat, "--", sys.executable, "-m", "refal", "serve")
+    def by_command(job: Job) -> None:
+        in_this_process("check", "--data", job.path(".labelled.csv"), *options)
 
-    for name, work in {"`oracle.check`": by_library, "`refal check -- refal serve`": by_command}.items():
-        yield Case(name, partial(work, MOST_CHECKS), partial(work, MOST_CHECKS // 10))
+    return _cases({"`oracle.check`": by_library, "`refal check -- refal serve`": by_command}, seed)
 
 
 SUITES = [
@@ -142,17 +140,18 @@ SUITES = [
         "features",
         f"The steps of a job, on {ROWS:,} rows of numbers, categories, text or vectors",
         "a tenth of those rows",
-        _steps,
+        partial(_cases, STEPS),
         note=f"The table is synthetic, and has {LABELS} labels. Each step starts from the frame or the file. "
         "A command runs in this process, so Python's start is not counted.",
         is_growth=True,
     ),
     Suite(
         "check",
-        f"Checking a port of `svm` on its quick cases, {MOST_CHECKS} times over",
-        "once over",
+        f"Checking a port of `fit_svm`, with a table of {ROWS:,} rows",
+        "a tenth of those rows",
         _checks,
-        note="The port is refal itself. The memory of `refal serve` is not counted.",
+        note="The port is refal itself, and both sides include the built-in cases. "
+        "The memory of `refal serve` is not counted.",
         is_growth=True,
     ),
 ]

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-MAX_RUNS, SECONDS_PER_SIDE = 7, 0.4
+MAX_RUNS, SECONDS_PER_SIDE = 7, 0.3
 MOST_GROWTH = 12  # Of time and of memory, for ten times the work.
 Work = Callable[[], Any]
 
