@@ -7,16 +7,17 @@ from typing import Any
 import numpy as np
 import scipy
 
-from ..._numerics.arrays import Array, Indices, Mask, tiles
+from ..._numerics.arrays import Array, Indices, Mask, stored_width, tiles
 from ...labels import Label
 from ..pool import Pool
 from .blocks import Weights, weighted_sum
-from .features import Features
+from .features import Features, columns_of
 from .least_squares import LeastSquares
 from .model import BlendedLeastSquares, CalibratedFit, Posterior
 from .predictor import Blend, Calibration, Predictor, blended, scorer
 from .weighing import prior_view_shares, view_shares
 
+LONG_TEXT = 600  # Terms per row. With more, topics come from the words alone, in a third of the time.
 MAX_FITTED = 2000  # Targets, and as many other labels. Of more a sample is fitted, to bound a round's time.
 MAX_WEIGHED = 100  # Targets, and as many other labels, that weigh the views: as many in all as in `fisher`.
 OTHERS_PER_TARGET = 2  # The most that the other labels count for in all, so as not to drown the targets.
@@ -121,7 +122,8 @@ class Likeness(CalibratedFit):
 
 def _features(pool: Pool) -> Features:
     """Return the features without the graphs, which `find` does not use."""
-    return Features(pool, ("runs",))
+    is_long = pool.text and stored_width(columns_of(pool.X, pool.text.words.start, None)) > LONG_TEXT
+    return Features(pool, ("runs", "word_topics") if is_long else ("runs",))
 
 
 def _stratified_sample(priority: Array, is_target: Mask, size: int) -> Mask:

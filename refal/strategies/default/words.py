@@ -32,7 +32,10 @@ class Words:
     common: Indices | None  # The columns of the topics. In a model of version 2 they are the first ones.
 
     def __init__(self, sample: Matrix, distinct: Indices, first_run: int, wanted: Container[str]) -> None:
+        """With "word_topics" in `wanted`, the topics leave out the runs."""
         self.first_run = first_run
+        if "word_topics" in wanted:
+            sample = sample[:, :first_run]
         squares = np.bincount(sample.indices, sample.data**2, sample.shape[1])  # Counts would favour runs.
         self.common = np.sort(np.argsort(-squares, kind="stable")[:TOPIC_TERMS])
         common = sample[:, self.common]

@@ -7,7 +7,7 @@ from scipy import sparse
 
 import refal
 from refal._numerics.rows import dots
-from refal.strategies.default import features
+from refal.strategies.default import features, likeness
 from tests.reference import close
 from tests.strategies.default.test_default import literal_graph
 
@@ -28,12 +28,13 @@ def taught(X, y, labels=30, **settings):
     return learner, learner._pool.fitted(learner.strategy.learner)
 
 
-def literal_parts(pool, topic_terms=None):
+def literal_parts(pool, topic_terms=None, word_topics=False):
     X = pool.X.toarray()
     words, runs, both = X[:, pool.text.words], X[:, pool.text.runs], X[:, pool.text.words.start :]
     parts = {"words": words @ words.T, "runs": runs @ runs.T}
-    commonest = sorted(range(both.shape[1]), key=lambda term: -sum(both[:, term] ** 2))
-    terms = both[:, commonest[:topic_terms]]
+    terms = words if word_topics else both
+    commonest = sorted(range(terms.shape[1]), key=lambda term: -sum(terms[:, term] ** 2))
+    terms = terms[:, commonest[:topic_terms]]
     U, S, _ = np.linalg.svd(terms - terms.mean(axis=0), full_matrices=False)
     for name, count in (("topics", 100), ("main_topics", 20)):
         components = (U * S)[:, :count] / np.linalg.norm((U * S)[:, :count], axis=1, keepdims=True)
@@ -56,12 +57,13 @@ def test_each_base_kernel_of_a_text_is_its_formula():
     close(fit.blend.mixtures(blocks, blocks, weights), 1 + np.array(expected), 1e-7)
 
 
-@pytest.mark.parametrize("topic_terms", [10_000, 150])
-def test_find_goes_by_words_runs_and_topics(topic_terms, monkeypatch, tmp_path):
+@pytest.mark.parametrize(("long", "topic_terms"), [(600, 10_000), (600, 150), (10, 10_000)])
+def test_find_goes_by_words_runs_and_topics(long, topic_terms, monkeypatch, tmp_path):
+    monkeypatch.setattr(likeness, "LONG_TEXT", long)
     monkeypatch.setattr("refal.strategies.default.words.TOPIC_TERMS", topic_terms)
     column, y = texts(60, 0)
     learner, fit = taught(column, y, strategy=refal.strategy("find", target="sea"))
-    parts = literal_parts(learner._pool, topic_terms)
+    parts = literal_parts(learner._pool, topic_terms, word_topics=long == 10)
     K = (parts["words"] / 2 + parts["runs"] / 2 + 0.1 * parts["topics"])[:, :30]
     close(fit.likeness(np.arange(60)), K @ np.linalg.solve(K[:30] + 2 * np.eye(30), y[:30] == "sea"), 1e-7)
     learner.export(tmp_path / "model.npz")
