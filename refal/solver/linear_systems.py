@@ -55,25 +55,27 @@ class InexactSystem:
         if n <= thresholds.FACTORED_ROWS:
             c = (blas.sdot(self._per_c, e) - missing) / self._sum_per_c
             return blas.saxpy(self._per_c, self._divide(e), n, -c), c, 0.0
-        A, e = self._A, e[self._order]
+        e = e[self._order]
         d, c, direction, aim, last = missing / n * self._ones, 0.0, np.zeros_like(e), 0.0, np.inf
-        left = e - blas.ssymv(1.0, A, d, lower=True) if missing else e
+        left = e - blas.ssymv(1.0, self._A, d, lower=True) if missing else e
+        best, least = (d, c, left), np.inf  # On a singular system the residual can rise again.
         for _ in range(n // 20):  # About as long as a factorisation would take
             shift = blas.sdot(self._per_c, left) / self._sum_per_c  # It keeps Σd as it is.
             left, c = left - shift, c + shift
-            aim = aim or blas.snrm2(left) / shrink
-            if not blas.snrm2(left) > aim:
+            if (error := blas.snrm2(left)) < least:
+                best, least = (d, c, left), error
+            if not error > (aim := aim or error / shrink):
                 break
             scaled = self._divide(left)
             scaled -= blas.sdot(scaled, self._ones) / n  # Rounding would let Σd drift.
             norm: Any = np.float32(blas.sdot(scaled, left))  # A Python float would raise on 0/0.
             direction, last = scaled + norm / last * direction, norm
-            image = blas.ssymv(1.0, A, direction, lower=True)
+            image = blas.ssymv(1.0, self._A, direction, lower=True)
             length = norm / np.float32(blas.sdot(direction, image))
             d, left = d + length * direction, left - length * image
-        found = np.empty((2, n), np.float32)
-        found[:, self._order] = d, left
-        return found[0], c, found[1]
+        d, c, left = best
+        places = np.argsort(self._order)
+        return d[places], c, left[places]
 
 
 def _lower_triangle(K: Array, rows: Indices | None, size: float, ridge: Single) -> Single:

@@ -83,3 +83,14 @@ def test_the_active_set_method_refines_away_a_ridge_even_within_the_tolerance(mo
     problem, start = smo.dual(np.eye(200), y, -1.0, np.full(200, 5.0)), WarmStart(0.999 * y, 0 * y, 0.0)
     part = Subproblem(problem, DenseGram(problem.K), 0.0, smo.Tolerance(np.zeros(200), 1e-13))
     assert exact.active_set(part, start).beta == pytest.approx(y, abs=1e-14)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_conjugate_gradients_never_leave_more_than_they_were_given(monkeypatch, seed):
+    monkeypatch.setattr(thresholds, "FACTORED_ROWS", 300)
+    rows = np.arange(700) % 650  # Equal rows with unequal e, as rounding gives them: there is no solution.
+    K = kernel(650, seed)[np.ix_(rows, rows)]
+    e = np.random.default_rng(seed).normal(size=700).astype(np.float32)
+    d, c, left = linear_systems.InexactSystem(K, None, 3.0, np.full(700, 1e-6, np.float32)).solve(e, 0.0, 1e4)
+    assert np.linalg.norm(left) <= 1.01 * np.linalg.norm(e)
+    assert np.linalg.norm(e - K @ d / 3 - c) <= 1.01 * np.linalg.norm(e)
