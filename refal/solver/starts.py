@@ -54,8 +54,7 @@ def admm(part: Subproblem, start: WarmStart, *, final: bool) -> WarmStart:
     e: Any
     lo, hi, e = np.minimum(np.maximum(in_units, -1e20), 1e20).astype(np.float32)
     rho = _penalties(hi - lo, beta * size, e[(lo == 0) | (hi == 0)])
-    if final:  # Free rows stay free by now, and a penalty would only slow them.
-        rho[(lo != 0) & (hi != 0)] /= 8
+    rho[(lo != 0) & (hi != 0)] /= 8 if final else 3  # Most free rows stay free, and ρ only slows them.
     system, missing = InexactSystem(K.array, None, size, rho), float(total - beta.sum()) * size
     x = z = anchor = np.zeros(n, np.float32)
     v, free = np.where(np.where(e > 0, hi, lo) == 0, e / rho, z), np.zeros(n, bool)
@@ -89,8 +88,7 @@ def polish(part: Subproblem, start: WarmStart) -> WarmStart:
         return start
     e: Single = (problem.t - K @ beta - start.bias)[rows].astype(np.float32)
     widths = ((problem.hi - problem.lo)[rows] * size).astype(np.float32)
-    ridge = _penalties(widths, beta * size, np.delete(start.residual, rows))
-    ridge /= 20
+    ridge = _penalties(widths, beta * size, np.delete(start.residual, rows)) / np.float32(20)
     shrink = max(10.0, 50 * scipy.linalg.blas.snrm2(e) / len(rows) ** 0.5)
     d, c, _ = InexactSystem(K.array, rows, size, ridge).solve(e, float(total - beta.sum()) * size, shrink)
     beta[rows] += d.astype(np.float64) / size
@@ -105,7 +103,7 @@ def _penalties(widths: Single, beta: Array, slacks: Array) -> Single:
     A typical β is at most 0.6 of its box. Past 400, float32 could not resolve so weak a penalty.
     """
     slack = 5 * np.sort(np.abs(slacks)).item(len(slacks) // 2) if len(slacks) else np.inf
-    slack = min(max(slack, thresholds.LEAST_SLACK), 1 / 3)
+    slack = min(max(slack, thresholds.LEAST_SLACK), 1 / 4)
     support = np.count_nonzero(beta)
     typical = float(max(0.8 * np.abs(beta).sum() / support, 0.3)) if support else 3.0
     return np.asarray(slack / np.minimum(np.maximum(0.6 * widths, 1e-8), min(typical, 400.0)))

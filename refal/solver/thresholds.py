@@ -20,14 +20,14 @@ MOSTLY_FREE = 0.7  # If this share of the last set came out free, the next takes
 
 # The inexact phase
 INEXACT_PASSES = 30
-INEXACT_VIOLATORS, INEXACT_SHARE = 20, 0.05  # It needs so many violators, and this share of the free rows.
-INEXACT_PROGRESS = 0.8  # It ends when solving for all the violators leaves this share as many.
+INEXACT_VIOLATORS, INEXACT_SHARE = 10, 0.05  # It needs so many violators, and this share of the free rows.
+INEXACT_PROGRESS = 1.1  # It ends when solving for all the violators leaves this many times as many.
 ADMM_VIOLATORS = 3  # So few need no ADMM, in either phase.
-LEAST_SLACK = 1e-3  # ADMM's penalty falls with the rows' distance from the margin, but no further than this.
+LEAST_SLACK = 2e-4  # ADMM's penalty falls with the rows' distance from the margin, but no further than this.
 
 # The exact phase
 ACTIVE_SET_STEPS, SETBACKS = 20, 3  # Past either, `descend` takes over.
-DESCENT_BATCH = 150  # Free rows are first thinned out this many at a time.
+DESCENT_BATCH = 250  # Free rows are first thinned out this many at a time.
 
 # Linear systems
 FACTORED_ROWS = 1200  # An inexact system of more rows is solved by conjugate gradients.
