@@ -138,3 +138,16 @@ def test_a_cell_that_a_released_learner_quotes_does_not_reach_an_exported_model(
     assert load_model(model).columns["pay"] == "left out: numbers with a unit; remove the unit to use them"
     with np.load(model) as arrays:
         assert b"EUR" not in arrays["model"].item()
+
+
+@pytest.mark.parametrize("name", ["mixed", "find"])
+def test_a_learner_of_version_2_opens_whole_as_saved_and_as_pickled(name):
+    folder = STORED / "version-2"
+    table, expected = (json.loads((folder / f"{each}.json").read_text()) for each in ("table", "expected"))
+    saved = ActiveLearner.load(folder / f"{name}.json", table)
+    for learner in (saved, pickle.loads((folder / f"{name}.pickle").read_bytes())):
+        assert as_json(list(learner.labels.items())) == expected[name]["labels"]
+        assert learner.skipped.tolist() == expected[name]["skipped"]
+        assert as_json(learner.history) == expected[name]["history"]
+        assert learner.rounds == dict(expected[name]["rounds"])
+        assert learner.columns == dict(expected[name]["columns"])
