@@ -221,7 +221,7 @@ def test_the_command_gives_one_notice_from_labels_and_from_a_model(tmp_path, mon
     (table, truth), new = people(200, 0), people(50, 1)[0]
     table.assign(label=truth).to_csv("pool.csv", index=False)
     new.to_csv("new.csv", index=False)
-    new.assign(height=new.height * 100, income=np.nan).to_csv("changed.csv", index=False)
+    new.assign(height=new.height * 100, income="").to_csv("changed.csv", index=False)
     for line in ("pool.csv --on changed.csv --save-model model.npz", "changed.csv --model model.npz"):
         assert main(["predict", *line.split()]) == 0
         out, err = capsys.readouterr()
@@ -267,7 +267,7 @@ def test_an_irrelevant_column_costs_nothing_in_learner_model_and_command(column,
     assert np.mean(labels == truth[300:]) >= np.mean(learner.predict(new) == truth[300:]) - 0.02
     with pytest.warns(RefalWarning, match=finding):
         assert load_model(path).predict_proba(changed) == pytest.approx(own)
-    changed.to_csv(source := tmp_path / "new.csv", index=False)
+    changed.astype(object).to_csv(source := tmp_path / "new.csv", index=False)
     assert main(["predict", str(source), "--model", str(path), "--output", str(tmp_path / "out.csv")]) == 0
     assert pd.read_csv(tmp_path / "out.csv").refal_probability.values == pytest.approx(
         own.max(axis=1), abs=1e-4

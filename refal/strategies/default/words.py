@@ -29,7 +29,7 @@ class Words:
         "text graph": BaseKernel(normalised(words=0.25, runs=0.25, topics=0.2, text_graph=0.6)),
     }
     likeness = FixedKernel({"words": 0.5, "runs": 0.5, "topics": 0.1}, ridge=2.0)
-    common: Indices | None  # The columns of the topics. In a model of version 2 they are the first ones.
+    common: Indices | None  # The columns of the topics. In a model of version 2 they are all.
 
     def __init__(self, sample: Matrix, distinct: Indices, first_run: int, wanted: Container[str]) -> None:
         """With "word_topics" in `wanted`, the topics leave out the runs."""
@@ -61,5 +61,5 @@ class Words:
     def _components(self, X: Matrix) -> Array:
         if not self.axes.size:
             return np.zeros((X.shape[0], 0))
-        common = slice(len(self.axes)) if self.common is None else self.common
-        return product(by_columns(X[:, common]), self.axes) - self.centre
+        common = X if self.common is None else X[:, self.common]
+        return product(by_columns(common), self.axes) - self.centre

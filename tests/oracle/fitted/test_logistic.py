@@ -69,11 +69,15 @@ def test_the_closed_form_passes_in_float64():
     assert certify(model, X, y).status == "fail"
 
 
+# Before scikit-learn 1.8, l1_ratio counts only under this penalty.
+ELASTIC_NET = {"penalty": "elasticnet"} if getattr(Logistic(), "penalty", None) == "l2" else {}
+
+
 @pytest.mark.parametrize(
     ("model", "weights", "cause"),
     [
         (Logistic(C=np.inf), None, "no penalty"),
-        (Logistic(l1_ratio=0.5, solver="saga"), None, "L1 penalty"),
+        (Logistic(l1_ratio=0.5, solver="saga", **ELASTIC_NET), None, "L1 penalty"),
         (linear_model.LogisticRegressionCV(Cs=2, cv=2), None, "its own C"),
         (Logistic(), [0, 1] * 4, "Class 0 has no weight"),
     ],
