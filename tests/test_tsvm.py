@@ -315,3 +315,23 @@ def test_values_tie_with_the_lowest_of_their_group_up_to_the_tolerance():
 def test_rounding_in_a_small_f_decides_no_tie_and_an_outlier_makes_none(seed):
     f = 1e-12 * np.array([1, 1, 2, -1, 1e12]) * (1 + 1e-14 * np.random.default_rng(seed).normal(size=5))
     assert first_labels(f, 3).tolist() == [1, -1, 1, -1, 1]
+
+
+@pytest.mark.parametrize(("positives", "label"), [(0, -1.0), (2, 1.0)])
+def test_none_or_all_of_the_unlabelled_rows_may_be_positive(positives, label):
+    x = np.array([-2.0, 2.0, -1.0, 0.5])
+    fit = tsvm(np.outer(x, x), np.array([-1.0, 1.0]), np.ones(2), 1.0, positives)
+    assert fit.labels.tolist() == [label, label]
+
+
+def test_a_rows_cost_is_c_times_its_weight():
+    """Both labelled rows are inside the margin, so each coefficient is at its cost."""
+    x = np.array([-1.0, 1.0, -9.0, 9.0])
+    settings, y = module.Switching(unlabeled_cost=0), np.array([-1.0, 1.0])
+    fit = settings.fit(np.outer(x, x), y, 0.01, np.full(2, 3.0), np.zeros(0), 0.1, smo.solve)
+    close(fit.coef[:2], [-0.03, 0.03])
+
+
+def test_a_share_of_positives_over_one_is_refused():
+    with pytest.raises(InputError, match="positive_fraction"):
+        module.Switching(positive_fraction=1.5)

@@ -213,3 +213,13 @@ def test_a_damaged_saved_learner_is_refused(tmp_path, part, damage):
     path.write_text(json.dumps(json.loads(path.read_text()) | {part: {"among": 600} | damage}))
     with pytest.raises(InputError, match="is damaged"):
         refal.ActiveLearner.load(path, X)
+
+
+def test_the_first_stakes_sum_to_one_as_villes_inequality_needs():
+    assert FIRST_STAKES.sum() == pytest.approx(1)
+
+
+def test_a_draw_that_hits_counts_among_the_targets_only_for_later_draws():
+    is_target = np.array([True, False, True, False, False])
+    evidence = Evidence({0: 1, 1: 2, 2: 3, 3: 4}, is_target, np.zeros(5, bool))
+    assert evidence._outside.tolist() == [0, 1, 1, 2]
